@@ -4,6 +4,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include "runtime/prefetch.hpp"
+
 namespace medfast {
 namespace {
 
@@ -11,12 +13,6 @@ namespace {
 constexpr double kLeastPlainSum = 0x1p-900;
 // Huge distances are kept in this unit, since even a difference of two finite values may overflow.
 constexpr double kHugeUnit = 0x1p32;
-
-void prefetch([[maybe_unused]] const void* address) {
-#ifdef __GNUC__
-  __builtin_prefetch(address);
-#endif
-}
 
 // Each sum is a chain of dependent additions, so several rows go together to keep the adder busy.
 template <class Add>

@@ -1,0 +1,12 @@
+#pragma once
+
+namespace medfast {
+
+// Starts fetching a cache line that will soon be read. It is only a hint.
+inline void prefetch([[maybe_unused]] const void* address) {
+#ifdef __GNUC__
+  __builtin_prefetch(address, 0, 2);
+#endif
+}
+
+}  // namespace medfast
