@@ -1,7 +1,9 @@
 """`compare`, and the study that it returns."""
 
 import os
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,6 +14,7 @@ from medfast.evaluation.options import Options
 from medfast.evaluation.results import Comparison
 from medfast.evaluation.summary import summary_lines
 from medfast.files import check_output, write_text
+from medfast.tables.cohort import Cohort
 from medfast.tables.inspection import inspect
 from medfast.tables.options import Missing, Names, find_columns, split
 from medfast.tables.reading import Source
@@ -190,31 +193,7 @@ def compare(
     >>> study.best, round(study.best_scores.metrics["auc"].value, 2)
     ('logistic', 0.99)
     """
-    options = Options(
-        models=None if models is None else ("logistic", *split(models)),
-        folds=folds,
-        repeats=repeats,
-        seed=seed,
-        metric=metric,
-        select=select,
-        sensitivity=sensitivity,
-        prevalence=prevalence,
-        time_limit=time_limit,
-        scheduler=scheduler,
-        n_threads=n_threads,
-    )
-    check_output(report, data)
-    cohort = inspect(
-        data,
-        target,
-        positive=positive,
-        group=group,
-        drop=drop,
-        keep=keep,
-        missing=missing,
-        sheet=sheet,
-        folds=options.folds,
-    )
+    cohort, options = open_study(locals(), report)
     options = replace(
         options, subgroups=tuple(find_columns(subgroup, list(cohort.frame), "--subgroup"))
     )
@@ -222,6 +201,24 @@ def compare(
     if report is not None:
         study.save_report(report)
     return study
+
+
+def open_study(
+    arguments: Mapping[str, Any], output: str | os.PathLike[str] | None, only: str | None = None
+) -> tuple[Cohort, Options]:
+    """Check the `arguments` of `compare` or `train`, and then read their table.
+
+    Each goes to `Options` or `inspect`, whichever has its name. `only` is a model to run alone.
+    """
+
+    def taken_by(function: Callable[..., object]) -> dict[str, Any]:
+        names = signature(function).parameters
+        return {name: value for name, value in arguments.items() if name in names}
+
+    named = None if arguments["models"] is None else ("logistic", *split(arguments["models"]))
+    options = Options(**taken_by(Options) | {"models": named if only is None else (only,)})
+    check_output(output, arguments["data"])
+    return inspect(**taken_by(inspect) | {"folds": options.folds}), options
 
 
 def _with_scores(part: Any) -> dict[str, Any]:

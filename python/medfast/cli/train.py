@@ -1,25 +1,14 @@
 """`medfast train`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import medfast
 from medfast.cli import table_options as table
-from medfast.cli.compare import (
-    Folds,
-    Metric,
-    Models,
-    Repeats,
-    Scheduler,
-    Seed,
-    Select,
-    Sensitivity,
-    TimeLimit,
-    progress_bar,
-)
 from medfast.cli.inspect import print_cohort
-from medfast.cli.output import JsonFlag, print_json, printable
+from medfast.cli.output import JsonFlag, print_json, printable, progress_bar
+from medfast.cli.study_options import with_study_options
 
 if TYPE_CHECKING:
     from medfast.deployment.model import Model
@@ -32,30 +21,17 @@ Name = Annotated[
 ]
 
 
+@with_study_options
 def train(
     file: table.File,
     output: Output,
     model: Name = None,
-    target: table.Target = None,
-    positive: table.Positive = None,
-    group: table.Group = None,
-    drop: table.Drop = None,
-    keep: table.Keep = None,
-    missing: table.Missing = None,
-    sheet: table.Sheet = None,
-    models: Models = None,
-    folds: Folds = 5,
-    repeats: Repeats = 1,
-    seed: Seed = 0,
-    metric: Metric = "auc",
-    select: Select = None,
-    sensitivity: Sensitivity = None,
-    time_limit: TimeLimit = None,
-    scheduler: Scheduler = None,
+    *,
     as_json: JsonFlag = False,
+    **options: Any,
 ) -> None:
     """Cross-validate a model, fit it on all rows and save it."""
-    options = {name: value for name, value in locals().items() if name not in ("file", "as_json")}
+    options |= {"model": model, "output": output}
     seen: list[Comparison] = []
     with progress_bar() as progress:
         trained = medfast.train(file, **options, progress=progress, on_comparison=seen.append)

@@ -6,10 +6,10 @@ import typer
 
 import medfast
 from medfast.cli import table_options as table
-from medfast.cli.compare import Report, Seed
 from medfast.cli.inspect import print_findings
 from medfast.cli.output import JsonFlag, print_json, printable
 from medfast.cli.predict import Absent, ModelFile
+from medfast.cli.study_options import Report, Seed
 
 Target = Annotated[
     str | None, typer.Option(metavar="COL", help="The diagnosis. Default: as in training.")

@@ -14,14 +14,12 @@ from medfast.evaluation.comparison import run_comparison
 from medfast.evaluation.crossvalidation import Progress
 from medfast.evaluation.fitting import fit_pipeline
 from medfast.evaluation.intervals import Estimate
-from medfast.evaluation.options import Options
 from medfast.evaluation.pipeline import Pipeline
 from medfast.evaluation.preprocessing import Schema
 from medfast.evaluation.results import Comparison
-from medfast.files import check_output
 from medfast.models.ensemble import freeze
-from medfast.tables.inspection import inspect
-from medfast.tables.options import Missing, Names, split
+from medfast.study import open_study
+from medfast.tables.options import Missing, Names
 from medfast.tables.reading import Source
 
 _FROM_PROBABILITIES = ("auc", "brier", "calibration_slope", "calibration_intercept")
@@ -77,31 +75,7 @@ def train(
     """
     if model is not None and models is not None:
         raise InputError("give --model to train one model, or --models to choose among several")
-    named = None if models is None else ("logistic", *split(models))
-    options = Options(
-        models=named if model is None else (model,),
-        folds=folds,
-        repeats=repeats,
-        seed=seed,
-        metric=metric,
-        select=select,
-        sensitivity=sensitivity,
-        time_limit=time_limit,
-        scheduler=scheduler,
-        n_threads=n_threads,
-    )
-    check_output(output, data)
-    cohort = inspect(
-        data,
-        target,
-        positive=positive,
-        group=group,
-        drop=drop,
-        keep=keep,
-        missing=missing,
-        sheet=sheet,
-        folds=options.folds,
-    )
+    cohort, options = open_study(locals(), output, only=model)
     comparison = run_comparison(cohort, options, progress)
     if comparison.interrupted:
         raise KeyboardInterrupt
