@@ -35,6 +35,24 @@ TEST_CASE("the caller can cancel while only other threads work") {
   CHECK_THROWS_AS(job.parallel_for(2, 2, endless_last_task), std::domain_error);
 }
 
+TEST_CASE("no two threads share a seat, over many short calls from callers that come and go") {
+  std::atomic<int> n_clashes = 0, n_runs = 0;
+  const auto call_often = [&] {
+    for (int call = 0; call < 2000; ++call) {
+      std::vector<std::atomic<bool>> taken(2 + call % 3);
+      Job({}).parallel_for(5, std::ssize(taken), [&](std::size_t, int thread) {
+        n_clashes += taken.at(thread).exchange(true);
+        ++n_runs;
+        taken[thread] = false;
+      });
+    }
+  };
+  std::thread first(call_often), second(call_often);
+  first.join(), second.join();
+  CHECK(n_clashes == 0);
+  CHECK(n_runs == 2 * 2000 * 5);
+}
+
 TEST_CASE("small work stays serial") { CHECK(Job({8, {}}).threads_for(1000) == 1); }
 
 TEST_CASE("the tightest CPU quota among a process's groups counts") {

@@ -1,16 +1,13 @@
 #include "runtime/parallel.hpp"
 
 #include <exception>
-#include <vector>
 
 #ifdef _OPENMP
 #include <omp.h>
-#ifndef _WIN32
-#include <pthread.h>
-#endif
 #endif
 
 #include "runtime/cpu_quota.hpp"
+#include "runtime/team.hpp"
 
 namespace medfast {
 namespace {
@@ -26,32 +23,10 @@ constexpr int kMaxThreads = 256;
 // Unwinds the tasks of a job whose real exception is already on its way out.
 struct Stopped {};
 
+// OpenMP holds the limit on threads, because that is where users and other libraries set it.
 #ifdef _OPENMP
-// libgomp's pool does not survive fork(): a child that used it would wait forever.
-bool forked = false;
-#ifndef _WIN32
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-#endif
-bool can_use_threads() { return !forked && !omp_in_parallel(); }
-
-// OpenMP ends the process if it cannot start a thread, as under a cap on memory. So threads are
-// first tried here, where failing is harmless; their stacks stay cached for OpenMP's.
-bool can_start(int n_threads) {
-  thread_local int n_tried = 1;
-  if (n_threads <= n_tried) return true;
-  std::vector<std::thread> trials;
-  trials.reserve(n_threads);
-  try {
-    while (n_tried + std::ssize(trials) < n_threads) trials.emplace_back([] {});
-  } catch (const std::exception&) {
-  }
-  for (std::thread& trial : trials) trial.join();
-  if (n_tried + std::ssize(trials) < n_threads) return false;
-  n_tried = n_threads;
-  return true;
-}
+bool can_use_threads() { return can_form_team() && !omp_in_parallel(); }
 #else
-bool can_start(int) { return false; }
 bool can_use_threads() { return false; }
 #endif
 
@@ -85,35 +60,32 @@ void Job::checkpoint() {
 
 void Job::parallel_for(std::size_t n_tasks, int n_threads,
                        const std::function<void(std::size_t, int)>& task) {
-  if (n_threads < 2 || n_tasks < 2 || !can_use_threads() || !can_start(n_threads)) {
+  if (n_threads < 2 || n_tasks < 2 || !can_use_threads()) {
     for (std::size_t index = 0; index < n_tasks; ++index) {
       checkpoint();
       task(index, 0);
     }
     return;
   }
-#ifdef _OPENMP
   std::atomic<std::size_t> next = 0, finished = 0;
   std::exception_ptr failure;
-#pragma omp parallel num_threads(static_cast<int>(std::min<std::size_t>(n_threads, n_tasks)))
-  try {
-    const int thread = omp_get_thread_num();
-    for (std::size_t index; (index = next++) < n_tasks; ++finished) {
-      checkpoint();
-      task(index, thread);
-    }
-    // Only the caller's thread can see Ctrl-C, so it must not block while long tasks remain.
-    if (thread == 0) {
-      for (const auto idle_since = Clock::now(); finished < n_tasks;) {
+  work_as_team(static_cast<int>(std::min<std::size_t>(n_threads, n_tasks)), [&](int thread) {
+    try {
+      for (std::size_t index; (index = next++) < n_tasks; ++finished) {
         checkpoint();
-        if (Clock::now() - idle_since > 2ms) std::this_thread::sleep_for(100us);
+        task(index, thread);
       }
+      // Only the caller's thread can see Ctrl-C, so it must not block while long tasks remain.
+      const auto idle_since = Clock::now();
+      while (thread == 0 && finished < n_tasks) {
+        checkpoint();
+        wait_a_moment(Clock::now() - idle_since);
+      }
+    } catch (...) {
+      if (!stopped_.exchange(true)) failure = std::current_exception();
     }
-  } catch (...) {
-    if (!stopped_.exchange(true)) failure = std::current_exception();
-  }
+  });
   if (failure) std::rethrow_exception(failure);
-#endif
 }
 
 }  // namespace medfast
