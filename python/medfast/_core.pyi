@@ -226,6 +226,9 @@ def network_outputs(
     n_threads: int | None,
 ) -> NDArray[np.float64]: ...
 
+# bindings/softmax.cpp
+def softmax(scores: ArrayLike, n_threads: int | None = 1) -> NDArray[np.float64]: ...
+
 # bindings/soft_set.cpp
 def soft_set_fit(
     rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None

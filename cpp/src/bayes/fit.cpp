@@ -8,7 +8,7 @@
 #include "kernels/bayes.hpp"
 #include "medfast/bayes.hpp"
 #include "runtime/buffer.hpp"
-#include "runtime/labelled.hpp"
+#include "runtime/check.hpp"
 #include "runtime/parallel.hpp"
 
 namespace medfast {

@@ -5,7 +5,7 @@
 
 #include "bayes/moments.hpp"
 #include "medfast/bayes.hpp"
-#include "runtime/labelled.hpp"
+#include "runtime/check.hpp"
 #include "runtime/parallel.hpp"
 
 namespace medfast {

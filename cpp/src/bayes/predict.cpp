@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "kernels/bayes.hpp"
+#include "kernels/softmax.hpp"
 #include "medfast/bayes.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/check.hpp"
@@ -66,7 +67,8 @@ class Scorer {
     add_gaussians(rows, tile, scores);
     add_mixtures(rows, tile, scores);
     add_categories(rows, scores);
-    kernels_.normalise(scores, log_priors_.data(), n_classes_, as_logarithms);
+    kernels_.add_priors(scores, log_priors_.data(), n_classes_);
+    softmax_kernels().softmax(scores, n_classes_, kTile, rows.n_rows, as_logarithms);
     return scores;
   }
 

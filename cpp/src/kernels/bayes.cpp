@@ -82,33 +82,17 @@ void add_mixture(const double* column, std::size_t n_rows, const Bell* bells, st
   }
 }
 
-void normalise(double* scores, const double* log_priors, std::size_t n_classes,
-               bool as_logarithms) {
-  for (std::size_t row = 0; row < kBayesTileRows; row += kLanes) {
-    const auto update = [&](auto change) {
-      for (std::size_t label = 0; label < n_classes; ++label) {
-        double* score = scores + label * kBayesTileRows + row;
-        change(Doubles::load_aligned(score), label).store_aligned(score);
-      }
-    };
-    Doubles top(2 * kLeastScore), sum(0.0);
-    update([&](Doubles score, std::size_t label) {
-      score = xsimd::max(score, Doubles(kLeastScore)) + log_priors[label];
-      top = xsimd::max(top, score);
-      return score;
-    });
-    update([&](Doubles score, std::size_t) {
-      const Doubles share = exp_or_zero(score - top);
-      sum += share;
-      return as_logarithms ? score - top : share;
-    });
-    if (as_logarithms) sum = xsimd::log(sum);
-    update([&](Doubles score, std::size_t) { return as_logarithms ? score - sum : score / sum; });
+void add_priors(double* scores, const double* log_priors, std::size_t n_classes) {
+  for (std::size_t label = 0; label < n_classes; ++label, scores += kBayesTileRows) {
+    for (std::size_t row = 0; row < kBayesTileRows; row += kLanes) {
+      const Doubles score = xsimd::max(Doubles::load_aligned(scores + row), Doubles(kLeastScore));
+      (score + log_priors[label]).store_aligned(scores + row);
+    }
   }
 }
 
 }  // namespace
 
-constinit const BayesKernels bayes_kernels = {add_moments, add_bells, add_mixture, normalise};
+constinit const BayesKernels bayes_kernels = {add_moments, add_bells, add_mixture, add_priors};
 
 }  // namespace medfast::MEDFAST_ISA

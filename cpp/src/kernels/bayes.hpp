@@ -27,9 +27,8 @@ struct BayesKernels {
   // Adds to one class's scores the log of a sum of bells on one column.
   void (*add_mixture)(const double* column, std::size_t n_rows, const Bell* bells,
                       std::size_t n_bells, double* scores);
-  // Turns classes x rows of log likelihoods into posteriors.
-  void (*normalise)(double* scores, const double* log_priors, std::size_t n_classes,
-                    bool as_logarithms);
+  // Adds to classes x rows of log likelihoods, which it first makes finite.
+  void (*add_priors)(double* scores, const double* log_priors, std::size_t n_classes);
 };
 MEDFAST_KERNEL_TABLE(BayesKernels, bayes_kernels)
 

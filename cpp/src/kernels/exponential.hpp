@@ -88,4 +88,22 @@ MEDFAST_INLINE void exp_all(T* values, std::size_t count, Argument argument) {
   if constexpr (kCount > 1) exp_all<1>(values, count, argument);
 }
 
+// For one vector of rows, whose classes' scores lie `stride` apart: finds the `top` score and sums
+// power(score - top, address of the score), which may overwrite that score.
+template <class T, class Power>
+MEDFAST_INLINE xsimd::batch<T> softmax_denominator(T* scores, std::size_t n_classes,
+                                                   std::size_t stride, xsimd::batch<T>& top,
+                                                   Power power) {
+  using Vector = xsimd::batch<T>;
+  top = Vector::load_unaligned(scores);
+  for (std::size_t label = 1; label < n_classes; ++label) {
+    top = xsimd::max(top, Vector::load_unaligned(scores + label * stride));
+  }
+  Vector total(T(0));
+  for (std::size_t label = 0; label < n_classes; ++label) {
+    total += power(Vector::load_unaligned(scores + label * stride) - top, scores + label * stride);
+  }
+  return total;
+}
+
 }  // namespace medfast::MEDFAST_ISA

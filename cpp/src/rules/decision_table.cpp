@@ -10,7 +10,7 @@
 
 #include "categories/search.hpp"
 #include "rules/discretise.hpp"
-#include "runtime/labelled.hpp"
+#include "runtime/check.hpp"
 
 namespace medfast {
 namespace {

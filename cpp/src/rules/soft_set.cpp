@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "categories/search.hpp"
-#include "runtime/labelled.hpp"
+#include "runtime/check.hpp"
 #include "tree/sorted_column.hpp"
 
 namespace medfast {

@@ -10,7 +10,7 @@
 #include <cmath>
 
 #include "medfast/tree.hpp"
-#include "runtime/labelled.hpp"
+#include "runtime/check.hpp"
 #include "tree/draft.hpp"
 #include "tree/split.hpp"
 

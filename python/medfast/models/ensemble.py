@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from medfast import _core
@@ -99,7 +98,9 @@ class FrozenBoosting(FrozenTrees):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's probability, rows × classes, in the order of `classes_`."""
         scores = self._sum_leaves(X, len(self.intercept_)) + self.intercept_
-        return _probabilities(scores)[:, : len(self.classes_)]
+        if scores.shape[1] == 1:  # the log odds of the second class, beside 0 for the first
+            scores = np.hstack([np.zeros_like(scores), scores])
+        return _core.softmax(scores, check_threads(self.n_threads))[:, : len(self.classes_)]
 
 
 class FrozenLogistic(Frozen):
@@ -249,12 +250,3 @@ def _renumbered(tree: BinaryTree, root: int) -> list[NDArray[Any]]:
         (first + ~missing_go_right)[categorical].repeat(n_branches[categorical]),
         tree.values[order],
     ]
-
-
-def _probabilities(scores: Floats) -> Floats:
-    """From one score per class, or from the second class's log odds."""
-    if scores.shape[1] == 1:
-        second = expit(scores[:, 0])
-        return np.array([1 - second, second]).T
-    # NumPy reduces across long rows far faster than along short ones.
-    return softmax(np.ascontiguousarray(scores.T), axis=0).T

@@ -6,11 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import softmax
 from sklearn.utils import Tags
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
+from medfast import _core
 from medfast.models.base import Classifier, atomic_fit
 from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM, GaussianHMM, as_numbers, as_symbols
 from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
@@ -20,9 +18,9 @@ from medfast.models.validation import (
     Seed,
     check_choice,
     check_fitted,
+    check_labels,
     check_real,
     check_seed,
-    encode_labels,
 )
 
 
@@ -39,7 +37,7 @@ class MatchingClassifier(Classifier):
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, rows × classes, in the order of `classes_`."""
-        return softmax(self.matching_scores(X) + np.log(self.class_prior_), axis=1)
+        return _core.softmax(self.matching_scores(X) + np.log(self.class_prior_))
 
     def _set_prior(self, codes: Codes) -> None:
         counts = np.bincount(codes)
@@ -115,11 +113,9 @@ class HMMClassifier(MatchingClassifier):
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> Self:
         """Fit each class's model to its sequences."""
         steps, lengths = _end_to_end(X)
-        labels = column_or_1d(y, warn=True)
-        if len(labels) != len(lengths):
-            raise ValueError(f"There are {len(lengths)} sequences but {len(labels)} labels")
-        check_classification_targets(labels)
-        self.classes_, codes = encode_labels(labels)
+        self.classes_, codes = check_labels(y)
+        if len(codes) != len(lengths):
+            raise ValueError(f"There are {len(lengths)} sequences but {len(codes)} labels")
         self._set_prior(codes)
         self.n_features_in_ = steps.shape[1]
 

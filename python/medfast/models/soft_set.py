@@ -5,7 +5,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import softmax
 from sklearn.utils import Tags
 
 from medfast import _core
@@ -101,7 +100,7 @@ class SoftSetClassifier(Classifier):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The softmax of the choice values, rows × classes, in the order of `classes_`."""
-        return softmax(self.choice_values(X), axis=1)
+        return _core.softmax(self.choice_values(X), check_threads(self.n_threads))
 
     @property
     def table_(self) -> pd.DataFrame:

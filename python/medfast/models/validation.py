@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d, validate_data
 
 from medfast import _core
 
@@ -82,17 +82,25 @@ def check_training(
     a pass over the values where the core itself refuses NaN and infinity.
     """
     rows, names = _plain_rows(estimator, X, allow_nan, scan)
-    labels = y.to_numpy() if isinstance(y, pd.Series) else y
-    if rows is None or not _plain_labels(labels, len(rows)):
-        rows, labels = validate_data(estimator, X, y, **_options(allow_nan))
-        check_classification_targets(labels)
+    if rows is None or getattr(y, "shape", None) != (len(rows),):
+        rows, y = validate_data(estimator, X, y, **_options(allow_nan))
     else:
         estimator.n_features_in_ = rows.shape[1]
         vars(estimator).pop("feature_names_in_", None)
         if names is not None:
             estimator.feature_names_in_ = np.array(names, dtype=object)
-    estimator.classes_, codes = encode_labels(np.asarray(labels))
+    estimator.classes_, codes = check_labels(y)
     return rows, codes
+
+
+def check_labels(y: ArrayLike) -> tuple[NDArray[Any], Codes]:
+    """The sorted classes, and each label's place among them, if `y` holds class labels."""
+    labels = y.to_numpy() if isinstance(y, pd.Series) else y
+    if not _plain_labels(labels):
+        labels = column_or_1d(y, warn=True)
+        assert_all_finite(labels, input_name="y")
+        check_classification_targets(labels)
+    return encode_labels(np.asarray(labels))
 
 
 def check_rows(
@@ -126,7 +134,7 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
     """The sorted classes, and each label's place among them."""
-    if labels.dtype.kind in "if" and labels.min() >= 0 and labels.max() < 1024:
+    if labels.dtype.kind in "if" and labels.size and labels.min() >= 0 and labels.max() < 1024:
         small = labels.astype(np.intp, copy=False)  # counting is several times faster than sorting
         present = np.bincount(small) > 0
         places = present.cumsum(dtype=np.int32) - 1
@@ -159,8 +167,8 @@ def _plain_rows(
     return None, None
 
 
-def _plain_labels(y: Any, n_rows: int) -> bool:
-    if type(y) is not np.ndarray or y.shape != (n_rows,):
+def _plain_labels(y: Any) -> bool:
+    if type(y) is not np.ndarray or y.ndim != 1:
         return False
     if y.dtype.kind == "f":
         return _core.all_finite(y) and bool((y == np.rint(y)).all())
