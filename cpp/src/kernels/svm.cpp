@@ -9,29 +9,31 @@ constexpr std::size_t kLanes = Doubles::size;
 constexpr std::size_t kPanelVectors = kSvmPanel / kLanes;
 constexpr double kHuge = 1.7e308;
 
-template <bool kDistance, std::size_t kCentres, std::size_t kVectors>
-MEDFAST_INLINE void pairwise_tile(const double* panel, const double* const* centres,
-                                  std::size_t first_column, std::size_t end_column,
-                                  std::size_t width, double* out) {
-  for (std::size_t lane = 0; lane < width; lane += kVectors * kLanes) {
-    const auto place = [=](std::size_t index) {
-      return out + index / kVectors * width + lane + index % kVectors * kLanes;
+template <bool kDistance, std::size_t kCentres, std::size_t kVectors, std::size_t kWidth>
+MEDFAST_INLINE void pairwise_tile(const PairwiseSums& task, std::size_t first) {
+  const double* const* centres = task.centres + first;
+  for (std::size_t lane = 0; lane < kWidth; lane += kVectors * kLanes) {
+    const auto place = [out = task.out + first * kWidth + lane](std::size_t index) {
+      return out + index / kVectors * kWidth + index % kVectors * kLanes;
     };
     Doubles sums[kCentres * kVectors];
     MEDFAST_UNROLL
     for (std::size_t index = 0; index < kCentres * kVectors; ++index) {
-      sums[index] = Doubles::load_aligned(place(index));
+      sums[index] = task.first_column > 0
+                        ? Doubles::load_aligned(place(index))
+                        : Doubles::load_unaligned(task.by_lane + lane + index % kVectors * kLanes) +
+                              task.by_centre[first + index / kVectors];
     }
-    for (std::size_t column = first_column; column < end_column; ++column) {
+    for (std::size_t column = task.first_column; column < task.end_column; ++column) {
       Doubles rows[kVectors];
       MEDFAST_UNROLL
       for (std::size_t part = 0; part < kVectors; ++part) {
-        rows[part] = Doubles::load_aligned(panel + column * kSvmPanel + lane + part * kLanes);
+        rows[part] = Doubles::load_aligned(task.panel + column * kSvmPanel + lane + part * kLanes);
       }
       MEDFAST_UNROLL
       for (std::size_t index = 0; index < kCentres * kVectors; ++index) {
         const Doubles row = rows[index % kVectors], value(centres[index / kVectors][column]);
-        sums[index] = kDistance ? xsimd::fma(row - value, row - value, sums[index])
+        sums[index] = kDistance ? xsimd::fnma(row - value, row - value, sums[index])
                                 : xsimd::fma(row, value, sums[index]);
       }
     }
@@ -42,34 +44,23 @@ MEDFAST_INLINE void pairwise_tile(const double* panel, const double* const* cent
   }
 }
 
-template <bool kDistance, std::size_t kTile, std::size_t kVectors>
-void pairwise_tiles(const double* panel, const double* const* centres, std::size_t n_centres,
-                    std::size_t n_columns, std::size_t width, double* out) {
-  // This much of a panel stays in the second-level cache while the centres pass by.
-  constexpr std::size_t kColumns = 1024;
-  for (std::size_t begin = 0; begin < n_columns; begin += kColumns) {
-    const std::size_t end = begin + kColumns < n_columns ? begin + kColumns : n_columns;
-    std::size_t first = 0;
-    for (; first + kTile <= n_centres; first += kTile) {
-      pairwise_tile<kDistance, kTile, kVectors>(panel, centres + first, begin, end, width,
-                                                out + first * width);
-    }
-    for (; first < n_centres; ++first) {
-      pairwise_tile<kDistance, 1, kVectors>(panel, centres + first, begin, end, width,
-                                            out + first * width);
-    }
+// The centres that are left over get ever smaller tiles.
+template <bool kDistance, std::size_t kCentres, std::size_t kVectors, std::size_t kWidth>
+void pairwise_tiles(const PairwiseSums& given, std::size_t first = 0) {
+  const PairwiseSums task = given;  // a copy, which the stores cannot alias
+  for (; first + kCentres <= task.n_centres; first += kCentres) {
+    pairwise_tile<kDistance, kCentres, kVectors, kWidth>(task, first);
+  }
+  if constexpr (kCentres > 1) {
+    if (first == task.n_centres) return;
+    pairwise_tiles<kDistance, (kCentres == 6 ? 4 : kCentres / 2), kVectors, kWidth>(given, first);
   }
 }
 
 template <bool kDistance>
-void pairwise(const double* panel, const double* const* centres, std::size_t n_centres,
-              std::size_t n_columns, std::size_t width, double* out) {
-  if (width == kSvmPanel) {
-    pairwise_tiles<kDistance, kDistance ? 4 : 6, 2>(panel, centres, n_centres, n_columns, kSvmPanel,
-                                                    out);
-  } else {
-    pairwise_tiles<kDistance, 10, 1>(panel, centres, n_centres, n_columns, kLanes, out);
-  }
+void pairwise(const PairwiseSums& task) {
+  task.width == kSvmPanel ? pairwise_tiles<kDistance, kDistance ? 4 : 6, 2, kSvmPanel>(task)
+                          : pairwise_tiles<kDistance, 10, 1, kLanes>(task);
 }
 
 double squared_length(const double* row, std::size_t n_columns) {
@@ -87,39 +78,78 @@ double squared_length(const double* row, std::size_t n_columns) {
 }
 
 void panel_offsets(const double* panel, std::size_t n_columns, double* out) {
-  for (std::size_t lane = 0; lane < kSvmPanel; lane += kLanes) {
-    Doubles sums(0.0);
-    for (std::size_t column = 0; column < n_columns; ++column) {
-      const Doubles values = Doubles::load_aligned(panel + column * kSvmPanel + lane);
-      sums += values * values;
+  Doubles sums[kPanelVectors];
+  MEDFAST_UNROLL for (Doubles& sum : sums) sum = 0.0;
+  for (std::size_t column = 0; column < n_columns; ++column) {
+    MEDFAST_UNROLL for (std::size_t part = 0; part < kPanelVectors; ++part) {
+      const Doubles values = Doubles::load_aligned(panel + column * kSvmPanel + part * kLanes);
+      sums[part] += values * values;
     }
-    (sums * -0.5).store_unaligned(out + lane);
+  }
+  MEDFAST_UNROLL for (std::size_t part = 0; part < kPanelVectors; ++part) {
+    (sums[part] * -0.5).store_unaligned(out + part * kLanes);
   }
 }
 
-void outer_sum(const double* by_lane, const double* by_centre, std::size_t n_centres,
-               std::size_t width, double* out) {
-  for (std::size_t lane = 0; lane < width; lane += kLanes) {
-    const Doubles own = Doubles::load_unaligned(by_lane + lane);
-    for (std::size_t centre = 0; centre < n_centres; ++centre) {
-      (own + by_centre[centre]).store_aligned(out + centre * width + lane);
+// 2^(factor value). The argument is a product anyway, so unlike exp_each it needs no exact
+// reduction, which saves a third of the multiplications.
+template <std::size_t kCount>
+MEDFAST_INLINE void powers_of_two(double* values, std::size_t count, double factor) {
+  // Interpolates 2^x at the Chebyshev points of [-1/2, 1/2], with a relative error below 4e-16.
+  constexpr double kTerms[] = {7.072585949269224e-09,
+                               1.0208690299958306e-07,
+                               1.321544258792169e-06,
+                               1.5252657260200837e-05,
+                               0.0001540353044173605,
+                               0.0013333558230164974,
+                               0.009618129107606888,
+                               0.05550410866444772,
+                               0.24022650695910097,
+                               0.69314718055995,
+                               1.0};
+  // Values stop at 1e-259, so that no product with one is subnormal, which is slow.
+  const Doubles least = xsimd::max(Doubles(-860 / factor), Doubles(-kHuge)), rounder(0x1.8p52);
+  for (; count >= kCount * kLanes; count -= kCount * kLanes) {
+    Doubles rounded[kCount], rest[kCount], powers[kCount];
+    MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v) {
+      const Doubles value = xsimd::max(Doubles::load_aligned(values + v * kLanes), least);
+      rounded[v] = xsimd::fma(value, Doubles(factor), rounder);
+      rest[v] = xsimd::fms(value, Doubles(factor), rounded[v] - rounder);
+    }
+    horner(kTerms, rest, powers);
+    MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v, values += kLanes) {
+      xsimd::bitwise_cast<double>(xsimd::bitwise_cast<std::uint64_t>(powers[v]) +
+                                  (xsimd::bitwise_cast<std::uint64_t>(rounded[v]) << 52))
+          .store_aligned(values);
     }
   }
+  if constexpr (kCount > 1) powers_of_two<1>(values, count, factor);
 }
 
 void gaussian(double* values, std::size_t count, double factor) {
-  // Values stop at 1e-261, so that no product with one is subnormal, which is slow.
-  exp_all(values, count, [=](Doubles value) { return xsimd::max(value * factor, Doubles(-600)); });
+  constexpr double kLog2E = 0x1.71547652b82fep0;
+  powers_of_two<6>(values, count, factor < kHuge / kLog2E ? factor * kLog2E : kHuge);
 }
 
+// Several vectors at once, which share the branches on the degree.
+template <std::size_t kCount = 6>
 void power(double* values, std::size_t count, double gamma, double coef0, unsigned degree) {
-  for (std::size_t index = 0; index < count; index += kLanes) {
-    Doubles base = Doubles::load_aligned(values + index) * gamma + coef0, result(1.0);
-    for (unsigned left = degree; left > 0; left /= 2, base *= base) {
-      if (left % 2) result *= base;
+  for (; count >= kCount * kLanes; count -= kCount * kLanes, values += kCount * kLanes) {
+    Doubles bases[kCount], results[kCount];
+    MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v) {
+      bases[v] = Doubles::load_aligned(values + v * kLanes) * gamma + coef0;
+      results[v] = degree % 2 ? bases[v] : Doubles(1.0);
     }
-    result.store_aligned(values + index);
+    for (unsigned left = degree / 2; left > 0; left /= 2) {
+      MEDFAST_UNROLL for (Doubles& base : bases) base *= base;
+      if (left % 2 == 0) continue;
+      MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v) results[v] *= bases[v];
+    }
+    MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v) {
+      results[v].store_aligned(values + v * kLanes);
+    }
   }
+  if constexpr (kCount > 1) power<1>(values, count, gamma, coef0, degree);
 }
 
 MEDFAST_INLINE void add_rows(const double* panel, const double* weights, std::size_t count,
@@ -231,7 +261,7 @@ std::size_t best_faller(const SmoArrays& arrays, std::size_t riser, const double
 }  // namespace
 
 constinit const SvmKernels svm_kernels = {
-    kLanes,   pairwise<false>, pairwise<true>, squared_length, panel_offsets, outer_sum,
-    gaussian, power,           add_weighted,   take_step,      best_faller,   quadratic};
+    kLanes,  pairwise<false>, pairwise<true>, squared_length, panel_offsets, gaussian,
+    power<>, add_weighted,    take_step,      best_faller,    quadratic};
 
 }  // namespace medfast::MEDFAST_ISA

@@ -26,22 +26,26 @@ struct SmoViolation {
   double lowest;
 };
 
+// Sums over some columns, for each centre and each row of a panel.
+struct PairwiseSums {
+  const double* panel;
+  const double* const* centres;
+  std::size_t n_centres, first_column, end_column, width;
+  // At column 0 a sum starts from by_lane[lane] + by_centre[centre]. Later it goes on from `out`.
+  const double *by_lane, *by_centre;
+  // At centre * width + lane.
+  double* out;
+};
+
 // `width` is the number of a panel's rows that are worked on: kSvmPanel or, for few rows, n_lanes.
 struct SvmKernels {
   std::size_t n_lanes;
-  // Adds to out[centre * width + lane], for each centre and each row of the panel.
-  using Pairwise = void (*)(const double* panel, const double* const* centres,
-                            std::size_t n_centres, std::size_t n_columns, std::size_t width,
-                            double* out);
-  Pairwise dot_products;
-  Pairwise squared_distances;
+  void (*add_products)(const PairwiseSums& sums);
+  void (*subtract_squared_differences)(const PairwiseSums& sums);
   double (*squared_length)(const double* row, std::size_t n_columns);
   // out[lane] = -|x|^2 / 2 for each row x of the panel.
   void (*panel_offsets)(const double* panel, std::size_t n_columns, double* out);
-  // out[centre * width + lane] = by_lane[lane] + by_centre[centre].
-  void (*outer_sum)(const double* by_lane, const double* by_centre, std::size_t n_centres,
-                    std::size_t width, double* out);
-  // In place on whole vectors: exp(factor value) for products up to 0, and
+  // In place on whole vectors: exp(factor value) for values up to 0, and
   // (gamma value + coef0)^degree.
   void (*gaussian)(double* values, std::size_t count, double factor);
   void (*power)(double* values, std::size_t count, double gamma, double coef0, unsigned degree);

@@ -22,14 +22,18 @@ std::uint64_t hash_row(std::span<const double> row) {
 DistinctRows::DistinctRows(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                            std::size_t n_classes, std::span<const double> costs, Job& job)
     : classes_(n_classes) {
+  std::vector<std::uint64_t> hashes(rows.n_rows);
+  job.parallel_blocks(rows.n_rows, (1 << 16) / rows.n_columns + 1, job.threads_for(rows.size()),
+                      [&](std::size_t begin, std::size_t end, int) {
+                        for (std::size_t row = begin; row < end; ++row) {
+                          hashes[row] = hash_row({rows.row(row), rows.n_columns});
+                        }
+                      });
   std::vector<std::vector<std::pair<std::uint64_t, std::int32_t>>> hashed(n_classes);
-  job.parallel_blocks(rows.n_rows, 1024, 1, [&](std::size_t begin, std::size_t end, int) {
-    for (std::size_t row = begin; row < end; ++row) {
-      if (costs[row] == 0) continue;
-      hashed[labels[row]].emplace_back(hash_row({rows.row(row), rows.n_columns}),
-                                       static_cast<std::int32_t>(row));
-    }
-  });
+  for (std::size_t row = 0; row < rows.n_rows; ++row) {
+    if (costs[row] > 0)
+      hashed[labels[row]].emplace_back(hashes[row], static_cast<std::int32_t>(row));
+  }
   order_.reserve(rows.n_rows);  // so that the spans into it stay valid
   for (std::size_t label = 0; label < n_classes; ++label) {
     job.checkpoint();

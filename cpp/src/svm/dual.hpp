@@ -104,9 +104,9 @@ struct Solution {
 };
 
 // Each leaves beta and the gradient of every variable up to date. `share` is its part of the job.
-Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space,
+Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
                       const SvmOptions& options, double share);
-Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space,
+Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
                         const SvmOptions& options, double share);
 
 // Reports progress. A solver cannot tell how far it has to go, so this goes by the steps it has

@@ -14,6 +14,7 @@ constexpr std::size_t kFolds = 5;
 // In place of a fold's number: the machine that is fitted on all rows.
 constexpr std::size_t kAllRows = kFolds;
 constexpr std::size_t kMaxClasses = 1000;
+constexpr std::size_t kWideRow = 100;
 
 struct Pair {
   std::size_t first, second;
@@ -42,7 +43,6 @@ void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
   require(labels.size() == rows.n_rows && costs.size() == rows.n_rows && rows.n_rows <= INT32_MAX,
           "there must be one label and one cost for each row");
   require(all_below(labels, n_classes), "a label is not the number of a class");
-  require(all_finite(rows.values()), "rows must be finite");
   require(options.tolerance > 0 && options.cache_bytes > 0,
           "the tolerance and the cache size must be positive");
   double total_cost = 0, largest_value = 1;
@@ -56,17 +56,14 @@ void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
           "C or the kernel's values are too large to compute with: scale the columns, or lower C");
 }
 
-Solution solve(std::span<Variable> variables, const KernelSpace& space, const SvmOptions& options,
-               double share) {
-  const auto solver = options.solver == SvmOptions::Solver::smo ? solve_by_smo : solve_by_swarm;
-  return solver(variables, space, options, share);
-}
+// Solves the dual of one machine.
+using Solve = std::function<Solution(std::span<Variable>)>;
 
-void fit_all_rows(Pair& pair, const KernelSpace& space, const SvmOptions& options, double share) {
+void fit_all_rows(Pair& pair, bool calibrates, const Solve& solve) {
   std::vector<Variable> variables = pair.variables();
-  pair.solution = solve(variables, space, options, share);
+  pair.solution = solve(variables);
   for (const Variable& variable : variables) pair.betas.push_back(variable.beta);
-  if (!options.probability || pair.has_folds()) return;
+  if (!calibrates || pair.has_folds()) return;
   for (std::size_t index = 0; index < variables.size(); ++index) {
     const Variable& variable = variables[index];
     pair.decisions[index] = variable.label - variable.gradient + pair.solution.intercept;
@@ -74,19 +71,35 @@ void fit_all_rows(Pair& pair, const KernelSpace& space, const SvmOptions& option
 }
 
 // A fold is every fifth row, which stratifies it, as the rows come shuffled class by class.
-void fit_fold(Pair& pair, std::size_t fold, const KernelSpace& space, const SvmOptions& options,
-              double share) {
+void fit_fold(Pair& pair, std::size_t fold, const KernelSpace& space, const Solve& solve) {
   std::vector<Variable> training, held_out;
   for (std::size_t index = 0; const Variable& variable : pair.variables()) {
     (index++ % kFolds == fold ? held_out : training).push_back(variable);
   }
   const Snapshot before(pointers_to(training));
-  const double intercept = solve(training, space, options, share).intercept;
+  const double intercept = solve(training).intercept;
   before.update(pointers_to(held_out), space);
   for (std::size_t index = 0; index < held_out.size(); ++index) {
     const Variable& variable = held_out[index];
     pair.decisions[index * kFolds + fold] = variable.label - variable.gradient + intercept;
   }
+}
+
+// On wide rows a kernel value is dearer to compute than to look up, and all of them are needed,
+// by several machines. Returns the bytes that this takes from the cache.
+double share_kernel_values(MatrixView<const double> table, const DistinctRows& distinct,
+                           std::size_t n_classes, KernelSpace& space, const SvmOptions& options) {
+  if (table.n_columns < kWideRow) return 0;
+  std::vector<const double*> rows;
+  for (std::size_t label = 0; label < n_classes; ++label) {
+    for (const DistinctRow& row : distinct.of(label)) rows.push_back(row.values);
+  }
+  const double bytes = 1.0 * rows.size() * round_up(rows.size(), kSvmPanel) * sizeof(double);
+  const std::size_t n_uses = options.probability ? kFolds - 1 : 1;
+  if (rows.size() > n_uses * space.rows_worth_filling() || bytes > options.cache_bytes / 2)
+    return 0;
+  space.remember(table, rows);
+  return bytes;
 }
 
 void fit_pairs(std::span<Pair> pairs, const KernelSpace& space, const SvmOptions& options) {
@@ -118,13 +131,15 @@ void fit_pairs(std::span<Pair> pairs, const KernelSpace& space, const SvmOptions
   }
   const double n_caches = std::min<double>(n_threads, tasks.size());
   const bool side_by_side = n_caches * n_cached * sizeof(double) <= options.cache_bytes;
-  job.parallel_for(tasks.size(), side_by_side ? n_threads : 1, [&](std::size_t index, int) {
+  const auto solver = options.solver == SvmOptions::Solver::smo ? solve_by_smo : solve_by_swarm;
+  std::vector<Gram> grams(n_threads);
+  job.parallel_for(tasks.size(), side_by_side ? n_threads : 1, [&](std::size_t index, int thread) {
     const Task& task = tasks[index];
-    if (task.fold == kAllRows) {
-      fit_all_rows(*task.pair, space, options, task.n_values / n_values);
-    } else {
-      fit_fold(*task.pair, task.fold, space, options, task.n_values / n_values);
-    }
+    const Solve solve = [&](std::span<Variable> variables) {
+      return solver(variables, space, grams[thread], options, task.n_values / n_values);
+    };
+    task.fold == kAllRows ? fit_all_rows(*task.pair, options.probability, solve)
+                          : fit_fold(*task.pair, task.fold, space, solve);
   });
 }
 
@@ -178,7 +193,8 @@ SvmFit svm_fit(MatrixView<const double> rows, std::span<const std::int32_t> labe
                const Execution& execution) {
   using namespace svm;
   Job job(execution);
-  const KernelSpace space(options.kernel, rows.n_columns, job);
+  KernelSpace space(options.kernel, rows.n_columns, job);
+  require(all_finite(rows.values(), execution), "rows must be finite");
   check(rows, labels, n_classes, costs, options, space);
   const DistinctRows distinct(rows, labels, n_classes, costs, job);
   std::vector<Pair> pairs;
@@ -188,7 +204,9 @@ SvmFit svm_fit(MatrixView<const double> rows, std::span<const std::int32_t> labe
       pairs.push_back({first, second, distinct.of(first), distinct.of(second)});
     }
   }
-  fit_pairs(pairs, space, options);
+  SvmOptions for_pairs = options;
+  for_pairs.cache_bytes -= share_kernel_values(rows, distinct, n_classes, space, options);
+  fit_pairs(pairs, space, for_pairs);
 
   SvmFit fit;
   collect_support(pairs, labels, n_classes, costs, fit);

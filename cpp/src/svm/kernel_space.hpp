@@ -1,6 +1,7 @@
 // Kernel values between rows, which both solvers and prediction share.
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "kernels/svm.hpp"
@@ -41,8 +42,9 @@ class RowBlock {
 // The kernel values of a set of rows with itself: the solvers' cache.
 class Gram {
  public:
-  // Memory is taken once, and touched only as far as it is used.
-  explicit Gram(std::size_t max_rows) : values_(max_rows * round_up(max_rows, kSvmPanel)) {}
+  // Makes room for so many rows, and forgets the values. Memory is touched only as far as it is
+  // used, and that is dear enough for one Gram to serve machine after machine.
+  void reserve(std::size_t n_rows);
 
   // The most rows whose values fit in this memory, but at least two panels.
   static std::size_t rows_within(double bytes);
@@ -71,11 +73,18 @@ class KernelSpace {
   std::size_t n_columns() const { return n_columns_; }
   // About how many operations one kernel value takes.
   double cost() const { return static_cast<double>(n_columns_) + 16; }
+  // Up to so many rows, kernel values cost more than a solver's steps, so that it pays to compute
+  // them all just once.
+  std::size_t rows_worth_filling() const { return 16 * n_columns_; }
 
   // No kernel value between rows of at most this one's length is larger in size.
   double bound(const double* row) const;
 
   Centres centres(Rows rows) const;
+
+  // Computes the values between these rows of a table once. From then on `fill` and `expand` take
+  // only those rows, and look their values up.
+  void remember(MatrixView<const double> table, Rows rows);
 
   void fill(Rows rows, Gram& gram) const;
 
@@ -87,7 +96,18 @@ class KernelSpace {
   void add_expansions(const RowBlock& block, const Centres& centres, const double* weights,
                       std::size_t weights_stride, std::span<double> sums) const;
 
+  // Writes the values themselves, rows x centres.
+  void write_values(const RowBlock& block, const Centres& centres, MatrixView<double> out) const;
+
  private:
+  struct Memory {
+    const double* table;
+    // Where each row of the table is in `gram`.
+    std::vector<std::size_t> places;
+    Gram gram;
+  };
+
+  std::vector<std::size_t> remembered_places(Rows rows) const;
   // Runs task(first row, end, block) over the rows, in parallel.
   template <class Task>
   void for_blocks(Rows rows, double n_values, Task&& task) const;
@@ -101,6 +121,7 @@ class KernelSpace {
   const std::size_t n_columns_;
   const SvmKernels& simd_ = svm_kernels();
   Job& job_;
+  std::optional<Memory> memory_;
 };
 
 }  // namespace medfast::svm

@@ -60,31 +60,23 @@ class Machines {
     const RowBlock block(rows, space_.n_columns(), true);
     const std::size_t n_classes = model_.n_support.size(), n_pairs = model_.intercepts.size();
     std::vector<double> decisions(rows.size() * n_pairs);
+    if (linear_)
+      space_.write_values(block, {centres_, {}}, {decisions.data(), rows.size(), n_pairs});
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      std::ranges::copy(model_.intercepts, &decisions[row * n_pairs]);
+      double* own = &decisions[row * n_pairs];
+      std::transform(own, own + n_pairs, model_.intercepts.begin(), own, std::plus{});
     }
-    const auto add = [&](std::size_t pair, std::size_t begin, std::size_t most,
-                         const double* values) {
-      for (std::size_t row = begin; row < std::min(begin + most, rows.size()); ++row) {
-        decisions[row * n_pairs + pair] += values[row - begin];
-      }
-    };
     Buffer<double> sums;
-    for (std::size_t panel = 0; linear_ && panel < block.n_panels(); ++panel) {
-      sums.assign(n_pairs * kSvmPanel, 0);
-      svm_kernels().dot_products(block.panel(panel), centres_.data(), n_pairs, space_.n_columns(),
-                                 block.width(), sums.data());
-      for (std::size_t pair = 0; pair < n_pairs; ++pair) {
-        add(pair, panel * kSvmPanel, block.width(), &sums[pair * block.width()]);
-      }
-    }
     const double* coefficients = model_.coefficients.data;
     for (std::size_t label = 0; label < classes_.size(); ++label) {
       sums.assign((n_classes - 1) * kBlockRows, 0);
       space_.add_expansions(block, classes_[label], coefficients, centres_.size(), sums);
       coefficients += model_.n_support[label];
       for (std::size_t set = 0; set + 1 < n_classes; ++set) {
-        add(pair_of(label, set, n_classes), 0, kBlockRows, &sums[set * kBlockRows]);
+        const std::size_t pair = pair_of(label, set, n_classes);
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+          decisions[row * n_pairs + pair] += sums[set * kBlockRows + row];
+        }
       }
     }
     return decisions;

@@ -7,7 +7,9 @@
 // takes its steps within a working set, whose kernel values it holds in the cache, and then passes
 // the net changes on to the other variables in one blocked, parallel product that stores nothing.
 // Shrinking is the same move on a larger scale: set aside the variables that look settled, solve
-// for the rest, pass the changes on, and look again.
+// for the rest, pass the changes on, and look again. So is the pool: until much has settled, a
+// large problem works for a while among its worst violators. The free variables change in every
+// working set, and this passes their changes on to most rows only once for many sets.
 #include <cmath>
 #include <limits>
 
@@ -24,6 +26,10 @@ constexpr std::size_t kNewcomers = 64;
 constexpr std::size_t kSmallSet = 1024;
 // A working set is not solved much further than the problem around it, which would undo that work.
 constexpr double kRelativeTolerance = 0.2;
+// From this many variables on there is a pool. Beside the free ones it has one variable in
+// kPoolShare that can rise and as many that can fall, and is solved to kPoolTolerance.
+constexpr std::size_t kPooledSize = 3000, kPoolShare = 8;
+constexpr double kPoolTolerance = 0.55;
 // The default limit, in variables scanned. The base, a few seconds' worth, is shared by all
 // machines.
 constexpr double kBaseWork = 2e9, kWorkPerRow = 1e6;
@@ -56,79 +62,98 @@ std::size_t move_to_front(std::span<Variable*> variables, Predicate is_wanted) {
   return n_moved;
 }
 
+// Lets the worst violators of each kind follow the first `n_chosen`, and returns the new number.
+std::size_t add_violators(std::span<Variable*> variables, std::size_t n_chosen,
+                          std::size_t n_each) {
+  n_chosen += bring_forward(variables.subspan(n_chosen), n_each,
+                            [](const Variable& each) { return each.rise_gain(); });
+  return n_chosen + bring_forward(variables.subspan(n_chosen), n_each,
+                                  [](const Variable& each) { return each.fall_gain(); });
+}
+
 class Smo {
  public:
-  Smo(std::size_t n_variables, const KernelSpace& space, const SvmOptions& options, double share)
+  Smo(std::size_t n_variables, const KernelSpace& space, Gram& gram, const SvmOptions& options,
+      double share)
       : space_(space),
         options_(options),
         capacity_(std::min(n_variables, Gram::rows_within(options.cache_bytes))),
-        gram_(capacity_),
+        gram_(gram),
         work_left_(options.max_iterations ? kInfinity
                                           : kBaseWork * share + kWorkPerRow * n_variables),
-        progress_(space.job(), share, n_variables) {}
+        progress_(space.job(), share, n_variables) {
+    gram_.reserve(capacity_);
+  }
 
   std::size_t n_steps() const { return n_steps_; }
   void finish() { progress_.finish(); }
 
-  void solve(std::span<Variable*> active) {
+  void solve(std::span<Variable*> active, double tolerance) {
     for (bool moved = true; moved && steps_left() > 0 && work_left_ > 0;) {
       const Violation violation(active);
-      if (violation.size() < options_.tolerance) return;
+      if (violation.size() < tolerance) return;
       progress_.reach(n_steps_);
       work_left_ -= active.size() * space_.cost();
 
-      const auto involved = [&](const Variable* each) { return violation.involves(each); };
-      const std::size_t n_involved = std::ranges::count_if(active, involved);
-      const bool shrink =
-          options_.shrinking && n_involved <= active.size() / 2 && active.size() > 6 * kNewcomers;
-      if (shrink) move_to_front(active, involved);
-      const auto chosen = active.first(shrink ? n_involved : choose_working_set(active));
-
+      const Part part = choose_part(active, violation);
+      const auto chosen = active.first(part.size);
+      const double own_tolerance = std::max(tolerance, part.roughness * violation.size());
       const Snapshot before(chosen);
-      if (shrink) {
-        solve(chosen);
-      } else {
-        const double rough = chosen.size() < active.size() ? kRelativeTolerance : 0;
+      if (part.is_working_set) {
         // Enough steps to be worth the kernel values that a round computes.
         const double max_steps = (chosen.size() + active.size()) * space_.cost() / 4;
-        take_steps(chosen, std::max(options_.tolerance, rough * violation.size()),
-                   std::min(max_steps, steps_left()));
+        take_steps(chosen, own_tolerance, std::min(max_steps, steps_left()));
+      } else {
+        solve(chosen, own_tolerance);
       }
       moved = before.update(active.subspan(chosen.size()), space_);
     }
   }
 
  private:
+  // The variables to work on next, and the share of the violation that may be left among them.
+  struct Part {
+    std::size_t size;
+    double roughness;
+    bool is_working_set;
+  };
+
   double steps_left() const {
     return options_.max_iterations ? static_cast<double>(*options_.max_iterations - n_steps_)
                                    : kInfinity;
   }
 
-  // Moves the free variables and the worst violators to the front, and says how many they are.
-  std::size_t choose_working_set(std::span<Variable*> active) const {
-    // On wide rows kernel values cost more than steps, so it pays to compute them all just once.
-    if (n_steps_ == 0 && active.size() <= std::min(16 * space_.n_columns(), capacity_)) {
-      return active.size();
+  // Moves the part to the front.
+  Part choose_part(std::span<Variable*> active, const Violation& violation) const {
+    if (n_steps_ == 0 && active.size() <= std::min(space_.rows_worth_filling(), capacity_)) {
+      return {active.size(), 0, true};
     }
+    const auto involved = [&](const Variable* each) { return violation.involves(each); };
+    if (options_.shrinking && active.size() > 6 * kNewcomers &&
+        2 * std::ranges::count_if(active, involved) <= std::ssize(active)) {
+      return {move_to_front(active, involved), 0, false};
+    }
+    const std::size_t n_free = move_to_front(active, std::mem_fn(&Variable::is_free));
+    if (const std::size_t n_each = active.size() / kPoolShare;
+        active.size() >= kPooledSize && n_free <= 2 * n_each) {
+      return {add_violators(active, n_free, n_each), kPoolTolerance, false};
+    }
+    const std::size_t size = choose_working_set(active, n_free);
+    return {size, size < active.size() ? kRelativeTolerance : 0, true};
+  }
+
+  // Adds the worst violators to the free variables at the front, and says how many they then are.
+  std::size_t choose_working_set(std::span<Variable*> active, std::size_t n_free) const {
     // Small sets are quicker while steps are few. Many steps mean that the free variables depend on
     // each other, and must be solved together.
     const std::size_t limit = std::min(capacity_, std::max(kSmallSet, n_steps_ / 6));
-    std::size_t n_chosen = move_to_front(active, std::mem_fn(&Variable::is_free));
-    std::size_t n_each =
-        std::max({kNewcomers, n_chosen / 4, std::min(active.size() / 50, limit / 4)});
+    const std::size_t n_each =
+        std::max({kNewcomers, n_free / 4, std::min(active.size() / 50, limit / 4)});
+    const std::size_t n_wanted = n_free + 2 * n_each;
     // Leaving out just a few would save little, and cost further rounds.
-    if (active.size() <= std::min({capacity_, 2 * limit, (n_chosen + 2 * n_each) * 5 / 4})) {
-      return active.size();
-    }
-    if (n_chosen + 2 * n_each > limit) {
-      n_chosen = 0;
-      n_each = limit / 2;
-    }
-    n_chosen += bring_forward(active.subspan(n_chosen), n_each,
-                              [](const Variable& each) { return each.rise_gain(); });
-    n_chosen += bring_forward(active.subspan(n_chosen), n_each,
-                              [](const Variable& each) { return each.fall_gain(); });
-    return n_chosen;
+    if (active.size() <= std::min({capacity_, 2 * limit, n_wanted * 5 / 4})) return active.size();
+    return n_wanted > limit ? add_violators(active, 0, limit / 2)
+                            : add_violators(active, n_free, n_each);
   }
 
   void take_steps(Variables working, double tolerance, double max_steps) {
@@ -180,7 +205,7 @@ class Smo {
   const KernelSpace& space_;
   const SvmOptions& options_;
   const std::size_t capacity_;
-  Gram gram_;
+  Gram& gram_;
   std::size_t n_steps_ = 0;
   double work_left_;
   Progress progress_;
@@ -197,11 +222,11 @@ double rounding_error(std::span<const Variable> variables, const KernelSpace& sp
 
 }  // namespace
 
-Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space,
+Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
                       const SvmOptions& options, double share) {
   std::vector<Variable*> all = pointers_to(variables);
-  Smo smo(all.size(), space, options, share);
-  smo.solve(all);
+  Smo smo(all.size(), space, gram, options, share);
+  smo.solve(all, options.tolerance);
   smo.finish();
   const Violation left(all);
   const double intercept = mean_free_gradient(variables).value_or((left.highest + left.lowest) / 2);

@@ -116,14 +116,14 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
 
 }  // namespace
 
-Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space,
+Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
                         const SvmOptions& options, double share) {
   const std::size_t block_size =
       options.block_size > 0 ? std::min(options.block_size, variables.size()) : variables.size();
   require(block_size <= Gram::rows_within(options.cache_bytes),
           "the kernel values of the swarm's block do not fit in the cache: lower block_size or "
           "raise cache_size");
-  Gram gram(block_size);
+  gram.reserve(block_size);
   std::size_t n_runs = 1;
   if (options.block_size > 0) {
     n_runs = run_on_blocks(variables, space, gram, block_size, options, share);
