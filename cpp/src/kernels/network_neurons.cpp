@@ -53,7 +53,7 @@ MEDFAST_INLINE Vector sigmoid(Vector sum) {
 
 // A neuron works in two passes over a row, since one long chain of dependent steps would leave the
 // processor idle. `prepare` replaces its sums by their exponentials, where it needs them; `respond`
-// returns its output, and replaces them by the output's derivatives.
+// returns its output times `factor`, and replaces them by the derivatives of that.
 struct Logistic {
   static constexpr int kSums = 1;
   template <class T>
@@ -61,10 +61,10 @@ struct Logistic {
     exp_all(sums, width, [](auto sum) { return unsaturated(-sum); });
   }
   template <class Vector>
-  static MEDFAST_INLINE Vector respond(Vector* sums) {
+  static MEDFAST_INLINE Vector respond(Vector* sums, Vector factor) {
     const Vector output = Vector(1) / (Vector(1) + sums[0]);
-    sums[0] = xsimd::fnma(output, output, output);
-    return output;
+    sums[0] = xsimd::fnma(output, output, output) * factor;
+    return output * factor;
   }
 };
 
@@ -75,10 +75,10 @@ struct Tanh {
     exp_all(sums, width, [](auto sum) { return unsaturated(sum + sum); });
   }
   template <class Vector>
-  static MEDFAST_INLINE Vector respond(Vector* sums) {
+  static MEDFAST_INLINE Vector respond(Vector* sums, Vector factor) {
     const Vector output = (sums[0] - Vector(1)) / (sums[0] + Vector(1));
-    sums[0] = xsimd::fnma(output, output, Vector(1));
-    return output;
+    sums[0] = xsimd::fnma(output, output, Vector(1)) * factor;
+    return output * factor;
   }
 };
 
@@ -87,11 +87,10 @@ struct Relu {
   template <class T>
   static MEDFAST_INLINE void prepare(T*, size_t) {}
   template <class Vector>
-  static MEDFAST_INLINE Vector respond(Vector* sums) {
-    const auto off = sums[0] <= Vector(0);
-    const Vector output = xsimd::select(off, Vector(0), sums[0]);
-    sums[0] = xsimd::select(off, Vector(0), Vector(1));
-    return output;
+  static MEDFAST_INLINE Vector respond(Vector* sums, Vector factor) {
+    const Vector sum = sums[0];
+    sums[0] = xsimd::select(sum <= Vector(0), Vector(0), factor);
+    return xsimd::max(Vector(0), sum) * factor;
   }
 };
 
@@ -99,26 +98,36 @@ struct Relu {
 // denominator cannot vanish.
 struct Rough {
   static constexpr int kSums = 2;
-  template <class T>
-  static MEDFAST_INLINE void prepare(T* row, size_t width) {
+  template <size_t kPairs = 2, class T>
+  static MEDFAST_INLINE void prepare(T* row, size_t width, size_t unit = 0) {
     using Vector = xsimd::batch<T>;
-    update_sums<kSums>(row, width, [](Vector* sums, size_t) {
-      // Where both sigmoids are nearly 0 only their ratio counts, so both sums are raised alike.
-      const Vector shift =
-          xsimd::min(xsimd::min(sums[0], sums[1]) + kSaturation<Vector>, Vector(0));
-      sums[0] = unsaturated(shift - sums[0]);
-      sums[1] = unsaturated(shift - sums[1]);
-    });
-    exp_all(row, kSums * width, [](Vector argument) { return argument; });
+    const Vector limit(kSaturation<Vector>);
+    for (; unit + kPairs * Vector::size <= width; unit += kPairs * Vector::size) {
+      const auto place = [=](size_t v) {
+        return row + v % 2 * width + unit + v / 2 * Vector::size;
+      };
+      Vector powers[2 * kPairs];
+      MEDFAST_UNROLL for (size_t v = 0; v < 2 * kPairs; v += 2) {
+        const Vector first = load(place(v)), second = load(place(v + 1));
+        // Where both sigmoids are nearly 0 only their ratio counts, so both sums are raised alike.
+        // Neither power then passes the limit, or twice that after rounding.
+        const Vector shift = xsimd::min(xsimd::min(first, second) + limit, Vector(0));
+        powers[v] = xsimd::max(shift - first, -limit);
+        powers[v + 1] = xsimd::max(shift - second, -limit);
+      }
+      exp_each(powers);
+      MEDFAST_UNROLL for (size_t v = 0; v < 2 * kPairs; ++v) powers[v].store_unaligned(place(v));
+    }
+    if constexpr (kPairs > 1) prepare<1>(row, width, unit);
   }
   template <class Vector>
-  static MEDFAST_INLINE Vector respond(Vector* sums) {
+  static MEDFAST_INLINE Vector respond(Vector* sums, Vector factor) {
     const Vector p = sums[0], q = sums[1];
     const Vector inverse = Vector(2) / (Vector(2) + p + q);
-    const Vector slope = xsimd::copysign(inverse * inverse, q - p);
+    const Vector scale = (inverse * factor) ^ xsimd::bitofsign(q - p), slope = scale * inverse;
     sums[0] = slope * xsimd::fma(p, q, p);
     sums[1] = slope * xsimd::fnms(p, q, q);
-    return xsimd::abs(q - p) * inverse;
+    return (q - p) * scale;
   }
 };
 
@@ -130,7 +139,7 @@ void activate(const Neurons<double>& neurons) {
            *outputs = neurons.outputs + row * width;
     Neuron::prepare(own, width);
     update_sums<Neuron::kSums>(own, width, [=](Doubles* sums, size_t unit) {
-      Neuron::respond(sums).store_unaligned(outputs + unit);
+      Neuron::respond(sums, Doubles(1.0)).store_unaligned(outputs + unit);
     });
   }
 }
@@ -144,21 +153,24 @@ void activate_with_slopes(const Neurons<float>& neurons, const NeuronMask& mask)
     const float *live = mask.live, *kept = mask.kept + mask.offsets[row];
     Neuron::prepare(own, width);
     update_sums<Neuron::kSums>(own, width, [=](Floats* sums, size_t unit) {
-      const Floats factor = load(live + unit) * load(kept + unit);
-      (Neuron::respond(sums) * factor).store_unaligned(outputs + unit);
-      for (int side = 0; side < Neuron::kSums; ++side) sums[side] *= factor;
+      Neuron::respond(sums, load(live + unit) * load(kept + unit)).store_unaligned(outputs + unit);
     });
   }
 }
 
-void chain(const Neurons<float>& neurons, size_t sums_per_neuron) {
-  auto [n_rows, width, sums, outputs] = neurons;
-  for (size_t row = 0; row < n_rows; ++row, outputs += width) {
-    for (size_t side = 0; side < sums_per_neuron; ++side, sums += width) {
-      for (size_t unit = 0; unit < width; unit += Floats::size) {
-        flushed(load(sums + unit) * load(outputs + unit)).store_unaligned(sums + unit);
+template <int kSums>
+void chain(const Neurons<float>& neurons) {
+  const size_t n_rows = neurons.n_rows, width = neurons.width;
+  float *sums = neurons.sums, *outputs = neurons.outputs;
+  // Adding this and taking it away cuts off what `flushed` does, in fewer steps.
+  const Floats floor(0x1p-26f);
+  for (size_t row = 0; row < n_rows; ++row) {
+    update_sums<kSums>(sums + row * kSums * width, width, [=](Floats* slopes, size_t unit) {
+      const Floats delta = load(outputs + row * width + unit);
+      for (int side = 0; side < kSums; ++side) {
+        slopes[side] = xsimd::fma(slopes[side], delta, floor) - floor;
       }
-    }
+    });
   }
 }
 
@@ -290,7 +302,7 @@ constinit const NetworkNeuronKernels network_neuron_kernels = {
     {activate<Logistic>, activate<Tanh>, activate<Relu>, activate<Rough>},
     {activate_with_slopes<Logistic>, activate_with_slopes<Tanh>, activate_with_slopes<Relu>,
      activate_with_slopes<Rough>},
-    chain,
+    {chain<1>, chain<2>},
     softmax,
     sigmoids,
     {cross_entropy, sigmoid_loss<false>, sigmoid_loss<true>},

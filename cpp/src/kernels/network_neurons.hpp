@@ -48,8 +48,9 @@ struct NetworkNeuronKernels {
   // In the order of Activation.
   Activate activate[4];
   ActivateWithSlopes activate_with_slopes[4];
-  // With the loss's derivatives in `outputs`, turns the slopes in `sums` into its derivatives.
-  void (*chain)(const Neurons<float>& neurons, std::size_t sums_per_neuron);
+  // With the loss's derivatives in `outputs`, turns the slopes in `sums` into its derivatives. For
+  // neurons of one sum and of two.
+  void (*chain[2])(const Neurons<float>& neurons);
   void (*softmax)(const Scores<double>& scores);
   void (*sigmoids)(const Scores<double>& scores);
   // In the order of NetworkLoss. Returns the rows' weighted loss, and replaces the scores by its

@@ -105,7 +105,7 @@ void multiply(const Product<T>& whole) {
     product.left.data = whole.left.data + done * whole.left.column_step;
     product.right.data = whole.right.data + done * whole.right.row_step;
     const bool is_large = product.depth * product.right.row_step * sizeof(T) > 48 * 1024;
-    is_large&& product.n_rows >= 36 ? multiply_by_strips(product) : multiply_slice(product);
+    (is_large && product.n_rows >= 36 ? multiply_by_strips<T> : multiply_slice<T>)(product);
     product.start = {whole.out.data, whole.out.row_step, 1};
   }
 }
@@ -180,57 +180,77 @@ void interpolate(const KnotRows<T>& rows, const T* table, const T* biases, T* ou
 
 MEDFAST_INLINE Floats load(const float* values) { return Floats::load_unaligned(values); }
 
-void tabulate(const KnotBasis& basis, const float* weights, float* table) {
-  const auto [n_knots, width, line, reached, scale] = basis;
-  for (size_t unit = 0; unit < width; unit += Floats::size) {
-    Floats steps(0.0f);
-    for (size_t knot = 1; knot < n_knots; ++knot) {
-      steps = xsimd::fnma(Floats(reached[knot]), load(weights + knot * width + unit), steps);
+// Here and in knot_gradient each sum waits for the last, so several vectors go side by side.
+void tabulate(const KnotBasis& given, const float* weights, float* table) {
+  cover<4>(0, given.width, Floats::size, [=](auto vectors, size_t unit) {
+    constexpr int kVectors = decltype(vectors)::value;
+    const KnotBasis basis = given;
+    const auto at = [=](size_t knot, int v) {
+      return knot * basis.width + unit + v * Floats::size;
+    };
+    Floats steps[kVectors], slopes[kVectors];
+    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+      steps[v] = 0.0f;
+      slopes[v] = load(weights + at(0, v));
     }
-    const Floats slope = load(weights + unit);
-    for (size_t knot = 0; knot < n_knots; ++knot) {
-      if (knot > 0) steps += load(weights + knot * width + unit);
-      xsimd::fma(slope, Floats(line[knot]), steps * scale)
-          .store_unaligned(table + knot * width + unit);
+    for (size_t knot = 1; knot < basis.n_knots; ++knot) {
+      const Floats reached(basis.reached[knot]);
+      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+        steps[v] = xsimd::fnma(reached, load(weights + at(knot, v)), steps[v]);
+      }
     }
-  }
+    for (size_t knot = 0; knot < basis.n_knots; ++knot) {
+      const Floats line(basis.line[knot]);
+      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+        if (knot > 0) steps[v] += load(weights + at(knot, v));
+        xsimd::fma(slopes[v], line, steps[v] * basis.scale).store_unaligned(table + at(knot, v));
+      }
+    }
+  });
 }
 
-void knot_gradient(const KnotBasis& basis, Strided<const float> places, size_t n_rows,
+void knot_gradient(const KnotBasis& given, Strided<const float> places, size_t n_rows,
                    const float* deltas, float* scratch, const float* start, float* gradient) {
-  const size_t n_knots = basis.n_knots, width = basis.width;
-  // First the gradient of the table, then `tabulate` in reverse.
-  for (size_t at = 0; at < (n_knots + 1) * width; ++at) scratch[at] = 0;
-  cover<8>(0, width, Floats::size, [=](auto vectors, size_t unit) {
+  cover<4>(0, given.width, Floats::size, [=](auto vectors, size_t unit) {
+    constexpr int kVectors = decltype(vectors)::value;
+    const KnotBasis basis = given;
+    const auto share = [=](size_t knot, int v) {
+      return scratch + (knot * kVectors + v) * Floats::size;
+    };
+    const auto at = [=](size_t row, int v) { return row * basis.width + unit + v * Floats::size; };
+    // First the gradient of the table, then `tabulate` in reverse.
+    for (float* value = scratch; value < share(basis.n_knots + 1, 0); ++value) *value = 0;
     for (size_t row = 0; row < n_rows; ++row) {
       const float place = places.data[row * places.row_step];
       const int knot = static_cast<int>(place);
       const Floats above(place - static_cast<float>(knot)), below = 1.0f - above;
-      MEDFAST_UNROLL for (int v = 0; v < decltype(vectors)::value; ++v) {
-        const Floats delta = load(deltas + row * width + unit + v * Floats::size);
-        float* at = scratch + knot * width + unit + v * Floats::size;
-        xsimd::fma(below, delta, load(at)).store_unaligned(at);
-        xsimd::fma(above, delta, load(at + width)).store_unaligned(at + width);
+      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Floats delta = load(deltas + at(row, v));
+        xsimd::fma(below, delta, load(share(knot, v))).store_unaligned(share(knot, v));
+        xsimd::fma(above, delta, load(share(knot + 1, v))).store_unaligned(share(knot + 1, v));
+      }
+    }
+    const auto write = [=](size_t where, Floats value) {
+      (start ? value + load(start + where) : value).store_unaligned(gradient + where);
+    };
+    Floats totals[kVectors], slopes[kVectors], beyond[kVectors];
+    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) totals[v] = slopes[v] = beyond[v] = 0.0f;
+    for (size_t knot = 0; knot < basis.n_knots; ++knot) {
+      const Floats line(basis.line[knot]);
+      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+        totals[v] += load(share(knot, v));
+        slopes[v] = xsimd::fma(load(share(knot, v)), line, slopes[v]);
+      }
+    }
+    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) write(at(0, v), slopes[v]);
+    for (size_t knot = basis.n_knots - 1; knot > 0; --knot) {
+      const Floats reached(basis.reached[knot]);
+      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
+        beyond[v] += load(share(knot, v));
+        write(at(knot, v), basis.scale * xsimd::fnma(totals[v], reached, beyond[v]));
       }
     }
   });
-  const auto write = [=](size_t at, Floats value) {
-    (start ? value + load(start + at) : value).store_unaligned(gradient + at);
-  };
-  const Floats scale(basis.scale);
-  for (size_t unit = 0; unit < width; unit += Floats::size) {
-    Floats total(0.0f), slope(0.0f), beyond(0.0f);
-    for (size_t knot = 0; knot < n_knots; ++knot) {
-      const Floats share = load(scratch + knot * width + unit);
-      total += share;
-      slope = xsimd::fma(share, Floats(basis.line[knot]), slope);
-    }
-    write(unit, slope);
-    for (size_t knot = n_knots - 1; knot > 0; --knot) {
-      beyond += load(scratch + knot * width + unit);
-      write(knot * width + unit, scale * xsimd::fnma(total, Floats(basis.reached[knot]), beyond));
-    }
-  }
 }
 
 template <class T>

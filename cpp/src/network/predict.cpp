@@ -79,8 +79,10 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
   const int n_threads =
       job.threads_for(layout.row_cost * static_cast<double>(n_nets * rows.n_rows) / 4);
   // Large weights are read once for more rows, and small ones stay in cache beside fewer.
-  const std::size_t chunk =
-      std::clamp<std::size_t>(rows.n_rows, 1, layout.n_weights > 30'000 ? 96 : 48);
+  const std::size_t most_rows = layout.n_weights > 30'000 ? 96 : 48;
+  // As many equal chunks for each thread, in whole tiles of six rows.
+  const std::size_t n_shares = round_up(rows.n_rows / most_rows + 1, n_threads);
+  const std::size_t chunk = round_up(rows.n_rows / n_shares + 1, 6);
   std::vector<std::optional<ForwardPass<double>>> passes(n_threads);
   const auto predict_chunk = [&](std::size_t begin, std::size_t end, int thread) {
     auto& pass =

@@ -5,6 +5,7 @@
 #include "medfast/network.hpp"
 #include "network/net.hpp"
 #include "runtime/check.hpp"
+#include "runtime/zeros.hpp"
 
 namespace medfast {
 namespace {
@@ -58,7 +59,7 @@ Indices hold_out(const Problem& problem, Indices& rows, Random& random) {
 }
 
 // Returns the mean loss, with the penalty as scikit-learn counts it: once a batch.
-double run_epoch(const Problem& problem, Net& net, Net::Rows rows, std::size_t epoch) {
+double run_epoch(const Problem& problem, Net& net, Rows rows, std::size_t epoch) {
   const NetworkTraining& training = problem.training;
   const auto n_rows = static_cast<double>(rows.size());
   const auto n_epochs = static_cast<double>(training.max_epochs);
