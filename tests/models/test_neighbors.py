@@ -65,7 +65,7 @@ def test_neighbours_are_those_of_the_definition(table, p, n_rows, n_columns, k):
 
 
 @pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize(("n_columns", "k"), [(17, 1), (70, 10)])
+@pytest.mark.parametrize(("n_columns", "k"), [(17, 1), (70, 10), (135, 3)])
 def test_long_euclidean_scans_which_use_the_sieve(table, n_columns, k):
     rows = TABLES[table](np.random.default_rng(k), (8200 + 37, n_columns))
     assert_exact(np.asfortranarray(rows[:8200]), rows[8200:], k, 2)
@@ -76,6 +76,39 @@ def test_long_euclidean_scans_which_use_the_sieve(table, n_columns, k):
 def test_any_exponent(table, p):
     rows = TABLES[table](np.random.default_rng(0), (421, 5))
     assert_exact(rows[:400], rows[400:], 7, p)
+
+
+@pytest.mark.parametrize("p", [0.5, 1, 2, 16])
+@pytest.mark.parametrize("n_columns", [1, 4])
+@pytest.mark.parametrize("spreads", [(1e-3,), (1e-4,), (1e-6, 1e-12), (1e-4, 1e-8, 1e-12, 1e-15)])
+def test_crowds_within_crowds_which_get_finer_grids(p, n_columns, spreads):
+    rng = np.random.default_rng(len(spreads))
+    shape = 3150, n_columns
+    rows = rng.normal(size=shape) * spreads[-1]
+    for spread in (1, *spreads[:-1]):
+        rows += spread * rng.normal(size=(2, n_columns))[rng.integers(2, size=len(rows))]
+    rows[::20] = rng.normal(size=shape)[::20]
+    assert_exact(rows[:3000], rows[3000:], 4, p)
+
+
+@pytest.mark.parametrize("k", [1, 6, 90, 2000])
+@pytest.mark.parametrize("p", [2, np.inf])
+def test_copies_of_equally_near_rows_take_turns_by_index(k, p):
+    rng = np.random.default_rng(k)
+    rows = rng.choice([-1, -0.0, 0.0, 1], size=(2040, 4))
+    rows[::3] += rng.normal(size=(680, 4))
+    assert_exact(rows[:2000], rows[2000:] + 0.5 * (k > 1), k, p)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("p", [1, 2])
+@pytest.mark.parametrize("column", [0, 8])
+@pytest.mark.parametrize("table", ["normal", "duplicated"])
+def test_one_value_that_is_not_finite_is_found(value, p, column, table):
+    rows = TABLES[table](np.random.default_rng(0), (5000, 9))
+    rows[4321, column] = value
+    with pytest.raises(ValueError, match="NaN|infinity"):
+        fitted(rows, p=p)
 
 
 @pytest.mark.parametrize("n_continuous", [0, 2])

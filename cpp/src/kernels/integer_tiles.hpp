@@ -50,6 +50,7 @@ MEDFAST_INLINE Shorts broadcast_pair(const std::int16_t* pair) {
 
 // A tile is some queries by this many vectors of rows, so that each load serves several sums.
 constexpr std::size_t kTileVectors = kLanes == kBlockRows ? 1 : 2;
+constexpr std::size_t kTileRows = kTileVectors * kLanes;
 constexpr std::size_t kPairStride = 2 * kBlockRows;
 
 // Where a row's first pair stands, in blocks whose rows have n_pairs.
@@ -74,25 +75,15 @@ MEDFAST_INLINE void fold_tile(Sum (&sums)[kQueries][kTileVectors], const std::in
   }
 }
 
-// Covers `count` queries with calls of tile<size>(first), and joins the bits that those return.
+// Covers `count` queries with calls of tile<size>(first).
 template <bool kSmallLoop, class Tile>
-MEDFAST_INLINE std::uint32_t for_each_tile(std::size_t count, Tile tile) {
-  std::uint32_t bits = 0;
+MEDFAST_INLINE void for_each_tile(std::size_t count, Tile tile) {
   std::size_t done = 0;
   if constexpr (kRegisters > 16 && kSmallLoop) {
-    for (; done + 8 <= count; done += 8) bits |= tile.template operator()<8>(done) << done;
+    for (; done + 8 <= count; done += 8) tile.template operator()<8>(done);
   }
-  for (; done + 4 <= count; done += 4) bits |= tile.template operator()<4>(done) << done;
-  for (; done < count; ++done) bits |= tile.template operator()<1>(done) << done;
-  return bits;
-}
-
-inline std::uint64_t at_most(const std::int32_t* scores, std::size_t count, std::int32_t limit) {
-  std::uint64_t above = 0;
-  for (std::size_t at = 0; at < count; at += kLanes) {
-    above |= (Ints::load_unaligned(scores + at) > Ints(limit)).mask() << at;
-  }
-  return ~above & (~std::uint64_t{0} >> (64 - count));
+  for (; done + 4 <= count; done += 4) tile.template operator()<4>(done);
+  for (; done < count; ++done) tile.template operator()<1>(done);
 }
 
 }  // namespace medfast::MEDFAST_ISA

@@ -106,7 +106,7 @@ uint32_t scan_tile(Measure measure, const GridQueries& queries, const int32_t* a
     cells[q] = queries.cells + active[q] * 2 * n_pairs;
     lowest[q] = Ints(INT32_MAX);
   }
-  for (size_t first = 0; first < n_rows; first += kTileVectors * kLanes) {
+  for (size_t first = 0; first < n_rows; first += kTileRows) {
     Ints sums[kQueries][kTileVectors] = {};
     fold_tile(sums, row_in(blocks, n_pairs, first), cells, 0, n_pairs,
               [&](Ints sum, Shorts row, Shorts query) {
@@ -139,10 +139,13 @@ uint32_t scan_tile(Measure measure, const GridQueries& queries, const int32_t* a
 uint32_t scan(const GridQueries& queries, const int32_t* active, size_t n_active,
               const int16_t* blocks, const int32_t* biases, size_t n_blocks, int32_t* scores) {
   return with_measure(queries, [&]<class Measure>(Measure measure) {
-    return for_each_tile<Measure::kBiased>(n_active, [&]<size_t kQueries>(size_t first) {
-      return scan_tile<kQueries>(measure, queries, active + first, blocks, biases, n_blocks,
-                                 scores + first * n_blocks * kBlockRows);
+    uint32_t hits = 0;
+    for_each_tile<Measure::kBiased>(n_active, [&]<size_t kQueries>(size_t first) {
+      hits |= scan_tile<kQueries>(measure, queries, active + first, blocks, biases, n_blocks,
+                                  scores + first * n_blocks * kBlockRows)
+              << first;
     });
+    return hits;
   });
 }
 
@@ -170,6 +173,14 @@ void bound(const GridQueries& queries, const int32_t* active, size_t n_active, c
       }
     }
   });
+}
+
+uint64_t at_most(const int32_t* scores, size_t count, int32_t limit) {
+  uint64_t above = 0;
+  for (size_t at = 0; at < count; at += kLanes) {
+    above |= (Ints::load_unaligned(scores + at) > Ints(limit)).mask() << at;
+  }
+  return ~above & (~uint64_t{0} >> (64 - count));
 }
 
 // The sorted list runs down the vectors first and across the lanes second, so that the places
@@ -230,12 +241,13 @@ bool snap(const GridMap& map, const double* row, int16_t* cells) {
   constexpr size_t kWidth = Doubles::size;
   const size_t n_columns = map.n_columns;
   const double edge = map.half_width;
-  Doubles squares(0.0), farthest(0.0);
+  Doubles squares(0.0);
+  Doubles::batch_bool_type unmoved(true);
   const auto place = [&](double shrink) {
     const auto cell = [&](Doubles value, Doubles centre) {
       const Doubles offset = (value - centre) * map.scale;
       const Doubles inside = xsimd::min(xsimd::max(offset, Doubles(-edge)), Doubles(edge));
-      farthest = xsimd::max(farthest, xsimd::abs(offset));
+      unmoved = unmoved & (inside == offset);
       return inside;
     };
     // Adding 1.5 * 2^52 leaves the nearest whole number in a double's lowest bits.
@@ -260,7 +272,7 @@ bool snap(const GridMap& map, const double* row, int16_t* cells) {
   place(1);
   if (n_columns % 2) cells[n_columns] = 0;
   const double squared_norm = xsimd::reduce_add(squares);
-  if (squared_norm <= map.radius * map.radius) return xsimd::any(farthest > edge);
+  if (squared_norm <= map.radius * map.radius) return !xsimd::all(unmoved);
   place(map.radius / xsimd::sqrt(Doubles(squared_norm)).get(0));
   return true;
 }

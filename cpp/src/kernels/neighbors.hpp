@@ -15,6 +15,10 @@ namespace medfast {
 constexpr std::size_t kBlockRows = 16;
 // How many queries one call of `scan` takes.
 constexpr std::size_t kScanQueries = 32;
+// The most rows that it takes.
+constexpr std::size_t kScanRows = 384;
+// An array of rows of cells ends in this many spare ones, since kernels use whole vectors.
+constexpr std::size_t kSpareCells = 32;
 // Differences are multiplied by this before a float power, which keeps powers up to 15 in range.
 constexpr float kPowerScale = 0x1p-7f;
 
@@ -36,7 +40,8 @@ struct GridMap {
 };
 
 struct NeighborKernels {
-  // Writes a row's cells, and returns whether it had to be moved into the cube or the ball.
+  // Writes a row's cells, and returns whether it had to be moved into the cube or the ball, as any
+  // that is not finite has.
   bool (*snap)(const GridMap& map, const double* row, std::int16_t* cells);
 
   // The part of a score that depends on this row alone.

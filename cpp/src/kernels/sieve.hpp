@@ -8,12 +8,15 @@
 
 namespace medfast {
 
-// A coarse row is a series of chunks. A chunk is a pair of 16-bit biases and then up to 64 cells of
-// a byte each. Blocks hold these 32-bit units as they hold the fine grid's pairs.
-constexpr std::size_t kChunkColumns = 64;
+// A coarse row is a series of chunks. A chunk is a pair of 16-bit biases and then up to 128 cells
+// of a byte each. Blocks hold these 32-bit units as they hold the fine grid's pairs.
+constexpr std::size_t kChunkColumns = 128;
+// Added to each of a chunk's two sums, so that they have all 16 bits to grow in.
+constexpr int kChunkBias = -32767;
 
 struct SieveMap {
-  const std::int16_t* origin;
+  // The corners of a box on the fine grid, padded with zeros by kSpareCells.
+  const std::int16_t *low, *high;
   std::size_t width;  // fine cells in a row
   int step;           // fine cells to a coarse one
 };
@@ -34,7 +37,7 @@ struct SieveLeaf {
 // For each active query, its rows of a leaf that are within the fine limit.
 struct Sifted {
   std::size_t counts[kScanQueries];  // given as zeros
-  // A stretch of 16 n_blocks for each.
+  // A stretch of kScanRows for each.
   std::int32_t *scores, *indices;
 };
 
@@ -42,8 +45,8 @@ struct SieveKernels {
   // Whether bytes multiply faster than 16-bit numbers here.
   bool pays;
 
-  // Writes a coarse row, negated for a query, and returns at least the squared distance that it
-  // moved.
+  // Clamps a row to the box and writes it coarse, negated for a query. It may overwrite kSpareCells
+  // beyond that. Returns the squared distance that rounding moved the row.
   std::int64_t (*coarsen)(const SieveMap& map, const std::int16_t* fine, bool query,
                           std::int16_t* coarse);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "runtime/check.hpp"
 #include "runtime/random.hpp"
 
 namespace medfast {
@@ -28,16 +27,15 @@ std::uint32_t partition(std::span<std::int32_t> values, Predicate goes_first) {
 
 }  // namespace
 
-BoxTree::BoxTree(MatrixView<const double> rows, const Grid& grid, Job& job)
+BoxTree::BoxTree(RowSubset rows, const Grid& grid, Job& job)
     : width_(2 * grid.n_pairs()),
       // Few columns reward fine pruning; many reward long scans.
-      leaf_rows_(std::clamp<std::size_t>(16 * width_, 128, 384)),
+      leaf_rows_(std::clamp<std::size_t>(16 * width_, 128, kScanRows)),
       order_(rows.n_rows),
-      cells_(rows.n_rows * width_) {
+      cells_(rows.n_rows * width_ + kSpareCells) {
   const int n_threads = job.threads_for(4.0 * rows.size() + 64.0 * rows.n_rows);
   const Cells cells = this->cells();
   job.parallel_blocks(rows.n_rows, 1 + 8192 / width_, n_threads, [&](auto begin, auto end, int) {
-    require_finite({rows.row(begin), rows.row(end)});
     for (auto row = begin; row < end; ++row) {
       grid.snap(rows.row(row), &cells_[row * width_]);
       order_[row] = static_cast<std::int32_t>(row);
@@ -67,7 +65,7 @@ BoxTree::BoxTree(MatrixView<const double> rows, const Grid& grid, Job& job)
 
   blocks_.resize(n_blocks * block_size());
   biases_.resize(n_blocks * kBlockRows);
-  if (nodes_.size() == 1) pack_leaf(nodes_[0], rows, cells, grid.kind());
+  if (nodes_.size() == 1) pack_leaf(nodes_[0], grid.kind());
   // From the bottom up, since a box is made from those below it.
   for (; level_starts.size() > 1; level_starts.pop_back()) {
     const std::size_t first = level_starts.end()[-2];
@@ -75,7 +73,7 @@ BoxTree::BoxTree(MatrixView<const double> rows, const Grid& grid, Job& job)
       const Node& parent = nodes_[first + i];
       for (std::size_t child = 0; child < parent.n_children; ++child) {
         Node& node = nodes_[parent.first_child + child];
-        if (node.n_children == 0) pack_leaf(node, rows, cells, grid.kind());
+        if (node.n_children == 0) pack_leaf(node, grid.kind());
         enclose(parent, child);
       }
     });
@@ -136,19 +134,38 @@ std::pair<BoxTree::Node, BoxTree::Node> BoxTree::split(const Node& node, Cells c
   return {first, Node{first.end, node.end}};
 }
 
-void BoxTree::pack_leaf(Node& leaf, MatrixView<const double> rows, Cells cells, ScoreKind kind) {
-  const std::span<std::int32_t> indices(&order_[leaf.begin], leaf.n_rows());
-  const double* first = rows.row(indices[0]);
-  leaf.identical = std::ranges::all_of(indices, [&](std::int32_t row) {
-    return std::equal(first, first + rows.n_columns, rows.row(row));
-  });
-  if (leaf.identical) std::ranges::sort(indices);
-
+void BoxTree::pack_leaf(const Node& leaf, ScoreKind kind) {
   const auto bias = neighbor_kernels().bias;
-  for_each_place(leaf, [&](std::size_t place, std::int32_t row) {
-    put_in_blocks({cells.row(row), cells.n_columns}, place, blocks_.data());
-    biases_[place] = bias(kind, cells.row(row), cells.n_columns);
+  for_each_place(leaf, [&](std::size_t place, const std::int16_t* row) {
+    put_in_blocks({row, width_}, place, blocks_.data());
+    biases_[place] = bias(kind, row, width_);
   });
+}
+
+std::vector<std::int32_t> BoxTree::rows_within(const Grid& grid, const std::int16_t* centre,
+                                               std::int32_t limit) const {
+  const NeighborKernels& kernels = neighbor_kernels();
+  const std::int32_t bias = kernels.bias(grid.kind(), centre, width_), only = 0;
+  const GridQueries query{grid.kind(), grid.p(), grid.n_pairs(), centre, &bias, &limit};
+  alignas(64) std::int32_t scores[kBlockRows];
+  std::vector<std::int32_t> found;
+  for (std::vector<std::size_t> open{0}; !open.empty();) {
+    const Node& next = nodes_[open.back()];
+    open.pop_back();
+    if (next.n_children > 0) {
+      kernels.bound(query, &only, 1, block(next.block), scores);
+      for (std::size_t child = 0; child < next.n_children; ++child) {
+        if (scores[child] <= limit) open.push_back(next.first_child + child);
+      }
+      continue;
+    }
+    for (std::size_t at = 0; at < next.n_rows(); ++at) {
+      const std::size_t in = next.block + at / kBlockRows;
+      if (at % kBlockRows == 0) kernels.scan(query, &only, 1, block(in), biases(in), 1, scores);
+      if (scores[at % kBlockRows] <= limit) found.push_back(indices(next)[at]);
+    }
+  }
+  return found;
 }
 
 std::pair<std::int16_t, std::int16_t> BoxTree::range(std::size_t column) const {

@@ -12,6 +12,7 @@
 #include "neighbors/grid.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/parallel.hpp"
+#include "runtime/prefetch.hpp"
 
 namespace medfast {
 
@@ -31,8 +32,7 @@ class BoxTree {
     std::uint32_t first_child = 0, n_children = 0;
     // The first block of a leaf's rows, or of an inner node's children's boxes.
     std::uint32_t block = 0;
-    bool one_cell = false;   // no split can part its rows
-    bool identical = false;  // its rows are equal in float64 too, and stand in index order
+    bool one_cell = false;  // no split can part its rows
 
     std::size_t n_rows() const { return end - begin; }
     std::size_t n_blocks() const {
@@ -40,7 +40,7 @@ class BoxTree {
     }
   };
 
-  BoxTree(MatrixView<const double> rows, const Grid& grid, Job& job);
+  BoxTree(RowSubset rows, const Grid& grid, Job& job);
 
   using Cells = MatrixView<const std::int16_t>;
 
@@ -49,14 +49,24 @@ class BoxTree {
   // A column's lowest and highest cell. The root must have children.
   std::pair<std::int16_t, std::int16_t> range(std::size_t column) const;
 
-  // Calls use(place in the blocks, row) for a leaf. Its last row fills the last block's spare
-  // places, where it changes no box and no minimum.
+  // Calls use(place in the blocks, cells) for the rows of a leaf. Its last row fills the last
+  // block's spare places, where it changes no box and no minimum.
   template <class Use>
   void for_each_place(const Node& leaf, Use use) const {
     for (std::size_t at = 0; at < leaf.n_blocks() * kBlockRows; ++at) {
-      use(leaf.block * kBlockRows + at, indices(leaf)[std::min(at, leaf.n_rows() - 1)]);
+      const auto row = [&](std::size_t place) {
+        return cells().row(indices(leaf)[std::min(place, leaf.n_rows() - 1)]);
+      };
+      const std::int16_t* ahead = row(at + 8);
+      for (std::size_t cell = 0; cell < std::min<std::size_t>(width_, 256); cell += 32)
+        prefetch(ahead + cell);
+      use(leaf.block * kBlockRows + at, row(at));
     }
   }
+
+  // The rows whose score from these cells is within the limit.
+  std::vector<std::int32_t> rows_within(const Grid& grid, const std::int16_t* centre,
+                                        std::int32_t limit) const;
 
   std::size_t n_nodes() const { return nodes_.size(); }
   std::size_t n_blocks() const { return biases_.size() / kBlockRows; }
@@ -70,7 +80,7 @@ class BoxTree {
   bool needs_split(const Node& node) const { return node.n_rows() > leaf_rows_ && !node.one_cell; }
   std::vector<Node> children_of(const Node& parent, Cells cells, Job& job);
   std::pair<Node, Node> split(const Node& node, Cells cells);
-  void pack_leaf(Node& leaf, MatrixView<const double> rows, Cells cells, ScoreKind kind);
+  void pack_leaf(const Node& leaf, ScoreKind kind);
   void enclose(const Node& parent, std::size_t child);
 
   std::size_t width_;  // cells in a row

@@ -14,6 +14,7 @@ namespace {
 // Float powers above this overflow. The largest difference bounds those distances instead.
 constexpr double kMaxPower = 15;
 constexpr std::size_t kSampleRows = 256;
+constexpr double kCrowdRoundings = 16;
 
 ScoreKind kind_for(double p) {
   if (p == 1) return ScoreKind::manhattan;
@@ -26,7 +27,7 @@ double median(double a, double b, double c) {
   return std::max(std::min(a, b), std::min(std::max(a, b), c));
 }
 
-std::vector<const double*> draw_rows(MatrixView<const double> rows, std::size_t count) {
+std::vector<const double*> draw_rows(RowSubset rows, std::size_t count) {
   Random random(0);
   std::vector<const double*> sample(count);
   for (auto& row : sample) {
@@ -47,7 +48,7 @@ double reach(std::vector<double> extents) {
 
 }  // namespace
 
-Grid::Grid(MatrixView<const double> rows, double p)
+Grid::Grid(RowSubset rows, double p)
     : p_(p),
       faithful_(p <= kMaxPower || std::isinf(p)),
       kind_(kind_for(p)),
@@ -97,15 +98,13 @@ double Grid::scale_for(std::span<const double* const> sample) const {
   return in_range(scale * std::min(1.0, radius_ / margin / norm));
 }
 
-std::optional<Grid> Grid::widened_for(MatrixView<const double> queries) const {
-  // Indexing the rows again costs about as much as this many clamped queries.
-  constexpr std::size_t kBreakEven = 16;
-  if (queries.n_rows < kBreakEven) return std::nullopt;
-  auto clamped = draw_rows(queries, 2 * kBreakEven);
+std::optional<Grid> Grid::widened_for(RowSubset queries) const {
+  if (queries.n_rows < kQueriesToRepay) return std::nullopt;
+  auto clamped = draw_rows(queries, 2 * kQueriesToRepay);
   std::vector<std::int16_t> cells(2 * n_pairs());
   std::erase_if(clamped, [&](const double* row) { return snap(row, cells.data()); });
-  const double share = clamped.size() / (2.0 * kBreakEven);
-  if (share * queries.n_rows < kBreakEven) return std::nullopt;
+  const double share = clamped.size() / (2.0 * kQueriesToRepay);
+  if (share * queries.n_rows < kQueriesToRepay) return std::nullopt;
   Grid wider = *this;
   wider.scale_ = scale_for(clamped);
   // The other queries pay for a coarser grid.
@@ -114,7 +113,9 @@ std::optional<Grid> Grid::widened_for(MatrixView<const double> queries) const {
 
 bool Grid::snap(const double* row, std::int16_t* cells) const {
   const GridMap map{centre_.data(), centre_.size(), scale_, half_width_, radius_};
-  return !neighbor_kernels().snap(map, row, cells);
+  if (!neighbor_kernels().snap(map, row, cells)) return true;
+  require_finite({row, centre_.size()});
+  return false;
 }
 
 std::int32_t Grid::limit_for(double distance) const {
@@ -125,6 +126,12 @@ std::int32_t Grid::limit_for(double distance) const {
 std::int32_t Grid::limit_around(std::int32_t score) const {
   if (score == INT32_MAX) return score;
   return score_of((length_of(score) + 2 * rounding_) * slack_ * slack_ * slack_);
+}
+
+std::int32_t Grid::crowd_limit(int n_radii) const {
+  // Scores are inexact, so radii add up only with slack.
+  const double slack = n_radii > 1 ? std::pow(slack_, 4 * n_radii) : 1;
+  return score_of(n_radii * kCrowdRoundings * rounding_ * slack);
 }
 
 double Grid::length_of(std::int32_t score) const {

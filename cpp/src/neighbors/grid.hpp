@@ -18,32 +18,39 @@
 #include <vector>
 
 #include "kernels/neighbors.hpp"
-#include "medfast/runtime.hpp"
+#include "neighbors/row_subset.hpp"
 
 namespace medfast {
 
 class Grid {
  public:
-  Grid(MatrixView<const double> rows, double p);
+  // Indexing rows on another grid costs about as much as measuring them all for this many queries.
+  static constexpr std::size_t kQueriesToRepay = 16;
+
+  Grid(RowSubset rows, double p);
 
   ScoreKind kind() const { return kind_; }
   float p() const { return static_cast<float>(p_); }
+  double scale() const { return scale_; }
   std::size_t n_pairs() const { return (centre_.size() + 1) / 2; }
 
   // Whether the scores of unclamped rows are close to their distances, and not merely below them.
   bool estimates_distances() const { return faithful_; }
 
-  // Writes 2 n_pairs() cells, and returns false if the row was clamped.
+  // Writes 2 n_pairs() cells, and returns false if the row was clamped. Throws unless it is finite.
   bool snap(const double* row, std::int16_t* cells) const;
 
   // A clamped query has to measure most rows. If enough of these would be, a grid that holds them.
-  std::optional<Grid> widened_for(MatrixView<const double> queries) const;
+  std::optional<Grid> widened_for(RowSubset queries) const;
 
   // The highest score that a row within this distance can have.
   std::int32_t limit_for(double distance) const;
 
   // The highest score of a row that may be nearer than one with this score, if neither was clamped.
   std::int32_t limit_around(std::int32_t score) const;
+
+  // The score at so many crowd radii. Within one, rounding hides much of the rows' order.
+  std::int32_t crowd_limit(int n_radii) const;
 
  private:
   double scale_for(std::span<const double* const> sample) const;

@@ -10,36 +10,6 @@
 namespace medfast {
 namespace {
 
-// Calls use(query, neighbours) for each query, from several threads.
-template <class Use>
-void search(const TrainingRows& fitted, MatrixView<const double> queries, std::size_t k,
-            const Execution& execution, Use use) {
-  require(queries.n_columns == fitted.rows.n_columns,
-          "queries must have the training rows' columns");
-  require(k >= 1 && k <= fitted.rows.n_rows, "k must be from 1 to the number of training rows");
-  if (queries.n_rows == 0) return;
-
-  Job job(execution);
-  std::optional<TrainingRows> widened;
-  if (const auto grid = fitted.grid.widened_for(queries))
-    widened.emplace(fitted.rows, fitted.metric, *grid, job);
-  const TrainingRows& training = widened ? *widened : fitted;
-  const int n_threads = job.threads_for(queries.n_rows * (training.rows.size() / 8.0 + 1000));
-  // Equal batches, and as many for each thread.
-  const std::size_t limit = BatchSearch::batch_limit(training, k);
-  const std::size_t n_batches = round_up(round_up(queries.n_rows, limit) / limit, n_threads);
-  const std::size_t batch_size = round_up(queries.n_rows, n_batches) / n_batches;
-  std::vector<std::unique_ptr<BatchSearch>> searches(n_threads);
-  job.parallel_blocks(queries.n_rows, batch_size, n_threads, [&](auto begin, auto end, int thread) {
-    require_finite({queries.row(begin), queries.row(end)});
-    auto& batch = searches[thread];
-    if (!batch) batch = std::make_unique<BatchSearch>(training, k, batch_size, job);
-    batch->run({queries.row(begin), end - begin, queries.n_columns});
-    for (auto query = begin; query < end; ++query) use(query, batch->neighbors(query - begin));
-    job.advance(static_cast<double>(end - begin) / queries.n_rows);
-  });
-}
-
 // Depends on the values alone, so that a row draws the same lot wherever it stands in a batch.
 Random lot_for(std::uint64_t seed, std::span<const double> query) {
   std::uint64_t hash = 0;
@@ -83,7 +53,11 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
 }  // namespace
 
 struct NeighborIndex::Parts : TrainingRows {
-  using TrainingRows::TrainingRows;
+  Parts(MatrixView<const double> rows, double p, Job& job)
+      : TrainingRows(rows, Minkowski(p), job),
+        index(copies.originals(), Grid(copies.originals(), p), job) {}
+
+  GridIndex index;
 };
 
 NeighborIndex::NeighborIndex(MatrixView<const double> rows, double p, const Execution& execution) {
@@ -92,7 +66,7 @@ NeighborIndex::NeighborIndex(MatrixView<const double> rows, double p, const Exec
   require(rows.n_columns >= 1 && rows.n_columns <= 10'000'000,
           "there must be from 1 to 10,000,000 columns");
   Job job(execution);
-  parts_ = std::make_unique<Parts>(rows, Minkowski(p), Grid(rows, p), job);
+  parts_ = std::make_unique<Parts>(rows, p, job);
 }
 
 NeighborIndex::NeighborIndex(NeighborIndex&&) noexcept = default;
@@ -105,7 +79,7 @@ void NeighborIndex::find(MatrixView<const double> queries, MatrixView<double> di
   require(indices.n_rows == queries.n_rows && distances.n_rows == queries.n_rows &&
               distances.n_columns == k,
           "distances and indices must both be queries by k");
-  search(*parts_, queries, k, execution, [&](std::size_t query, auto neighbors) {
+  search(*parts_, parts_->index, queries, k, execution, [&](std::size_t query, auto neighbors) {
     for (std::size_t rank = 0; rank < k; ++rank) {
       distances.row(query)[rank] = parts_->metric.distance(neighbors[rank]);
       indices.row(query)[rank] = neighbors[rank].index;
@@ -120,13 +94,15 @@ void NeighborIndex::vote(MatrixView<const double> queries, std::span<const std::
   require(rule.labels.size() == parts_->rows.n_rows, "there must be one label per training row");
   require(probabilities.size() == ks.size() * queries.n_rows * rule.n_classes,
           "probabilities must be ks by queries by classes");
-  search(*parts_, queries, std::ranges::max(ks), execution, [&](std::size_t query, auto neighbors) {
-    for (std::size_t i = 0; i < ks.size(); ++i) {
-      count_votes(
-          {queries.row(query), queries.n_columns}, neighbors.first(ks[i]), parts_->metric, rule,
-          probabilities.subspan((i * queries.n_rows + query) * rule.n_classes, rule.n_classes));
-    }
-  });
+  search(
+      *parts_, parts_->index, queries, std::ranges::max(ks), execution,
+      [&](std::size_t query, auto neighbors) {
+        for (std::size_t i = 0; i < ks.size(); ++i) {
+          count_votes(
+              {queries.row(query), queries.n_columns}, neighbors.first(ks[i]), parts_->metric, rule,
+              probabilities.subspan((i * queries.n_rows + query) * rule.n_classes, rule.n_classes));
+        }
+      });
 }
 
 }  // namespace medfast

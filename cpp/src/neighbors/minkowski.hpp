@@ -19,6 +19,7 @@ struct Neighbor {
   Range range;
   std::int32_t index;
 
+  bool ties_with(const Neighbor& other) const { return range == other.range && key == other.key; }
   bool operator<(const Neighbor& other) const {
     if (range != other.range) return range < other.range;
     return key != other.key ? key < other.key : index < other.index;
@@ -29,6 +30,7 @@ class Minkowski {
  public:
   explicit Minkowski(double p) : p_(p) {}
 
+  double p() const { return p_; }
   bool is_chebyshev() const { return std::isinf(p_); }
 
   // Sets the key and range of each neighbour, whose index is given.

@@ -1,168 +1,131 @@
 #include "neighbors/search.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
+#include <memory>
+
+#include "neighbors/batch_search.hpp"
+#include "runtime/check.hpp"
 
 namespace medfast {
 namespace {
 
-constexpr std::size_t kScanRows = 384;
+// Bounds the memory that postponed queries take.
+constexpr std::size_t kQueriesAtOnce = 1 << 18;
+// Bounds that of the indexes of crowds within crowds.
+constexpr int kMaxZooms = 2;
+
+using Indices = std::vector<std::int32_t>;
+
+class Search {
+ public:
+  Search(const TrainingRows& training, std::size_t k, Job& job, double share_per_query,
+         UseNeighbors use)
+      : training_(training),
+        k_(k),
+        job_(job),
+        share_per_query_(share_per_query),
+        use_(std::move(use)) {}
+
+  void run(const GridIndex& index, RowSubset queries, int n_zooms) {
+    Indices postponed =
+        run_batches(index, queries, n_zooms > 0 && queries.n_rows >= Grid::kQueriesToRepay);
+    if (postponed.size() >= Grid::kQueriesToRepay)
+      postponed = run_crowds(index, queries.with(postponed), n_zooms);
+    run_batches(index, queries.with(postponed), false);
+  }
+
+ private:
+  // Returns the queries that were postponed.
+  Indices run_batches(const GridIndex& index, RowSubset queries, bool may_postpone) {
+    if (queries.n_rows == 0) return {};
+    const int n_threads = job_.threads_for(queries.n_rows * (index.members.size() / 8.0 + 1000));
+    // Equal batches, and as many for each thread.
+    const std::size_t limit = BatchSearch::batch_limit(index, k_);
+    const std::size_t n_batches = round_up(round_up(queries.n_rows, limit) / limit, n_threads);
+    const std::size_t size = round_up(queries.n_rows, n_batches) / n_batches;
+    std::vector<std::unique_ptr<BatchSearch>> searches(n_threads);
+    std::vector<Indices> postponed(n_batches);
+    job_.parallel_blocks(queries.n_rows, size, n_threads, [&](auto begin, auto end, int thread) {
+      auto& batch = searches[thread];
+      if (!batch)
+        batch = std::make_unique<BatchSearch>(training_, index, k_, size, may_postpone, job_);
+      batch->run(queries, begin, end);
+      Indices& later = postponed[begin / size];
+      for (auto at = begin; at < end; ++at) {
+        if (batch->lists().is_postponed(at - begin)) {
+          later.push_back(static_cast<std::int32_t>(queries.index(at)));
+        } else {
+          use_(queries.index(at), batch->lists().neighbors(at - begin));
+        }
+      }
+      job_.advance((end - begin - later.size()) * share_per_query_);
+    });
+    Indices all;
+    for (const Indices& some : postponed) all.insert(all.end(), some.begin(), some.end());
+    return all;
+  }
+
+  // Returns the queries that no finer grid would repay.
+  Indices run_crowds(const GridIndex& index, RowSubset queries, int n_zooms) {
+    const Grid& grid = index.grid;
+    const BoxTree query_tree(queries, grid, job_);
+    std::vector<bool> taken(queries.n_rows);
+    Indices left;
+    for (std::size_t leader = 0; leader < queries.n_rows; ++leader) {
+      if (taken[leader]) continue;
+      job_.checkpoint();
+      // A postponed query's neighbours are within one crowd radius of it, so those of the group are
+      // within five of its leader.
+      const std::int16_t* centre = query_tree.cells().row(leader);
+      Indices group;
+      for (const std::int32_t at : query_tree.rows_within(grid, centre, grid.crowd_limit(4))) {
+        if (!taken[at]) group.push_back(static_cast<std::int32_t>(queries.index(at)));
+        taken[at] = true;
+      }
+      if (!run_crowd(index, centre, queries.with(group), n_zooms)) {
+        left.insert(left.end(), group.begin(), group.end());
+      }
+    }
+    return left;
+  }
+
+  bool run_crowd(const GridIndex& index, const std::int16_t* centre, RowSubset group, int n_zooms) {
+    if (group.n_rows < Grid::kQueriesToRepay) return false;
+    Indices near = index.tree.rows_within(index.grid, centre, index.grid.crowd_limit(5));
+    for (std::int32_t& row : near) row = static_cast<std::int32_t>(index.members.index(row));
+    const RowSubset crowd = index.members.with(near);
+    Grid finer(crowd, training_.metric.p());
+    finer = finer.widened_for(group).value_or(finer);
+    if (finer.scale() < 4 * index.grid.scale()) return false;
+    run(GridIndex(crowd, finer, job_), group, n_zooms - 1);
+    return true;
+  }
+
+  const TrainingRows& training_;
+  const std::size_t k_;
+  Job& job_;
+  const double share_per_query_;
+  const UseNeighbors use_;
+};
 
 }  // namespace
 
-std::size_t BatchSearch::batch_limit(const TrainingRows& training, std::size_t k) {
-  const std::size_t bytes = Shortlists::bytes_per_query(k) + 4 * training.grid.n_pairs();
-  return std::clamp<std::size_t>((3 << 19) / bytes, 1, 512);
-}
-
-BatchSearch::BatchSearch(const TrainingRows& training, std::size_t k, std::size_t batch_size,
-                         Job& job)
-    : training_(training),
-      pacer_(job),
-      k_(k),
-      batch_size_(batch_size),
-      lists_(training, k, batch_size, job),
-      cells_(batch_size * 2 * training.grid.n_pairs()),
-      biases_(batch_size),
-      on_grid_{training.grid.kind(), training.grid.p(), training.grid.n_pairs(),
-               cells_.data(),        biases_.data(),    limits_},
-      coarse_cells_(training.sieve ? batch_size * 2 * training.sieve->n_pairs() : 0),
-      coarse_limits_(batch_size),
-      coarse_moved_(batch_size),
-      scores_(std::min(batch_size, kScanQueries) * kScanRows),
-      sifted_indices_(training.sieve ? scores_.size() : 0) {}
-
-void BatchSearch::run(MatrixView<const double> queries) {
-  const std::size_t width = 2 * on_grid_.n_pairs;
-  for (std::size_t query = 0; query < queries.n_rows; ++query) {
-    std::int16_t* cells = &cells_[query * width];
-    const bool inside = training_.grid.snap(queries.row(query), cells);
-    lists_.start(query, queries.row(query), inside && training_.grid.estimates_distances());
-    biases_[query] = kernels_.bias(on_grid_.kind, cells, width);
-    if (const auto& sieve = training_.sieve) {
-      coarse_moved_[query] = sieve->coarsen(cells, &coarse_cells_[query * 2 * sieve->n_pairs()]);
-    }
+void search(const TrainingRows& training, const GridIndex& fitted, MatrixView<const double> queries,
+            std::size_t k, const Execution& execution, const UseNeighbors& use) {
+  require(queries.n_columns == training.rows.n_columns,
+          "queries must have the training rows' columns");
+  require(k >= 1 && k <= training.rows.n_rows, "k must be from 1 to the number of training rows");
+  Job job(execution);
+  std::optional<GridIndex> widened;
+  if (const auto grid = fitted.grid.widened_for(queries))
+    widened.emplace(fitted.members, *grid, job);
+  for (std::size_t first = 0; first < queries.n_rows; first += kQueriesAtOnce) {
+    const MatrixView<const double> some{
+        queries.row(first), std::min(kQueriesAtOnce, queries.n_rows - first), queries.n_columns};
+    Search(training, k, job, 1.0 / queries.n_rows, [&](std::size_t query, auto neighbors) {
+      use(first + query, neighbors);
+    }).run(widened ? *widened : fitted, some, kMaxZooms);
   }
-  std::vector<std::int32_t> open(queries.n_rows);
-  std::iota(open.begin(), open.end(), 0);
-  while (!open.empty()) {
-    visit(training_.tree.node(0), open, 0);
-    std::erase_if(open, [&](std::size_t query) { return lists_.finish(query); });
-    for (const std::int32_t query : open) follow_limit(query);
-  }
-}
-
-void BatchSearch::visit(const BoxTree::Node& node, std::span<const std::int32_t> active,
-                        std::size_t depth) {
-  if (node.n_children == 0) return scan(node, active);
-  if (depth == levels_.size()) {
-    levels_.push_back({Buffer<std::int32_t>(batch_size_ * kBlockRows),
-                       Buffer<std::int32_t>(batch_size_), Buffer<std::int32_t>(batch_size_)});
-  }
-  Level& level = levels_[depth];
-  kernels_.bound(on_grid_, active.data(), active.size(), training_.tree.block(node.block),
-                 level.bounds.data());
-
-  const auto bounds = [&](std::size_t slot) { return &level.bounds[slot * kBlockRows]; };
-
-  // Visits each of `children`, given as bits, with the queries that go there when its turn comes.
-  const auto descend = [&](std::uint64_t children, auto goes) {
-    for (; children; children &= children - 1) {
-      const int child = std::countr_zero(children);
-      std::int32_t* chosen = level.active.data();
-      for (std::size_t slot = 0; slot < active.size(); ++slot) {
-        *chosen = active[slot];
-        chosen += int{goes(slot, child)} & (bounds(slot)[child] <= limits_[active[slot]]);
-      }
-      if (chosen > level.active.data()) {
-        visit(training_.tree.node(node.first_child + child), {level.active.data(), chosen},
-              depth + 1);
-      }
-    }
-  };
-
-  // Each query's nearest child goes first, since it lowers the limit most.
-  std::uint64_t children = 0;
-  for (std::size_t slot = 0; slot < active.size(); ++slot) {
-    std::int64_t nearest = INT64_MAX;
-    for (std::uint32_t child = 0; child < node.n_children; ++child) {
-      nearest = std::min(nearest, std::int64_t{bounds(slot)[child]} << 4 | child);
-    }
-    children |= 1u << (level.nearest[slot] = nearest & 15);
-  }
-  descend(children, [&](std::size_t slot, int child) { return level.nearest[slot] == child; });
-
-  children = 0;
-  for (std::size_t slot = 0; slot < active.size(); ++slot) {
-    children |= kernels_.at_most(bounds(slot), node.n_children, limits_[active[slot]]) &
-                ~(1u << level.nearest[slot]);
-  }
-  descend(children, [&](std::size_t slot, int child) { return level.nearest[slot] != child; });
-}
-
-void BatchSearch::scan(const BoxTree::Node& leaf, std::span<const std::int32_t> active) {
-  const BoxTree& tree = training_.tree;
-  // Of equal rows, only the first k can win a tie.
-  const std::size_t n_rows = leaf.identical ? std::min(leaf.n_rows(), k_) : leaf.n_rows();
-  for (std::size_t first = 0; first < n_rows; first += kScanRows) {
-    const std::size_t count = std::min(n_rows - first, kScanRows);
-    const std::size_t stride = round_up(count, kBlockRows), block = leaf.block + first / kBlockRows;
-    for (std::size_t at = 0; at < active.size(); at += kScanQueries) {
-      const auto group = active.subspan(at, std::min(active.size() - at, kScanQueries));
-      const std::int32_t* indices = tree.indices(leaf) + first;
-      if (should_sift(group)) {
-        sift(group, training_.sieve->part(block, indices, count));
-      } else {
-        std::uint32_t hits = kernels_.scan(on_grid_, group.data(), group.size(), tree.block(block),
-                                           tree.biases(block), stride / kBlockRows, scores_.data());
-        for (; hits; hits &= hits - 1) {
-          const int slot = std::countr_zero(hits);
-          offer(group[slot], {&scores_[slot * stride], count}, indices);
-        }
-      }
-      pacer_.spend(group.size() * stride * on_grid_.n_pairs);
-    }
-  }
-}
-
-bool BatchSearch::should_sift(std::span<const std::int32_t> group) {
-  if (!training_.sieve) return false;
-  if (sieve_rest_ > 0) return --sieve_rest_, false;
-  return std::ranges::none_of(group,
-                              [&](std::int32_t query) { return limits_[query] == INT32_MAX; });
-}
-
-void BatchSearch::sift(std::span<const std::int32_t> group, const SieveLeaf& part) {
-  const SieveQueries coarse{training_.sieve->n_pairs(), coarse_cells_.data(),
-                            coarse_limits_.data()};
-  Sifted sifted{{}, scores_.data(), sifted_indices_.data()};
-  const std::size_t n_passed =
-      sieve_kernels().sift(on_grid_, coarse, group.data(), group.size(), part, sifted);
-  const std::size_t stride = round_up(part.n_rows, kBlockRows);
-  for (std::size_t slot = 0; slot < group.size(); ++slot) {
-    if (sifted.counts[slot] == 0) continue;
-    offer(group[slot], {&scores_[slot * stride], sifted.counts[slot]},
-          &sifted_indices_[slot * stride]);
-  }
-  // Scoring one row by itself costs about what sifting saves on this many.
-  const std::size_t break_even = 4 + 400 / on_grid_.n_pairs;
-  if (n_passed * break_even > group.size() * part.n_rows) {
-    sieve_rest_ = sieve_last_rest_ = std::min<std::size_t>(2 * sieve_last_rest_ + 1, 64);
-  } else {
-    sieve_last_rest_ /= 2;
-  }
-}
-
-void BatchSearch::offer(std::size_t query, std::span<const std::int32_t> scores,
-                        const std::int32_t* indices) {
-  lists_.offer(query, scores, indices);
-  follow_limit(query);
-}
-
-void BatchSearch::follow_limit(std::size_t query) {
-  if (!training_.sieve) return;
-  coarse_limits_[query] = training_.sieve->limit_for(limits_[query], coarse_moved_[query]);
 }
 
 }  // namespace medfast

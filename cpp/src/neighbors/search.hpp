@@ -1,60 +1,20 @@
-// The search for a batch of queries, on one thread.
+// The search for many queries: it shares them among threads, and gives them a grid that suits them.
 //
-// The batch goes down the box tree together, so that a leaf is loaded once for all the queries that
-// reach it. A query passes over the boxes that score above the limit of its shortlist.
+// The fitted grid suits most. Queries far outside it get a wider one. A query in a crowd of rows
+// that the grid cannot tell apart is postponed; then each crowd with enough queries to repay it
+// gets a finer grid of its own.
 #pragma once
 
-#include <deque>
+#include <functional>
 
-#include "neighbors/shortlists.hpp"
+#include "neighbors/training_rows.hpp"
 
 namespace medfast {
 
-class BatchSearch {
- public:
-  // The most queries that a batch should have, for its state to stay in the cache.
-  static std::size_t batch_limit(const TrainingRows& training, std::size_t k);
+// Is given a query's index and its k neighbours, nearest first, from any thread.
+using UseNeighbors = std::function<void(std::size_t, std::span<const Neighbor>)>;
 
-  BatchSearch(const TrainingRows& training, std::size_t k, std::size_t batch_size, Job& job);
-
-  void run(MatrixView<const double> queries);
-
-  // After `run`: a query's k neighbours, nearest first.
-  std::span<const Neighbor> neighbors(std::size_t query) const { return lists_.neighbors(query); }
-
- private:
-  // Scratch space for one depth of the descent.
-  struct Level {
-    Buffer<std::int32_t> bounds, nearest, active;
-  };
-
-  void visit(const BoxTree::Node& node, std::span<const std::int32_t> active, std::size_t depth);
-  void scan(const BoxTree::Node& leaf, std::span<const std::int32_t> active);
-  bool should_sift(std::span<const std::int32_t> group);
-  void sift(std::span<const std::int32_t> group, const SieveLeaf& part);
-  void offer(std::size_t query, std::span<const std::int32_t> scores, const std::int32_t* indices);
-  void follow_limit(std::size_t query);
-
-  const TrainingRows& training_;
-  const NeighborKernels& kernels_ = neighbor_kernels();
-  Pacer pacer_;
-  const std::size_t k_, batch_size_;
-  Shortlists lists_;
-  const std::int32_t* const limits_ = lists_.limits();
-
-  // One entry or stretch per query.
-  Buffer<std::int16_t> cells_;
-  Buffer<std::int32_t> biases_;
-  const GridQueries on_grid_;
-  Buffer<std::int16_t> coarse_cells_;
-  Buffer<std::int32_t> coarse_limits_;
-  Buffer<double> coarse_moved_;
-
-  // Where the sieve lets too much through, it rests for this many scans, longer each time.
-  std::size_t sieve_rest_ = 0, sieve_last_rest_ = 0;
-
-  std::deque<Level> levels_;
-  Buffer<std::int32_t> scores_, sifted_indices_;
-};
+void search(const TrainingRows& training, const GridIndex& fitted, MatrixView<const double> queries,
+            std::size_t k, const Execution& execution, const UseNeighbors& use);
 
 }  // namespace medfast

@@ -11,6 +11,8 @@ namespace {
 // Keeping the k lowest scores sorted costs O(k) a row, which stops paying at about this k.
 constexpr std::size_t kMaxTrustingK = 512;
 constexpr std::size_t kMaxRanked = 128;
+// Measuring this many rows costs about as much as searching again.
+constexpr std::size_t kCrowdRows = 128;
 
 std::size_t max_candidates(std::size_t k) { return 3 * k + 24; }
 
@@ -28,12 +30,15 @@ std::size_t Shortlists::bytes_per_query(std::size_t k) {
   return k * (sizeof(Neighbor) + sizeof(std::int32_t)) + max_candidates(k) * sizeof(Candidate);
 }
 
-Shortlists::Shortlists(const TrainingRows& training, std::size_t k, std::size_t n_queries, Job& job)
+Shortlists::Shortlists(const TrainingRows& training, const GridIndex& index, std::size_t k,
+                       std::size_t n_queries, bool may_postpone, Job& job)
     : training_(training),
+      index_(index),
       job_(job),
       k_(k),
       max_candidates_(max_candidates(k)),
       lowest_stride_(round_up(std::min(k, kMaxTrustingK), kBlockRows)),
+      may_postpone_(may_postpone),
       states_(n_queries),
       limits_(n_queries),
       lowest_(n_queries * lowest_stride_),
@@ -54,7 +59,7 @@ void Shortlists::offer(std::size_t query, std::span<const std::int32_t> scores,
   if (state.trusting) {
     const std::int32_t kth =
         kernels_.keep_lowest(scores.data(), scores.size(), &lowest_[query * lowest_stride_], k_);
-    limit = std::min(limit, training_.grid.limit_around(kth));
+    limit = std::min(limit, index_.grid.limit_around(kth));
   }
   Candidate* candidates = &candidates_[query * max_candidates_];
   for (std::size_t first = 0; first < scores.size(); first += 64) {
@@ -65,18 +70,19 @@ void Shortlists::offer(std::size_t query, std::span<const std::int32_t> scores,
       if (state.n_candidates < max_candidates_) continue;
       drop_beaten(query);
       // The grid cannot tell these rows apart.
-      if (state.n_candidates > max_candidates_ / 2) settle(query);
+      if (state.n_candidates > max_candidates_ / 2) settle_or_postpone(query);
     }
   }
-  if (!state.trusting && state.n_candidates >= k_) settle(query);
+  if (!state.trusting && state.n_candidates >= k_) settle_or_postpone(query);
 }
 
 bool Shortlists::finish(std::size_t query) {
+  if (is_postponed(query)) return true;
   const std::int32_t used = limits_[query], proved = settle(query);
   State& state = states_[query];
   if (state.trusting && proved > used) {
     state = {state.values};
-    limits_[query] = training_.grid.limit_for(training_.metric.distance(neighbors(query).back()));
+    limits_[query] = index_.grid.limit_for(training_.metric.distance(neighbors(query).back()));
     return false;
   }
   if (skips_ties(state)) take_first_ties(query);
@@ -116,7 +122,9 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
   } else {
     for (std::size_t i = 0; i < count; ++i) rows[i].index = candidates[i].index;
   }
+  for (Neighbor& row : rows) row.index = static_cast<std::int32_t>(index_.members.index(row.index));
   training_.metric.measure(state.values, training_.rows, rows);
+  state.n_measured += count;
   pacer_.spend(16 * count * training_.rows.n_columns);
 
   if (state.n_best == k_) {
@@ -135,7 +143,7 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
 
 // Merges the candidates into the k best, lowers the limit to what those prove, and returns that.
 std::int32_t Shortlists::settle(std::size_t query) {
-  const std::span<Neighbor> rows = measure_candidates(query);
+  const auto rows = training_.copies.expand(measure_candidates(query), k_, with_copies_);
   State& state = states_[query];
   Neighbor* best = &best_[query * k_];
   const double earlier = state.n_best == k_ ? best[k_ - 1].key : -1;
@@ -152,9 +160,17 @@ std::int32_t Shortlists::settle(std::size_t query) {
   if (best[k_ - 1].key != earlier || best[k_ - 1].range != Neighbor::plain) state.n_ties = 0;
   double reach = training_.metric.distance(best[k_ - 1]);
   if (skips_ties(state)) reach = training_.values.farthest_below(state.values, reach, job_);
-  const std::int32_t proved = training_.grid.limit_for(reach);
+  const std::int32_t proved = index_.grid.limit_for(reach);
   limits_[query] = std::min(limits_[query], proved);
   return proved;
+}
+
+void Shortlists::settle_or_postpone(std::size_t query) {
+  settle(query);
+  const State& state = states_[query];
+  if (!may_postpone_ || state.n_measured < kCrowdRows + 4 * k_) return;
+  const double reach = training_.metric.distance(neighbors(query).back());
+  if (index_.grid.limit_for(reach) <= index_.grid.crowd_limit(1)) limits_[query] = kPostponed;
 }
 
 // With t ties among n rows, the first k of them lie within about k n / t rows of the top.
@@ -167,9 +183,7 @@ bool Shortlists::skips_ties(const State& state) const {
 void Shortlists::take_first_ties(std::size_t query) {
   const std::span<Neighbor> best(&best_[query * k_], k_);
   const Neighbor kth = best.back();
-  const auto ties = [&](const Neighbor& row) {
-    return row.range == kth.range && row.key == kth.key;
-  };
+  const auto ties = [&](const Neighbor& row) { return row.ties_with(kth); };
   auto place = std::ranges::find_if(best, ties);
   for (std::size_t first = 0; place != best.end() && first < training_.rows.n_rows; first += 12) {
     const std::span rows(measured_.data(),

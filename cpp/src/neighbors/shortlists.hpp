@@ -8,6 +8,9 @@
 // k lowest scores, and measures only what is still within it at the end. If the limit that those
 // rows prove is no higher than the trusted one, nothing was missed. Otherwise, which takes clamped
 // rows, the query goes again without trust.
+//
+// A query that has measured many rows, and whose neighbours lie within a crowd radius, is better
+// postponed to a finer grid.
 #pragma once
 
 #include <span>
@@ -21,7 +24,8 @@ class Shortlists {
  public:
   static std::size_t bytes_per_query(std::size_t k);
 
-  Shortlists(const TrainingRows& training, std::size_t k, std::size_t n_queries, Job& job);
+  Shortlists(const TrainingRows& training, const GridIndex& index, std::size_t k,
+             std::size_t n_queries, bool may_postpone, Job& job);
 
   void start(std::size_t query, const double* values, bool trust_grid);
   void offer(std::size_t query, std::span<const std::int32_t> scores, const std::int32_t* indices);
@@ -29,10 +33,13 @@ class Shortlists {
   bool finish(std::size_t query);
 
   const std::int32_t* limits() const { return limits_.data(); }
-  // After `finish`: the k neighbours, nearest first.
+  bool is_postponed(std::size_t query) const { return limits_[query] == kPostponed; }
+  // After `finish`, unless postponed: the k neighbours, nearest first.
   std::span<const Neighbor> neighbors(std::size_t query) const { return {&best_[query * k_], k_}; }
 
  private:
+  static constexpr std::int32_t kPostponed = -1;  // below every score
+
   struct Candidate {
     std::int32_t score, index;
   };
@@ -40,6 +47,7 @@ class Shortlists {
     const double* values;
     bool trusting = false;
     std::uint32_t n_candidates = 0, n_best = 0;
+    std::size_t n_measured = 0;
     // How many measured rows have tied with the k-th at its present distance.
     std::size_t n_ties = 0;
   };
@@ -47,13 +55,16 @@ class Shortlists {
   void drop_beaten(std::size_t query);
   std::span<Neighbor> measure_candidates(std::size_t query);
   std::int32_t settle(std::size_t query);
+  void settle_or_postpone(std::size_t query);
   bool skips_ties(const State& state) const;
   void take_first_ties(std::size_t query);
 
   const TrainingRows& training_;
+  const GridIndex& index_;
   const NeighborKernels& kernels_ = neighbor_kernels();
   Job& job_;
   const std::size_t k_, max_candidates_, lowest_stride_;
+  const bool may_postpone_;
   // One entry or stretch per query.
   std::vector<State> states_;
   Buffer<std::int32_t> limits_, lowest_;
@@ -61,6 +72,7 @@ class Shortlists {
   Buffer<Neighbor> best_;
 
   Buffer<Neighbor> measured_;
+  std::vector<Neighbor> with_copies_;
   Pacer pacer_{job_};
 };
 

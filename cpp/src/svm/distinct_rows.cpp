@@ -1,23 +1,10 @@
 #include "svm/distinct_rows.hpp"
 
 #include <algorithm>
-#include <bit>
 
-#include "runtime/random.hpp"
+#include "runtime/row_hash.hpp"
 
 namespace medfast::svm {
-namespace {
-
-std::uint64_t hash_row(std::span<const double> row) {
-  std::uint64_t hash = 0, salt = 0;
-  // Adding zero turns -0 into 0.
-  for (const double value : row) {
-    hash += mix_bits(std::bit_cast<std::uint64_t>(value + 0.0) + (salt += 0x9e3779b97f4a7c15));
-  }
-  return hash;
-}
-
-}  // namespace
 
 DistinctRows::DistinctRows(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                            std::size_t n_classes, std::span<const double> costs, Job& job)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "runtime/random.hpp"
+
+namespace medfast {
+
+// The same for equal rows, on every platform.
+inline std::uint64_t hash_row(std::span<const double> row) {
+  std::uint64_t hash = 0, salt = 0;
+  // Adding zero turns -0 into 0.
+  for (const double value : row) {
+    hash += mix_bits(std::bit_cast<std::uint64_t>(value + 0.0) + (salt += 0x9e3779b97f4a7c15));
+  }
+  return hash;
+}
+
+}  // namespace medfast
