@@ -86,4 +86,16 @@ def test_repeated_rows_do_not_narrow_the_intervals():
 @pytest.mark.parametrize(("now", "difference"), [(1, 0), (2, math.inf), (0, -math.inf)])
 def test_the_shift_of_a_column_that_never_varies(now, difference):
     before = TrainingColumn.of("x", np.ones(20), None)
-    assert measure_shift(before, np.full(20, float(now))).difference == difference
+    assert measure_shift(before, np.full(20, float(now)), 0).difference == difference
+
+
+@pytest.mark.parametrize("missing", [None, "crp=-9"])
+def test_a_frame_of_just_the_numbers_is_read_like_any_other(missing):
+    table = SITE.assign(smoker=ROWS % 7)
+    model = medfast.train(table, model="logistic", folds=2, missing=missing)
+    rows = pd.DataFrame({"crp": [5, np.nan, 99, -9], "smoker": [1, 2, 3, 4]}, index=list("wxyz"))
+    pd.testing.assert_frame_equal(model.predict(rows), model.predict(rows.iloc[:, ::-1]))
+    with pytest.raises(InputError, match="infinite"):
+        model.predict(rows.replace(99, np.inf))
+    with pytest.raises(InputError, match="no rows"):
+        model.predict(rows[:0])

@@ -3,6 +3,8 @@
 Each command imports what it needs inside its function, so that `--help` stays quick.
 """
 
+import atexit
+import gc
 import io
 import sys
 
@@ -36,6 +38,8 @@ def main() -> None:
     """Run the command, and turn a user's mistake into a short message and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Searching the imported libraries for cycles, as Python does at exit, takes a quarter second.
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError, ImportError) as error:  # the last: a wrong MEDFAST_ISA, say

@@ -61,11 +61,24 @@ class TrainingColumn:
             return parser.as_numbers()
         return match_categories(parser.exact_texts(), self.categories, parser.codes)
 
-    def is_outside(self, values: Floats) -> NDArray[np.bool_]:
-        """Whether each value that `read` gave is beyond the training range, or unseen."""
-        if self.categories is None:
-            return (values < self.low) | (values > self.high)
-        return values == UNSEEN
+
+@dataclass(frozen=True, eq=False)
+class Ranges:
+    """The training columns' ranges side by side, since one row may have thousands."""
+
+    low: Floats
+    high: Floats
+    is_categorical: NDArray[np.bool_]
+
+    @classmethod
+    def of(cls, columns: list[TrainingColumn]) -> Self:
+        flags = np.array([column.categories is not None for column in columns])
+        low, high = np.transpose([(column.low, column.high) for column in columns])
+        return cls(np.where(flags, 0, low), high, flags)
+
+    def exclude(self, values: Floats) -> NDArray[np.bool_]:
+        """Whether each of columns × rows is beyond the training range, or `UNSEEN`."""
+        return (values < self.low[:, None]) | (values > self.high[:, None])
 
 
 def match_categories(texts: Texts, categories: list[str], codes: Collection[str]) -> Floats:

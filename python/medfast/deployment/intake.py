@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from medfast.deployment.columns import UNSEEN
 from medfast.errors import InputError
@@ -12,10 +14,11 @@ from medfast.models.validation import Floats
 from medfast.tables.cells import ColumnParser
 from medfast.tables.cohort import Finding
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.options import Missing, Names, find_columns, match_names, missing_codes
+from medfast.tables.options import Missing, Names, find_columns, match_names, missing_codes, split
 from medfast.tables.raw import RawTable
+from medfast.tables.reading import Source, read_chunks
 from medfast.tables.threads import map_columns
-from medfast.tables.wording import listed
+from medfast.tables.wording import counted, listed
 
 if TYPE_CHECKING:
     from medfast.deployment.model import Model
@@ -72,12 +75,45 @@ class Intake:
             findings += [item for item in noticed if (item.kind, *item.columns) not in said]
         return values
 
-    def rows(self, values: Floats) -> Floats:
-        """Rows × columns for the pipeline, to which an unseen category is a missing one."""
-        rows = values.T.copy()
-        for at in np.flatnonzero(self.model.pipeline.schema.is_categorical):
-            rows[values[at] == UNSEEN, at] = np.nan
-        return rows
+
+def read_runs(
+    model: "Model",
+    data: Source,
+    findings: list[Finding],
+    *,
+    keep: Names,
+    drop: Names,
+    missing: Missing,
+    sheet: str | None,
+) -> Iterator[tuple[Floats, dict[str, pa.ChunkedArray]]]:
+    """For each run of rows, what `Intake.read` gives and the columns to carry through."""
+    wanted = [column.name for column in model.columns]
+    has_options = any(option is not None for option in (keep, drop, missing))
+    if not has_options and (values := _plain_numbers(model, data, wanted)) is not None:
+        yield values, {}
+        return
+    verbatim = model.identifiers + split(keep, model.table_columns)
+    intake, carried, n_empty = None, [], 0
+    for raw in read_chunks(data, findings, sheet=sheet, wanted=wanted, verbatim=verbatim):
+        if intake is None:
+            intake = Intake(model, raw, drop, missing)
+            carried = intake.identifiers + find_columns(keep, raw.cells.column_names, "--keep")
+        # Without identifiers, only its position ties a prediction to its patient.
+        if intake.identifiers and not isinstance(data, pd.DataFrame):
+            n_empty += int(raw.is_empty().sum())
+            raw = raw.without_empty_rows()
+        yield intake.read(raw, findings), {name: raw.cells.column(name) for name in carried}
+    if n_empty:
+        message = f"Empty, and so not among the predictions: {counted(n_empty, 'row')}."
+        findings.append(Finding("skipped-rows", [], message))
+
+
+def pipeline_rows(model: "Model", values: Floats) -> Floats:
+    """Rows × columns for the pipeline, to which an unseen category is a missing one."""
+    rows = values.T.copy()
+    for at in np.flatnonzero(model.ranges.is_categorical):
+        rows[values[at] == UNSEEN, at] = np.nan
+    return rows
 
 
 @contextmanager
@@ -87,6 +123,22 @@ def model_errors() -> Iterator[None]:
         yield
     except (ValueError, IndexError, TypeError) as error:
         raise InputError(f"the model cannot score these rows: {error}") from error
+
+
+def _plain_numbers(model: "Model", data: Source, wanted: list[str]) -> Floats | None:
+    """The values of a frame that holds just the model's numbers, and so needs no parsing."""
+    if (
+        not isinstance(data, pd.DataFrame)
+        or data.index.names != [None]
+        or data.columns.tolist() != wanted
+        or model.ranges.is_categorical.any()
+        or any(model.missing_codes.values())
+        or wanted[0].isdecimal()  # positions, which `_check_positions` must see
+    ):
+        return None
+    values = data.to_numpy().T
+    is_plain = values.size and values.dtype in (float, int) and not np.isinf(values).any()
+    return values.astype(float, copy=False) if is_plain else None
 
 
 def _check_positions(model: "Model", raw: RawTable) -> None:

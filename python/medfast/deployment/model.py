@@ -2,12 +2,13 @@
 
 import os
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from medfast.deployment.columns import TrainingColumn
+from medfast.deployment.columns import Ranges, TrainingColumn
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.intervals import Estimate
 from medfast.evaluation.pipeline import Pipeline
@@ -89,6 +90,11 @@ class Model:
         state = vars(self.pipeline.estimator)
         return len(state.get("rows_", state.get("support_vectors_", ())))
 
+    @cached_property
+    def ranges(self) -> Ranges:
+        """The ranges of `columns`, as arrays."""
+        return Ranges.of(self.columns)
+
     def predict(
         self,
         data: Source,
@@ -122,7 +128,9 @@ class Model:
 
     def predict_proba(self, data: Source) -> Floats:
         """The probabilities of `predict`, as rows × classes."""
-        return self.predict(data)[[f"probability_{name}" for name in self.classes]].to_numpy()
+        from medfast.deployment.prediction import predict_probabilities
+
+        return predict_probabilities(self, data)
 
     def predict_file(
         self,

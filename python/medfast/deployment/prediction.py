@@ -11,15 +11,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from medfast.deployment.intake import Intake, model_errors
+from medfast.deployment.intake import model_errors, pipeline_rows, read_runs
 from medfast.deployment.model import Model
 from medfast.deployment.outputs import write_csv
 from medfast.files import atomic_write, check_output
 from medfast.models.validation import Floats
 from medfast.tables.cohort import Finding
-from medfast.tables.options import Missing, Names, find_columns, split
 from medfast.tables.raw import unique_names
-from medfast.tables.reading import Source, read_chunks
+from medfast.tables.reading import Source
 from medfast.tables.wording import counted, listed
 
 _BATCH_CELLS = 2**21
@@ -40,6 +39,13 @@ def predict_frame(model: Model, data: Source, **options: Any) -> pd.DataFrame:
     return frame
 
 
+def predict_probabilities(model: Model, data: Source) -> Floats:
+    """See `Model.predict_proba`."""
+    names = [f"probability_{name}" for name in model.classes]
+    parts = _predict(model, data, [], keep=None, drop=None, missing=None, sheet=None)
+    return np.vstack([np.column_stack([part[name].to_numpy() for name in names]) for part in parts])
+
+
 def predict_file(
     model: Model, data: Source, output: str | os.PathLike[str] | None, **options: Any
 ) -> list[Finding]:
@@ -54,42 +60,20 @@ def predict_file(
 
 
 def _predict(
-    model: Model,
-    data: Source,
-    findings: list[Finding],
-    *,
-    keep: Names,
-    drop: Names,
-    missing: Missing,
-    sheet: str | None,
+    model: Model, data: Source, findings: list[Finding], **options: Any
 ) -> Iterator[pa.Table]:
-    wanted = [column.name for column in model.columns]
-    verbatim = model.identifiers + split(keep, model.table_columns)
-    chunks = read_chunks(data, findings, sheet=sheet, wanted=wanted, verbatim=verbatim)
-    intake, carried = None, []
     step = max(_BATCH_CELLS // (len(model.pipeline.preprocessor.source) + len(model.classes)), 1)
-    n_warned = n_empty = 0
-    for raw in chunks:
-        if intake is None:
-            intake = Intake(model, raw, drop, missing)
-            kept = find_columns(keep, raw.cells.column_names, "--keep")
-            carried = list(dict.fromkeys(intake.identifiers + kept))
-        # Without identifiers, only its position ties a prediction to its patient.
-        if intake.identifiers and not isinstance(data, pd.DataFrame):
-            n_empty += int(raw.is_empty().sum())
-            raw = raw.without_empty_rows()
-        values = intake.read(raw, findings)
-        for start in range(0, len(raw.places), step):
+    n_warned = 0
+    for values, carried in read_runs(model, data, findings, **options):
+        for start in range(0, values.shape[1], step):
             batch = values[:, start : start + step]
-            results = _results(model, intake.rows(batch)) | {"warning": _warnings(model, batch)}
+            results = _results(model, pipeline_rows(model, batch))
+            results["warning"] = _warnings(model, batch)
             n_warned += int(np.count_nonzero(results["warning"].indices))
             # A carried column gives way if it is called "prediction" too.
             names = unique_names([*results, *carried])[len(results) :] + list(results)
-            copied = map(_in_digits, raw.cells.select(carried).slice(start, step).columns)
+            copied = (_in_digits(cells.slice(start, step)) for cells in carried.values())
             yield pa.table([*copied, *results.values()], names)
-    if n_empty:
-        message = f"Empty, and so not among the predictions: {counted(n_empty, 'row')}."
-        findings.append(Finding("skipped-rows", [], message))
     if n_warned:
         message = f"Unlike the training rows, and marked under warning: {counted(n_warned, 'row')}."
         findings.append(Finding("outside-training", [], message))
@@ -123,7 +107,7 @@ def _results(model: Model, rows: Floats) -> dict[str, Any]:
 
 def _warnings(model: Model, values: Floats) -> pa.DictionaryArray:
     """For each row, in words, what the training rows did not have. The first level is none."""
-    flags = np.array([*map(lambda c, v: c.is_outside(v), model.columns, values)])
+    flags = model.ranges.exclude(values)
     is_blank = np.isnan(values).all(axis=0)
     marked = flags.any(axis=0)
     # Few patterns occur, so each is put into words once.

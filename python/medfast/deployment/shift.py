@@ -10,7 +10,7 @@ from medfast.report.cohort import MIN_PATIENTS, WITHHELD
 from medfast.report.validation import ColumnShift
 
 
-def measure_shift(before: TrainingColumn, values: Floats) -> ColumnShift:
+def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> ColumnShift:
     """The shift of a column whose new cells `TrainingColumn.read` turned into `values`."""
     now = TrainingColumn.of(before.name, values, before.categories)
     n_filled = int(np.count_nonzero(~np.isnan(values)))
@@ -28,7 +28,6 @@ def measure_shift(before: TrainingColumn, values: Floats) -> ColumnShift:
             training = current = WITHHELD
         spreads = (np.sqrt(shares * (1 - shares)) for shares in (old, new))
         difference = max(map(_standardised, abs(new - old), *spreads)) if n_filled else math.nan
-    outside = float(before.is_outside(values).mean())
     current = current if n_filled >= MIN_PATIENTS else WITHHELD
     return ColumnShift(
         before.name, training, current, difference, before.missing, now.missing, outside

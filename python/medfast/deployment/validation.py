@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from medfast.deployment.columns import UNSEEN, match_categories
-from medfast.deployment.intake import Intake, model_errors
+from medfast.deployment.intake import Intake, model_errors, pipeline_rows
 from medfast.deployment.model import Model
 from medfast.deployment.shift import measure_shift
 from medfast.errors import InputError
@@ -122,7 +122,7 @@ def validate(
         findings.append(Finding("duplicates", [], message))
         patients = grouping.merge(patients, duplicates)
     with model_errors():
-        probabilities = model.pipeline.predict_proba(intake.rows(values))
+        probabilities = model.pipeline.predict_proba(pipeline_rows(model, values))
     scores = score(
         labels,
         probabilities,
@@ -132,6 +132,7 @@ def validate(
         decisions=model.pipeline.decide(probabilities),
         seed=seed,
     )
+    outside = model.ranges.exclude(values).mean(axis=1).tolist()
     result = Validation(
         model=model.name,
         target=target,
@@ -142,7 +143,7 @@ def validate(
         scores=scores,
         expected=model.metrics,
         training_counts=model.class_counts,
-        shifts=list(map(measure_shift, model.columns, values)),
+        shifts=list(map(measure_shift, model.columns, values, outside)),
         findings=findings,
         threshold=model.threshold,
         seed=seed,
