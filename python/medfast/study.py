@@ -211,14 +211,14 @@ def open_study(
     Each goes to `Options` or `inspect`, whichever has its name. `only` is a model to run alone.
     """
 
-    def taken_by(function: Callable[..., object]) -> dict[str, Any]:
+    def taken_by(function: Callable[..., object], **settled: Any) -> dict[str, Any]:
         names = signature(function).parameters
-        return {name: value for name, value in arguments.items() if name in names}
+        return {name: value for name, value in arguments.items() if name in names} | settled
 
     named = None if arguments["models"] is None else ("logistic", *split(arguments["models"]))
-    options = Options(**taken_by(Options) | {"models": named if only is None else (only,)})
+    options = Options(**taken_by(Options, models=named if only is None else (only,)))
     check_output(output, arguments["data"])
-    return inspect(**taken_by(inspect) | {"folds": options.folds}), options
+    return inspect(**taken_by(inspect, folds=options.folds)), options
 
 
 def _with_scores(part: Any) -> dict[str, Any]:

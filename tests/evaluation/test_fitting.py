@@ -8,6 +8,7 @@ from sklearn.linear_model import LogisticRegression
 
 import medfast
 from medfast.evaluation import planning
+from medfast.evaluation.calibration import slope_and_intercept
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.fitting import Fitter, fit_pipeline
 from medfast.evaluation.options import Options
@@ -61,13 +62,15 @@ def test_tuning_finds_the_setting_that_the_table_needs():
     ("model", "peer"),
     [
         ("forest", RandomForestClassifier(7, max_depth=2, random_state=1)),
+        ("forest", RandomForestClassifier(7, max_samples=50, random_state=1)),
         ("boosting", HistGradientBoostingClassifier(max_iter=7, early_stopping=False)),
     ],
 )
 def test_a_fit_in_steps_is_scikit_learns_own(model, peer):
     frame = table(30_000)
+    frame.loc[7, "label"] = 2  # which most trees never draw
     y, X = frame.pop("label").to_numpy(), frame.to_numpy()
-    fitted = MODELS[model].fit(peer.get_params(), X, y, 1, 1)
+    fitted = MODELS[model].fit(peer.get_params(), X, y, 1, 2)
     assert_allclose(fitted.predict_proba(X[:50]), peer.fit(X, y).predict_proba(X[:50]))
 
 
@@ -86,6 +89,32 @@ def test_tuning_by_auc_leaves_sound_probabilities(monkeypatch, cost):
     monkeypatch.setitem(MODELS, "logistic", spec)
     study = medfast.compare(table(300, 40), "label", models=[])
     assert 0.7 < study.models["logistic"].scores.metrics["calibration_slope"].value < 1.5
+
+
+@pytest.mark.parametrize("n_rows", [900, 15_000])
+def test_an_untuned_model_is_calibrated_if_it_needs_it(monkeypatch, n_rows):
+    timid = {"n_estimators": 12, "max_depth": 1, "max_features": 1}
+    monkeypatch.setitem(MODELS, "forest", replace(MODELS["forest"], grid=lambda _: [timid]))
+    cohort, new = medfast.inspect(table(n_rows, 2), "label"), table(5000, 2, seed=1)
+    pipeline, events = fit_pipeline("forest", cohort, Options()), new.pop("label").to_numpy() == 1
+    own, calibrated = (
+        slope_and_intercept(model.predict_proba(new.to_numpy())[:, 1], events)[0][0]
+        for model in (replace(pipeline, calibration=None), pipeline)
+    )
+    assert own > 1.4
+    assert calibrated == pytest.approx(1, abs=0.25)
+
+
+def test_spare_rows_are_whole_patients_and_never_a_class_s_last():
+    frame = table(1200).assign(who=np.arange(1200) // 3)
+    frame.loc[:2, "label"] = 2
+    data = Dataset.of(medfast.inspect(frame, "label", group="who"))
+    for seed in range(20):
+        needed, spare = planning.plan_training(data, np.arange(1140), None, seed).spare(data)
+        assert sorted([*needed, *spare]) == list(range(1140))
+        assert not set(needed // 3) & set(spare // 3)
+        assert 0 in needed
+        assert 45 <= len(spare) <= 66
 
 
 def test_the_decision_table_takes_categories_and_missing_values_as_they_are():

@@ -45,3 +45,12 @@ def test_one_wild_value_does_not_flatten_its_column():
 def test_very_many_categories_stay_small():
     codes = pd.DataFrame({"code": map(str, range(500))}, dtype="category")
     assert scaled(codes).shape == (500, MAX_LEVELS)
+
+
+@pytest.mark.parametrize("inputs", ["scaled", "raw"])
+def test_a_row_is_the_same_alone_and_among_many(inputs):
+    rng = np.random.default_rng(0)
+    values = np.where(rng.random((3000, 60)) < 0.1, np.nan, rng.integers(5, size=(3000, 60)))
+    preprocessor, rows = Preprocessor.fit(values, np.arange(60) < 9), rng.permutation(3000)
+    alone = [preprocessor.transform(values[[row]], inputs)[0] for row in rows[::7]]
+    assert_array_equal(preprocessor.transform(values, inputs, rows)[::7], alone)

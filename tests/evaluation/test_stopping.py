@@ -9,6 +9,7 @@ import pytest
 
 import medfast
 from medfast.evaluation.catalog import MODELS
+from medfast.evaluation.resampling import Resampling
 from medfast.evaluation.stopping import Allowance, Stopped, checkpoint
 from tests.evaluation.tables import table
 
@@ -71,6 +72,16 @@ def test_ctrl_c_keeps_finished_models_and_leaves_no_fit_running(monkeypatch, n_t
     assert set(study.models) == {"majority", "logistic", "knn"}
     assert study.unfinished == {"svm": "interrupted", "forest": "interrupted"}
     assert not running
+
+
+def test_ctrl_c_leaves_no_model_to_score(monkeypatch):
+    def interrupt(_, model):
+        if model == "svm":
+            monkeypatch.delattr(Resampling, "auc")
+            raise KeyboardInterrupt
+
+    study = medfast.compare(table(), "label", models="knn,svm", n_threads=1, progress=interrupt)
+    assert set(study.models) == {"majority", "logistic", "knn"}
 
 
 def test_a_part_in_another_process_takes_its_share_of_the_time():

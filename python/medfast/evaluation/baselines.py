@@ -1,14 +1,15 @@
 """The majority model, and fits of scikit-learn's models that can be stopped midway."""
 
-import math
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
 
 from medfast.evaluation.stopping import checkpoint
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.validation import Codes, Floats, check_rows, check_training
+from medfast.models.validation import MAX_INT, Codes, Floats, check_rows, check_training
 
 
 class MajorityClassifier(Classifier):
@@ -37,16 +38,35 @@ def fit_logistic(logistic: Any, X: Floats, y: Codes, _: int) -> None:
 
 
 def fit_forest(forest: Any, X: Floats, y: Codes, n_threads: int) -> None:
-    """Grow the trees a few at a time. They are the trees that one call would give."""
-    n_trees = forest.n_estimators
-    step = n_threads * max(int(2e5 / (len(X) * math.sqrt(X.shape[1]))), 1)
-    rows = X.astype(np.float32)  # or each call would convert them again
-    for grown in range(0, n_trees, step):
-        checkpoint()
-        forest.set_params(n_estimators=min(grown + step, n_trees), n_jobs=n_threads)
-        forest.set_params(warm_start=True).fit(rows, y)
-    # Threads would add the trees' votes in no fixed order.
-    forest.set_params(warm_start=False, n_jobs=None)
+    """Grow the trees that `forest.fit` would.
+
+    That call spends longer on cloning a small tree than on growing it, and passes over all of a
+    long table for each tree, however few rows the tree draws.
+    """
+    settings = {name: getattr(forest, name) for name in forest.estimator_params}
+    classes, one_of_each = np.unique(y, return_index=True)
+    X = X.astype(np.float32)
+
+    def grow(seed: int) -> Any:
+        random = np.random.RandomState(seed)
+        drawn = random.randint(0, len(y), forest.max_samples or len(y))
+        # Every tree must know every class, if only from a row of no weight.
+        rows, weights = np.unique(np.append(drawn, one_of_each), return_counts=True)
+        weights[rows.searchsorted(one_of_each)] -= 1
+        random.seed(seed)
+        tree = type(forest.estimator)(**settings | {"random_state": random})
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            return tree.fit(X[rows], y[rows], weights, check_input=False)
+
+    random = np.random.RandomState(forest.random_state)
+    trees: list[Any] = []
+    with ThreadPoolExecutor(n_threads) as pool:
+        for grown in range(0, forest.n_estimators, n_threads):
+            checkpoint()
+            seeds = random.randint(MAX_INT, size=min(n_threads, forest.n_estimators - grown))
+            trees += pool.map(grow, seeds) if n_threads > 1 else map(grow, seeds)
+    forest.estimators_, forest.classes_, forest.n_classes_ = trees, classes, len(classes)
+    forest.n_features_in_, forest.n_outputs_ = X.shape[1], 1
 
 
 def fit_boosting(boosting: Any, X: Floats, y: Codes, _: int) -> None:

@@ -49,12 +49,15 @@ class Calibration:
         return odds / odds.sum(axis=1, keepdims=True)
 
 
-def fits_better(calibrated: Floats, own: Floats, labels: Codes) -> bool:
-    """Whether calibration gains more than its parameters would by chance (Akaike's criterion)."""
+def fits_better(calibrated: Floats, own: Floats, labels: Codes, weight: float) -> bool:
+    """Whether calibration gains more than its parameters would by chance (Akaike's criterion).
+
+    A row counts for `weight` of a patient.
+    """
     rows = np.arange(len(labels))
     # The floor keeps one confident miss from deciding.
     new, old = (np.log(shares[rows, labels] + 0.005).sum() for shares in (calibrated, own))
-    return bool(new - old > own.shape[1])
+    return bool(weight * (new - old) > own.shape[1])
 
 
 def squashed_log_odds(probabilities: Floats) -> Floats:

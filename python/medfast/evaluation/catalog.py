@@ -36,8 +36,9 @@ class ModelSpec:
     estimator
         Where the class is, as ``module:name``. It is imported on first use.
     scores
-        "probabilities" are calibrated only where tuning shows that they need it, "calibrated"
-        ones always, and so are "margins", which are decision values.
+        "probabilities" are calibrated where held-out rows show that they need it. So are those of
+        a "likelihood", but only if a penalty is tuned: otherwise its fit has calibrated them.
+        "calibrated" ones always are, and so are "margins", which are decision values.
     slow
         Whether to tune on fewer rows.
     while_tuning
@@ -50,7 +51,7 @@ class ModelSpec:
     estimator: str
     grid: Callable[[Shape], list[Settings]] = grids.untuned
     inputs: Inputs = "scaled"
-    scores: Literal["probabilities", "calibrated", "margins"] = "probabilities"
+    scores: Literal["probabilities", "likelihood", "calibrated", "margins"] = "probabilities"
     slow: bool = False
     while_tuning: Settings = field(default_factory=dict)
     sweep: Sweep | None = None
@@ -58,6 +59,10 @@ class ModelSpec:
     max_rows: int | None = None
     max_columns: int | None = None
     max_classes: int | None = None
+
+    @property
+    def must_calibrate(self) -> bool:
+        return self.scores in ("calibrated", "margins")
 
     def load(self) -> Any:
         """The estimator's class."""
@@ -103,8 +108,8 @@ _EACH_ROUND = Sweep("max_iter", _rounds)
 # Quick models come first, so that Ctrl-C finds them finished.
 # fmt: off
 MODELS = {
-    "majority": ModelSpec("Majority class", "medfast.evaluation.baselines:MajorityClassifier", inputs="raw"),
-    "logistic": ModelSpec("Penalised logistic regression", "sklearn.linear_model:LogisticRegression", grids.logistic, slow=True, while_tuning={"tol": 1e-3}, fitter=baselines.fit_logistic),
+    "majority": ModelSpec("Majority class", "medfast.evaluation.baselines:MajorityClassifier", inputs="raw", scores="likelihood"),
+    "logistic": ModelSpec("Penalised logistic regression", "sklearn.linear_model:LogisticRegression", grids.logistic, scores="likelihood", slow=True, while_tuning={"tol": 1e-3}, fitter=baselines.fit_logistic),
     "naive-bayes": ModelSpec("Naive Bayes", "medfast:NaiveBayesClassifier", grids.naive_bayes, "raw", "calibrated"),
     "kernel-bayes": ModelSpec("Kernel naive Bayes", "medfast:NaiveBayesClassifier", grids.kernel_bayes, "raw", "calibrated"),
     "soft-set": ModelSpec("Soft set", "medfast:SoftSetClassifier", scores="calibrated"),

@@ -2,11 +2,8 @@
 
 import platform
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,28 +11,25 @@ from medfast.errors import InputError
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.crossvalidation import (
     Design,
-    FoldFit,
+    Finished,
     Progress,
     Run,
     cross_validate,
     design_study,
-    thread_count,
 )
-from medfast.evaluation.intervals import predictive_values
-from medfast.evaluation.metrics import Predictions
+from medfast.evaluation.intervals import Estimate, predictive_values
 from medfast.evaluation.options import Options
 from medfast.evaluation.pipeline import decide
 from medfast.evaluation.preprocessing import Dataset
 from medfast.evaluation.ranking import rank
 from medfast.evaluation.resampling import Resampling
 from medfast.evaluation.results import AtPrevalence, Comparison, ModelResult, Subgroup, Threshold
-from medfast.evaluation.scoring import Sample, Scores, sample, score
+from medfast.evaluation.scoring import Scores, score
 from medfast.evaluation.splits import Rows, derive_seed
 from medfast.evaluation.subgroups import subgroup_rows
 from medfast.evaluation.threads import confined
 from medfast.evaluation.verdict import conclude, tied_models
 from medfast.evaluation.workers import connect
-from medfast.models.validation import Floats
 
 if TYPE_CHECKING:
     from medfast.tables.cohort import Cohort
@@ -51,9 +45,12 @@ def run_comparison(
         design = design_study(Dataset.of(cohort), options)
         _check_pairs(design)
         names, skipped = _choose_models(design)
-        run = cross_validate(design, names, client, progress)
+        groups, seed = design.data.groups, derive_seed(options.seed, 2)
+        resampling = Resampling.draw(groups, len(cohort.labels), seed, options.n_threads)
+        resampling = resampling.with_left_out()
+        run = cross_validate(design, names, resampling, client, progress)
         run.unfinished |= skipped
-        return _summarise(cohort, design, run, subgroups)
+        return _summarise(cohort, design, run, resampling, subgroups)
 
 
 def _check_pairs(design: Design) -> None:
@@ -76,53 +73,43 @@ def _choose_models(design: Design) -> tuple[list[str], dict[str, str]]:
 
 
 def _summarise(
-    cohort: "Cohort", design: Design, run: Run, subgroups: list[tuple[str, str, Rows]]
+    cohort: "Cohort",
+    design: Design,
+    run: Run,
+    resampling: Resampling,
+    subgroups: list[tuple[str, str, Rows]],
 ) -> Comparison:
     data, options = design.data, design.options
-    seed = derive_seed(options.seed, 2)
-    resampling = Resampling.draw(data.groups, len(data.labels), seed, options.n_threads)
-    resampling = resampling.with_left_out()
-    held_out = {
-        name: _by_row(design, fits, lambda fit: fit.probabilities, data.n_classes)
-        for name, fits in run.fits.items()
-    }
-    samples = _sample_models(design, held_out, resampling)
+    samples = {name: model.sample for name, model in run.finished.items()}
     ranking = rank(samples, options.metric, resampling)
     models = {
-        name: ModelResult(
-            name,
-            held_out[name],
-            samples[name].scores(cohort.classes),
-            ranking.differences[name],
-            [fit.settings for fit in run.fits[name]],
-            sum(fit.seconds for fit in run.fits[name]),
-        )
+        name: _result(name, run.finished[name], ranking.differences[name], cohort.classes)
         for name in ranking.order
     }
     best, best_scores = ranking.order[0], ranking.corrected.scores(cohort.classes)
     outcome, verdict = conclude(ranking, options.metric, best_scores)
 
-    cutoffs = None
+    held_out, cutoffs = models[best].probabilities, None
+    per_fold = [fit.threshold or 0.0 for fit in run.finished[best].fits]
     if options.sensitivity is not None:
-        cutoffs = _by_row(design, run.fits[best], lambda fit: fit.threshold, 1)[..., 0]
-    decisions = decide(held_out[best], data.positive, cutoffs)
+        cutoffs = design.by_row(per_fold, 1)[..., 0]
+    decisions = decide(held_out, data.positive, cutoffs)
 
     def score_rows(rows: Rows) -> Scores:
         return score(
             data.labels[rows],
-            held_out[best][:, rows],
+            held_out[:, rows],
             cohort.classes,
             positive=cohort.positive,
             groups=None if data.groups is None else data.groups[rows],
             decisions=decisions[:, rows],
             folds=design.folds[:, rows],
-            seed=seed,
+            seed=resampling.seed,
             n_threads=options.n_threads,
         )
 
     threshold = at_prevalence = None
     if options.sensitivity is not None:
-        per_fold = [fit.threshold or 0.0 for fit in run.fits[best]]
         scores = score_rows(np.arange(len(data.labels)))
         threshold = Threshold(options.sensitivity, float(np.median(per_fold)), per_fold, scores)
     if options.prevalence is not None:
@@ -151,28 +138,10 @@ def _summarise(
     )
 
 
-def _by_row(
-    design: Design, fits: list[FoldFit], part: Callable[[FoldFit], Any], width: int
-) -> Floats:
-    """Repeats × rows × width: for each row, a part of the fit that held it out."""
-    table = np.empty((*design.folds.shape, width))
-    for index, fit in enumerate(fits):
-        table[design.held_out(index)] = part(fit)
-    return table
-
-
-def _sample_models(
-    design: Design, held_out: dict[str, Floats], resampling: Resampling
-) -> dict[str, Sample]:
-    data, n_threads = design.data, thread_count(design.options)
-    shared = replace(resampling, n_threads=max(n_threads // len(held_out), 1))
-
-    def sample_model(probabilities: Floats) -> Sample:
-        repeats = zip(probabilities, design.folds, strict=True)
-        return sample([Predictions(data.labels, *pair, data.positive) for pair in repeats], shared)
-
-    with ThreadPoolExecutor(n_threads) as pool:
-        return dict(zip(held_out, pool.map(sample_model, held_out.values()), strict=True))
+def _result(name: str, model: Finished, difference: Estimate, classes: list[str]) -> ModelResult:
+    settings, seconds = [fit.settings for fit in model.fits], sum(fit.seconds for fit in model.fits)
+    scores = model.sample.scores(classes)
+    return ModelResult(name, model.probabilities, scores, difference, settings, seconds)
 
 
 def _selection_counts(design: Design) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,9 +11,12 @@ from medfast import _core
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.fitting import Fitter
 from medfast.evaluation.grids import Settings
+from medfast.evaluation.metrics import Predictions
 from medfast.evaluation.options import Options
 from medfast.evaluation.planning import Plan, plan_training
 from medfast.evaluation.preprocessing import Dataset
+from medfast.evaluation.resampling import Resampling
+from medfast.evaluation.scoring import Sample, sample
 from medfast.evaluation.splits import Rows, assign_folds, derive_seed
 from medfast.evaluation.stopping import Allowance, Stopped
 from medfast.evaluation.threads import confined
@@ -38,6 +41,13 @@ class Design:
         repeat, fold = divmod(index, self.options.folds)
         return repeat, np.flatnonzero(self.folds[repeat] == fold)
 
+    def by_row(self, parts: list[Any], width: int) -> Floats:
+        """Repeats × rows × width: for each row, the part from the fold that held it out."""
+        table = np.empty((*self.folds.shape, width))
+        for index, part in enumerate(parts):
+            table[self.held_out(index)] = part
+        return table
+
 
 @dataclass(frozen=True, eq=False)
 class FoldFit:
@@ -49,11 +59,20 @@ class FoldFit:
     seconds: float
 
 
+@dataclass(frozen=True, eq=False)
+class Finished:
+    """A model's folds in order, its held-out probabilities and their resampled metrics."""
+
+    fits: list[FoldFit]
+    probabilities: Floats
+    sample: Sample
+
+
 @dataclass(eq=False)
 class Run:
-    """The folds of each model that finished, in order, and why each other model did not."""
+    """The models that finished, and why each other model did not."""
 
-    fits: dict[str, list[FoldFit]] = field(default_factory=dict)
+    finished: dict[str, Finished] = field(default_factory=dict)
     unfinished: dict[str, str] = field(default_factory=dict)
     interrupted: bool = False
 
@@ -69,13 +88,18 @@ def design_study(data: Dataset, options: Options) -> Design:
     return Design(data, options, design.folds, [plans[index] for index in range(len(tasks))])
 
 
-def cross_validate(design: Design, names: list[str], client: Any, progress: Progress | None) -> Run:
-    """Fit these models. Ctrl-C ends the run, and keeps the models that have every fold."""
+def cross_validate(
+    design: Design, names: list[str], resampling: Resampling, client: Any, progress: Progress | None
+) -> Run:
+    """Fit and score these models. Ctrl-C ends the run, and keeps those that have finished.
+
+    Each is scored while later ones are fitted, so that Ctrl-C leaves next to nothing to do.
+    """
     n_folds, limit, run = len(design.plans), design.options.time_limit, Run()
     allowances = {name: Allowance(None if name == "majority" else limit, n_folds) for name in names}
     tasks = [(name, index, allowances[name]) for name in names for index in range(n_folds)]
     fits: dict[str, dict[int, FoldFit]] = {name: {} for name in names}
-    n_threads = thread_count(design.options)
+    finished, n_threads = {}, thread_count(design.options)
     try:
         with run_tasks(_fit_fold, design, tasks, allowances.values(), n_threads, client) as results:
             for n_done, (name, index, fit) in enumerate(results, 1):
@@ -83,15 +107,18 @@ def cross_validate(design: Design, names: list[str], client: Any, progress: Prog
                     fits[name][index] = fit
                 else:
                     allowances[name].stop(fit)
+                if len(fits[name]) == n_folds:
+                    idle = replace(resampling, n_threads=max(n_threads - len(tasks) + n_done, 1))
+                    finished[name] = _finish(design, fits.pop(name), idle)
                 if progress:
                     progress(n_done / len(tasks), tasks[min(n_done, len(tasks) - 1)][0])
     except KeyboardInterrupt:
-        if len(fits["majority"]) < n_folds:
+        if "majority" not in finished:
             raise
         run.interrupted = True
     for name in names:
-        if len(fits[name]) == n_folds:
-            run.fits[name] = [fits[name][index] for index in range(n_folds)]
+        if name in finished:
+            run.finished[name] = finished[name]
         else:
             run.unfinished[name] = allowances[name].reason or "interrupted"
     return run
@@ -99,6 +126,14 @@ def cross_validate(design: Design, names: list[str], client: Any, progress: Prog
 
 def thread_count(options: Options) -> int:
     return options.n_threads or _core.default_threads()
+
+
+def _finish(design: Design, by_index: dict[int, FoldFit], resampling: Resampling) -> Finished:
+    data, fits = design.data, [by_index[index] for index in sorted(by_index)]
+    probabilities = design.by_row([fit.probabilities for fit in fits], data.n_classes)
+    repeats = zip(probabilities, design.folds, strict=True)
+    predictions = [Predictions(data.labels, *pair, data.positive) for pair in repeats]
+    return Finished(fits, probabilities, sample(predictions, resampling))
 
 
 def _plan_fold(

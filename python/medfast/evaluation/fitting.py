@@ -15,7 +15,7 @@ from medfast.evaluation.options import Options
 from medfast.evaluation.pipeline import Pipeline, calibrated, margins, raw_scores
 from medfast.evaluation.planning import VALIDATION_ROWS, Plan, Split, plan_training
 from medfast.evaluation.preprocessing import Dataset
-from medfast.evaluation.splits import derive_seed, stratified_sample
+from medfast.evaluation.splits import Rows, derive_seed, stratified_sample
 from medfast.evaluation.stopping import checkpoint
 from medfast.evaluation.threads import confined
 from medfast.models.validation import Codes, Floats
@@ -61,14 +61,19 @@ class Fitter:
     def fit(self, chosen: Settings | None = None) -> Pipeline:
         """Tune, unless the settings are already `chosen`, and fit."""
         data, plan, spec = self.data, self.plan, self.spec
-        grid = spec.grid(plan.shape(data, spec.inputs))
+        shape = plan.shape(data, spec.inputs)
+        grid = spec.grid(shape)
         tuned = [name for name in grid[0] if any(other[name] != grid[0][name] for other in grid)]
         if chosen is not None:
             grid = [settings for settings in grid if chosen.items() <= settings.items()]
-        settings, calibration = self._tune(grid)
-
-        inputs = plan.preprocessor.transform(data.values.take(plan.rows, axis=0), spec.inputs)
-        estimator = self._fit(settings, inputs, data.labels[plan.rows])
+        may_need_calibration = spec.scores == "probabilities" and chosen is None
+        settings, calibration = grid[0], None
+        if len(grid) == 1 and may_need_calibration and shape.is_long:
+            estimator, calibration = self._fit_and_check(settings)
+        else:
+            if len(grid) > 1 or may_need_calibration or spec.must_calibrate:
+                settings, calibration = self._tune(grid)
+            estimator = self._fit(settings, self._inputs(plan.rows), data.labels[plan.rows])
         pipeline = Pipeline(
             self.model,
             data.schema,
@@ -84,12 +89,27 @@ class Fitter:
         threshold = self._threshold(settings, calibration, self.options.sensitivity)
         return replace(pipeline, threshold=threshold)
 
+    def _fit_and_check(self, settings: Settings) -> tuple[Any, Calibration | None]:
+        """Calibrate the final fit itself, on rows that it was spared.
+
+        An inner fit sees so few of a long table's rows that it is overconfident in other ways.
+        """
+        data, (needed, spare) = self.data, self.plan.spare(self.data)
+        estimator = self._fit(settings, self._inputs(needed), data.labels[needed])
+        if not len(spare):
+            return estimator, None
+        scores = raw_scores(self.model, estimator, self._inputs(spare), data.n_classes)
+        n_patients = len(spare if data.groups is None else np.unique(data.groups[spare]))
+        return estimator, self._calibration(scores, data.labels[spare], n_patients / len(spare))
+
+    def _inputs(self, rows: Rows) -> Floats:
+        return self.plan.preprocessor.transform(self.data.values, self.spec.inputs, rows)
+
     def _tune(self, grid: list[Settings]) -> tuple[Settings, Calibration | None]:
         """The best settings on the inner folds, and the calibration of their held-out scores."""
-        must_calibrate = self.spec.scores != "probabilities"
-        if not self.plan.inner or (len(grid) == 1 and not must_calibrate):
+        if not self.plan.inner:
             plain = Calibration(1.0, np.zeros(self.data.n_classes))
-            return grid[0], plain if must_calibrate else None
+            return grid[0], plain if self.spec.must_calibrate else None
         n_rows = _SLOW_VALIDATION_ROWS if self.spec.slow else VALIDATION_ROWS
         splits = self.plan.splits_for(n_rows, self.data.labels)
         quick = [settings | self.spec.while_tuning for settings in grid]
@@ -99,13 +119,14 @@ class Fitter:
             best = int(np.argmax([self._merit(scores, labels, folds) for scores in candidates]))
         return grid[best], self._calibration(candidates[best], labels)
 
-    def _calibration(self, scores: Floats, labels: Codes) -> Calibration | None:
+    def _calibration(self, scores: Floats, labels: Codes, weight: float = 1) -> Calibration | None:
         """None where the model's own probabilities do as well on these held-out rows."""
         inputs = margins(self.model, scores)
         calibration = Calibration.fit(inputs, labels)
-        if self.spec.scores != "probabilities":
+        if self.spec.must_calibrate:
             return calibration
-        return calibration if fits_better(calibration.apply(inputs), scores, labels) else None
+        is_better = fits_better(calibration.apply(inputs), scores, labels, weight)
+        return calibration if is_better else None
 
     def _merit(self, scores: Floats, labels: Codes, folds: Codes) -> float:
         metric = self.options.metric
@@ -141,7 +162,7 @@ class Fitter:
         if self.spec.slow:
             train = stratified_sample(train, data.labels, _SLOW_TRAINING_ROWS, self.plan.seed)
         X, held_out = (
-            split.preprocessor.transform(data.values.take(rows, axis=0), self.spec.inputs)
+            split.preprocessor.transform(data.values, self.spec.inputs, rows)
             for rows in (train, split.test)
         )
         y = data.labels[train]

@@ -25,9 +25,13 @@ class Shape(NamedTuple):
         return len(self.is_categorical)
 
     @property
+    def is_long(self) -> bool:
+        return self.n_rows > 10_000
+
+    @property
     def is_large(self) -> bool:
         """Whether a fit is costly, and its settings matter little."""
-        return self.n_rows > 10_000 or self.n_rows * self.n_inputs > 1_000_000
+        return self.is_long or self.n_rows * self.n_inputs > 1_000_000
 
 
 def product(**choices: Sequence[Any]) -> list[Settings]:
@@ -100,7 +104,7 @@ def svm_pso(shape: Shape) -> list[Settings]:
 def forest(shape: Shape) -> list[Settings]:
     return product(
         min_samples_leaf=[5] if shape.is_large else [1, 5],
-        max_samples=[8000 if shape.n_rows > 10_000 else None],
+        max_samples=[8000 if shape.is_long else None],
         n_estimators=[100],
         criterion=["entropy"],
     )
@@ -108,7 +112,7 @@ def forest(shape: Shape) -> list[Settings]:
 
 def boosting(shape: Shape) -> list[Settings]:
     return product(
-        max_leaf_nodes=[4 if shape.n_rows < 500 else 31 if shape.n_rows > 10_000 else 12],
+        max_leaf_nodes=[4 if shape.n_rows < 500 else 31 if shape.is_long else 12],
         min_samples_leaf=[min(max(shape.n_rows // 20, 1), 20)],
         l2_regularization=[1.0],  # or the leaves of a very rare class diverge
         max_bins=[255 if shape.n_inputs <= 100 else 31],

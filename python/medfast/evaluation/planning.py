@@ -5,9 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 import medfast
+from medfast import _core
 from medfast.evaluation.grids import Shape
 from medfast.evaluation.preprocessing import Dataset, Inputs, Preprocessor
-from medfast.evaluation.splits import Rows, derive_seed, stratified_sample, stratified_splits
+from medfast.evaluation.splits import (
+    Rows,
+    derive_seed,
+    patient_codes,
+    stratified_sample,
+    stratified_splits,
+)
 from medfast.evaluation.stopping import checkpoint
 from medfast.models.validation import Codes
 
@@ -16,6 +23,8 @@ INNER_FOLDS = 3
 VALIDATION_ROWS = 1000
 _MAX_INNER_TRAINING_ROWS = 20_000
 _MAX_INNER_TEST_ROWS = 5000
+_MAX_PREPROCESSING_ROWS = 200_000
+_SPARE_ONE_IN = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +56,18 @@ class Plan:
         """The first inner splits, enough to validate on about `n_rows`."""
         counts = [_validated(split.test, self.rows, labels) for split in self.inner]
         return self.inner[: np.searchsorted(np.cumsum(counts), n_rows) + 1]
+
+    def spare(self, data: Dataset) -> tuple[Rows, Rows]:
+        """The rows in two parts: those that a fit needs, and a few patients that it can spare."""
+        labels = data.labels[self.rows]
+        patients = patient_codes(
+            None if data.groups is None else data.groups[self.rows], len(labels)
+        )
+        is_spare = _core.metrics_folds(labels, patients, _SPARE_ONE_IN, self.seed) == 0
+        # A class that lies in very few patients cannot spare one.
+        is_scarce = 4 * np.bincount(labels, is_spare) > np.bincount(labels)
+        is_spare &= ~np.isin(patients, patients[is_scarce[labels]])
+        return self.rows[~is_spare], self.rows[is_spare]
 
 
 def plan_training(
@@ -86,6 +107,7 @@ def _learn(
     data: Dataset, rows: Rows, select: int | None, seed: int, n_threads: int
 ) -> Preprocessor:
     checkpoint()
+    rows = stratified_sample(rows, data.labels, _MAX_PREPROCESSING_ROWS, seed)
     values, labels = data.values.take(rows, axis=0), data.labels[rows]
     preprocessor = Preprocessor.fit(values, data.schema.is_categorical)
     if select is None or select >= values.shape[1]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from medfast.evaluation.stopping import checkpoint
 from medfast.models.validation import Codes, Floats
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 Inputs: TypeAlias = Literal["scaled", "raw"]
 
 MAX_LEVELS = 50
+_BLOCK_CELLS = 2**16
 _QUANTILE_ROWS = 10_000
 # A value is clipped this many 5%-to-95% ranges from the median (16 sd of a normal column), so
 # that one slip of the keyboard cannot flatten the rest of its column.
@@ -120,18 +122,29 @@ class Preprocessor:
         """The same preprocessing of these columns alone."""
         return self._take(np.flatnonzero(np.isin(self.source, columns)))
 
-    def transform(self, values: Floats, inputs: Inputs = "scaled") -> Floats:
-        """A model's inputs, in a new array, for rows that `Schema.encode` gave."""
-        if inputs == "raw":
-            return values.take(self.columns, axis=1)
-        out = values.take(self.source, axis=1)
-        np.copyto(out, self.fill, where=np.isnan(out))
-        if (indicators := self.level >= 0).any():
-            np.copyto(out, out == self.level, where=indicators)
-        np.clip(out, self.low, self.high, out=out)
-        out -= self.center
-        out /= self.scale
+    def transform(
+        self, values: Floats, inputs: Inputs = "scaled", rows: NDArray[np.intp] | None = None
+    ) -> Floats:
+        """A model's inputs, in a new array, for all or some `rows` that `Schema.encode` gave."""
+        columns = self.columns if inputs == "raw" else self.source
+        rows = np.arange(len(values)) if rows is None else rows
+        out = np.empty((len(rows), len(columns)))
+        # A block stays in the cache through all of its steps, and the table is copied only once.
+        step = max(_BLOCK_CELLS // len(columns), 1)
+        for start in range(0, len(rows), step):
+            checkpoint()
+            block = values.take(rows[start : start + step], axis=0).take(columns, axis=1)
+            out[start : start + step] = block if inputs == "raw" else self._scale(block)
         return out
+
+    def _scale(self, block: Floats) -> Floats:
+        np.copyto(block, self.fill, where=np.isnan(block))
+        if (indicators := self.level >= 0).any():
+            np.copyto(block, block == self.level, where=indicators)
+        np.clip(block, self.low, self.high, out=block)
+        block -= self.center
+        block /= self.scale
+        return block
 
     def _take(self, places: NDArray[np.intp]) -> Self:
         return type(self)(*(getattr(self, field.name)[places] for field in fields(self)))

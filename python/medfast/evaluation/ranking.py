@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from medfast.evaluation.intervals import Estimate, normal_interval
 from medfast.evaluation.metrics import merit
-from medfast.evaluation.resampling import Resampling
+from medfast.evaluation.resampling import N_LEFT_OUT, Resampling
 from medfast.evaluation.scoring import Sample, Sampled, variance
 from medfast.models.validation import Floats
 
@@ -56,7 +56,7 @@ def rank(samples: dict[str, Sample], metric: str, resampling: Resampling) -> Ran
         spread = inflation * float(variance(paired[resampling.drawn]))
         differences[name] = normal_interval(float(paired[0]), spread)
 
-    drawn = np.array([merits[name][resampling.drawn] for name in order])
+    drawn = np.array([merits[name][resampling.drawn][:N_LEFT_OUT] for name in order])
     winners = np.nan_to_num(drawn, nan=-np.inf).argmax(axis=0)
     corrected = {
         key: _correct([samples[name].metrics[key] for name in order], winners, resampling)

@@ -13,6 +13,8 @@ from medfast.evaluation.splits import patient_codes
 from medfast.models.validation import Codes, Floats
 
 N_RESAMPLES = 2000
+# The correction for choosing the best is a mean, which settles sooner than a variance.
+N_LEFT_OUT = 1000
 # More patients than this are dealt at random into this many bundles, and bundles are drawn. They
 # are as independent as patients, so the variance is the same, and the weights stay in the cache.
 MAX_BUNDLES = 4096
@@ -35,6 +37,7 @@ class Resampling:
     n_patients: int
     n_resamples: int = 0
     n_threads: int | None = 1
+    seed: int = 0
 
     @classmethod
     def plain(cls, n_rows: int) -> Self:
@@ -54,11 +57,12 @@ class Resampling:
         n_bundles = min(n_patients, MAX_BUNDLES)
         weights = _core.metrics_resamples(n_bundles, 1 + N_RESAMPLES, seed, n_threads)
         weights[:, 0] = 1
-        return cls(bundles, weights, n_patients, N_RESAMPLES, n_threads)
+        return cls(bundles, weights, n_patients, N_RESAMPLES, n_threads, seed)
 
     def with_left_out(self) -> Self:
-        """Add, for each resample, the patients that it did not draw."""
-        return replace(self, weights=np.hstack([self.weights, self.weights[:, self.drawn] == 0]))
+        """Add, for each of the first resamples, the patients that it did not draw."""
+        left_out = self.weights[:, self.drawn][:, :N_LEFT_OUT] == 0
+        return replace(self, weights=np.hstack([self.weights, left_out]))
 
     @property
     def drawn(self) -> slice:
