@@ -1,5 +1,6 @@
 #include "medfast/hmm.hpp"
 
+#include <memory>
 #include <string>
 
 #include "binding.hpp"
@@ -19,12 +20,16 @@ HmmView to_model(const Parameters& arrays) {
   return model;
 }
 
-Parameters to_parameters(const Hmm& model) {
+// The arrays take over the model's memory, which may be too large to copy with the GIL held.
+Parameters to_parameters(Hmm&& source) {
+  auto owned = std::make_unique<Hmm>(std::move(source));
+  const py::capsule owner(owned.get(), [](void* model) { delete static_cast<Hmm*>(model); });
+  const Hmm& model = *owned.release();
   Parameters arrays{to_array(model.start)};
   for (const auto* rows : {&model.transition, &model.emission, &model.means, &model.variances}) {
     if (rows->empty()) continue;
     const std::size_t n_rows = model.n_states();
-    arrays.push_back(Array<double>({n_rows, rows->size() / n_rows}, rows->data()));
+    arrays.push_back(Array<double>({n_rows, rows->size() / n_rows}, rows->data(), owner));
   }
   return arrays;
 }
@@ -52,12 +57,12 @@ auto random_starts(const py::array& steps, const Integers& lengths, std::size_t 
                    std::size_t n_features, double extra_variance, std::size_t n_starts,
                    std::uint64_t seed, Threads n_threads) {
   const Data data(steps, lengths);
-  const auto models = run_native(n_threads, [&](const Execution& execution) {
+  auto models = run_native(n_threads, [&](const Execution& execution) {
     return hmm_random_starts(data.sequences, n_states, n_features, extra_variance, n_starts, seed,
                              execution);
   });
   std::vector<Parameters> starts;
-  for (const Hmm& model : models) starts.push_back(to_parameters(model));
+  for (Hmm& model : models) starts.push_back(to_parameters(std::move(model)));
   return starts;
 }
 
@@ -65,7 +70,7 @@ auto fit(const std::vector<Parameters>& starts, const py::array& steps, const In
          const Array<std::int32_t>& repeats, const std::string& learn, const Parameters& priors,
          int max_iterations, double tolerance, bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
-  std::vector<Hmm> models;
+  std::vector<HmmView> models;
   for (const Parameters& start : starts) models.push_back(to_model(start));
   const auto has = [&](char letter) { return learn.find(letter) != std::string::npos; };
   const auto prior = [&](std::size_t index) {
@@ -82,10 +87,11 @@ auto fit(const std::vector<Parameters>& starts, const py::array& steps, const In
   } else {
     options.priors = {prior(0), prior(1), {1}, prior(2), prior(3), prior(4), prior(5)};
   }
-  const HmmFit result = run_native(n_threads, [&](const Execution& execution) {
+  HmmFit result = run_native(n_threads, [&](const Execution& execution) {
     return hmm_fit(models, data.sequences, options, execution);
   });
-  return py::make_tuple(to_parameters(result.model), to_array(result.history), result.converged);
+  return py::make_tuple(to_parameters(std::move(result.model)), to_array(result.history),
+                        result.converged);
 }
 
 auto score(const Parameters& parameters, const py::array& steps, const Integers& lengths,

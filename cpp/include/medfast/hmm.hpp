@@ -88,6 +88,8 @@ std::vector<Hmm> hmm_random_starts(const Sequences& data, std::size_t n_states,
 // Runs Baum-Welch from each start and returns the fit with the highest objective.
 HmmFit hmm_fit(std::span<const Hmm> starts, const Sequences& data, const HmmFitOptions& = {},
                const Execution& = {});
+HmmFit hmm_fit(std::span<const HmmView> starts, const Sequences& data, const HmmFitOptions& = {},
+               const Execution& = {});
 
 // Writes each sequence's log-likelihood, which is -infinity if the model cannot produce it.
 void hmm_score(const HmmView& model, const Sequences& data, std::span<double> log_likelihoods,

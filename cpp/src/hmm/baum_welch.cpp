@@ -16,6 +16,8 @@ using namespace hmm;
 constexpr double kLeastCount = 1e-5;
 // A smaller count is none at all. Near underflow the two arithmetics would lose different digits.
 constexpr double kNegligibleCount = 1e-250;
+// The first touch of a large model's memory takes too long for Ctrl-C, so it is made in pieces.
+constexpr std::size_t kPiece = 1 << 20;
 
 double at(const std::vector<double>& prior, std::size_t index) {
   return prior[prior.size() == 1 ? 0 : index];
@@ -42,7 +44,7 @@ template <class Count>
 void update_distributions(std::vector<double>& probabilities, std::size_t width,
                           const std::vector<double>& prior, Pacer& pacer, Count&& count) {
   for (std::size_t row = 0; row * width < probabilities.size(); ++row) {
-    pacer.spend(width);
+    pacer.spend(kOperationsPerEntry * width);
     double* values = &probabilities[row * width];
     const auto smoothed = [&](std::size_t column) {
       return values[column] == 0 ? 0 : at(prior, row * width + column) - 1 + count(row, column);
@@ -57,10 +59,11 @@ void update_distributions(std::vector<double>& probabilities, std::size_t width,
 
 // The moments are taken about the old mean, so a large offset in the data costs no digits.
 void update_gaussians(Hmm& model, const double* moments, std::size_t stride,
-                      const HmmFitOptions& options) {
+                      const HmmFitOptions& options, Pacer& pacer) {
   const HmmPriors& priors = options.priors;
   const std::size_t n_dimensions = model.n_features();
   for (std::size_t index = 0; index < model.means.size(); ++index) {
+    pacer.spend(kOperationsPerEntry);
     const double* moment = moments + 3 * (index % n_dimensions) * stride + index / n_dimensions;
     const double pull = at(priors.mean_weight, index);
     const double prior_gap = at(priors.mean, index) - model.means[index];
@@ -83,9 +86,8 @@ void update_gaussians(Hmm& model, const double* moments, std::size_t stride,
 }
 
 void update(Hmm& model, const Counts& counts, std::size_t stride, const HmmFitOptions& options,
-            Job& job) {
+            Pacer& pacer) {
   const HmmPriors& priors = options.priors;
-  Pacer pacer(job);
   if (options.update_start) {
     update_distributions(model.start, model.n_states(), priors.start, pacer,
                          [&](std::size_t, std::size_t state) { return counts.start[state]; });
@@ -96,7 +98,7 @@ void update(Hmm& model, const Counts& counts, std::size_t stride, const HmmFitOp
         [&](std::size_t from, std::size_t to) { return counts.transition[from * stride + to]; });
   }
   if (!model.categorical()) {
-    update_gaussians(model, counts.emission, stride, options);
+    update_gaussians(model, counts.emission, stride, options, pacer);
   } else if (options.update_emission) {
     update_distributions(model.emission, model.n_features(), priors.emission, pacer,
                          [&](std::size_t state, std::size_t symbol) {
@@ -106,11 +108,12 @@ void update(Hmm& model, const Counts& counts, std::size_t stride, const HmmFitOp
 }
 
 // Up to a constant, and over the parameters that are learnt.
-double log_prior(const Hmm& model, const HmmFitOptions& options) {
+double log_prior(const Hmm& model, const HmmFitOptions& options, Pacer& pacer) {
   const HmmPriors& priors = options.priors;
   double total = 0;
   const auto add = [&](const std::vector<double>& values, const std::vector<double>& prior) {
     for (std::size_t index = 0; index < values.size(); ++index) {
+      pacer.spend(kOperationsPerEntry);
       const double extra = at(prior, index) - 1;
       if (extra > 0 && values[index] > 0) total += extra * std::log(values[index]);
     }
@@ -119,6 +122,7 @@ double log_prior(const Hmm& model, const HmmFitOptions& options) {
   if (options.update_transition) add(model.transition, priors.transition);
   if (options.update_emission) add(model.emission, priors.emission);
   for (std::size_t index = 0; index < model.means.size(); ++index) {
+    pacer.spend(kOperationsPerEntry);
     const double variance = model.variances[index];
     const double gap = model.means[index] - at(priors.mean, index);
     if (options.update_means || options.update_variances) {
@@ -158,12 +162,16 @@ class Trainer {
         layout_(layout),
         blocks_(blocks),
         job_(job),
+        pacer_(job),
         lattices_(n_threads, Lattice(layout, options.arithmetic, job)),
         sums_(blocks.size() * Counts::size(layout)) {}
 
   // `share` is this start's part of the whole job.
-  HmmFit fit(const Hmm& start, double share) {
-    HmmFit result{start, {}, false};
+  HmmFit fit(const HmmView& start, double share) {
+    HmmFit result{{copy(start.start), copy(start.transition), copy(start.emission),
+                   copy(start.means), copy(start.variances)},
+                  {},
+                  false};
     auto& history = result.history;
     while (std::ssize(history) < options_.max_iterations && !result.converged) {
       const Counts counts =
@@ -173,28 +181,40 @@ class Trainer {
           has_faint_state(result.model, counts, layout_.stride, options_.priors)) {
         expect(result.model, HmmArithmetic::log, 0);
       }
-      const double objective = counts.log_likelihood + log_prior(result.model, options_);
+      const double objective = counts.log_likelihood + log_prior(result.model, options_, pacer_);
       result.converged = !history.empty() && objective - history.back() < options_.tolerance;
       history.push_back(objective);
-      update(result.model, counts, layout_.stride, options_, job_);
+      update(result.model, counts, layout_.stride, options_, pacer_);
     }
     return result;
   }
 
  private:
+  std::vector<double> copy(std::span<const double> values) {
+    std::vector<double> copied;
+    copied.reserve(values.size());
+    job_.parallel_blocks(values.size(), kPiece, 1, [&](auto begin, auto end, int) {
+      copied.insert(copied.end(), values.begin() + begin, values.begin() + end);
+    });
+    return copied;
+  }
+
   // Overwrites the counts that it returned before.
   Counts expect(const Hmm& model, HmmArithmetic arithmetic, double share) {
     for (Lattice& lattice : lattices_) lattice.reset(arithmetic);
-    LazyTables tables(model, data_, layout_);
+    LazyTables tables(model, data_, layout_, job_);
     const std::size_t n_sums = Counts::size(layout_);
     const auto n_threads = static_cast<int>(lattices_.size());
     job_.parallel_for(blocks_.size(), n_threads, [&](std::size_t block, int thread) {
-      std::fill_n(&sums_[block * n_sums], n_sums, 0.0);
+      job_.parallel_blocks(n_sums, kPiece, 1, [&](auto begin, auto end, int) {
+        std::fill_n(&sums_[block * n_sums + begin], end - begin, 0.0);
+      });
       const Counts counts(&sums_[block * n_sums], layout_);
       blocks_.for_each(block, [&](Sequence one) { add(one, lattices_[thread], tables, counts); });
       job_.advance(share * blocks_.share(block));
     });
     for (std::size_t block = 1; block < blocks_.size(); ++block) {
+      pacer_.spend(n_sums);
       add_to(sums_.data(), &sums_[block * n_sums], n_sums);
     }
     return {sums_.data(), layout_};
@@ -220,6 +240,7 @@ class Trainer {
   const Layout& layout_;
   const Blocks& blocks_;
   Job& job_;
+  Pacer pacer_;
   std::vector<Lattice> lattices_;
   Buffer<double> sums_;
 };
@@ -228,9 +249,16 @@ class Trainer {
 
 HmmFit hmm_fit(std::span<const Hmm> starts, const Sequences& data, const HmmFitOptions& options,
                const Execution& execution) {
+  return hmm_fit(std::vector<HmmView>(starts.begin(), starts.end()), data, options, execution);
+}
+
+HmmFit hmm_fit(std::span<const HmmView> starts, const Sequences& data, const HmmFitOptions& options,
+               const Execution& execution) {
   require(!starts.empty(), "at least one start is needed");
-  const Hmm& first = starts.front();
-  for (const Hmm& start : starts) {
+  Job job(execution);
+  const HmmView& first = starts.front();
+  for (const HmmView& start : starts) {
+    job.checkpoint();
     check_model(start);
     require(start.n_states() == first.n_states() && start.means.size() == first.means.size() &&
                 start.emission.size() == first.emission.size(),
@@ -239,7 +267,6 @@ HmmFit hmm_fit(std::span<const Hmm> starts, const Sequences& data, const HmmFitO
   check_sequences(data, first.categorical(), first.n_features());
   check_options(options, first, data);
 
-  Job job(execution);
   const Layout layout(first);
   const Blocks blocks(data, layout, Counts::size(layout));
   const double iteration_cost = 3.0 * static_cast<double>(data.n_steps() * layout.step_cost);

@@ -20,7 +20,7 @@ void for_each_sequence(const HmmView& model, const Sequences& data, std::span<do
   Job job(execution);
   const Layout layout(model);
   const Blocks blocks(data, layout);
-  LazyTables tables(model, data, layout);
+  LazyTables tables(model, data, layout, job);
   const int n_threads = job.threads_for(static_cast<double>(data.n_steps() * layout.step_cost));
   std::vector<Lattice> lattices(n_threads, Lattice(layout, arithmetic, job));
   job.parallel_for(blocks.size(), n_threads, [&](std::size_t block, int thread) {

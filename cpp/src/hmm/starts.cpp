@@ -38,10 +38,12 @@ struct Columns {
 };
 
 // Over the values that are present. A column with none gets the standard normal.
-Columns describe(MatrixView<const double> values) {
+Columns describe(MatrixView<const double> values, Job& job) {
   const std::size_t n_columns = values.n_columns;
   std::vector<double> origins(n_columns), counts(n_columns), sums(n_columns), squares(n_columns);
+  Pacer pacer(job);
   for (std::size_t step = 0; step < values.n_rows; ++step) {
+    pacer.spend(4 * n_columns);
     for (std::size_t column = 0; column < n_columns; ++column) {
       const double value = values.row(step)[column];
       if (std::isnan(value)) continue;
@@ -181,9 +183,9 @@ std::vector<Hmm> hmm_random_starts(const Sequences& data, std::size_t n_states,
   const auto n_entries = static_cast<double>(n_states * (n_states + n_features) + 1000);
   require(static_cast<double>(n_starts) * n_entries <= kMaxEntries,
           "there are too many starts for a model of this size");
-  const Columns columns = describe(data.values);
-  std::vector<Hmm> starts(n_starts);
   Job job(execution);
+  const Columns columns = describe(data.values, job);
+  std::vector<Hmm> starts(n_starts);
   const int n_threads =
       job.threads_for(static_cast<double>(n_starts) * n_entries * (categorical ? 1 : kLeastSample));
   job.parallel_for(n_starts, n_threads, [&](std::size_t index, int) {

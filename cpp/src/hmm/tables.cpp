@@ -15,15 +15,23 @@ Layout::Layout(const HmmView& model) : n_states(model.n_states()) {
   step_cost = 40 + stride * (n_states + (model.categorical() ? 0 : 20 + n_emission_rows));
 }
 
-Tables::Tables(const HmmView& model, const Sequences& data, const Layout& layout, bool logarithms)
+Tables::Tables(const HmmView& model, const Sequences& data, const Layout& layout, bool logarithms,
+               Job& job)
     : data_(data), layout_(layout), logarithms_(logarithms), probabilities_(model.emission) {
-  const std::size_t n_states = layout.n_states, stride = layout.stride;
-  const double zero = logarithms ? -HUGE_VAL : 0;
-  const auto convert = [=](double value) { return logarithms ? std::log(value) : value; };
+  Pacer pacer(job);
+  lay_out_chain(model, pacer);
+  model.categorical() ? lay_out_symbols(pacer) : lay_out_gaussians(model, pacer);
+}
+
+void Tables::lay_out_chain(const HmmView& model, Pacer& pacer) {
+  const std::size_t n_states = layout_.n_states, stride = layout_.stride;
+  const double zero = logarithms_ ? -HUGE_VAL : 0;
+  const auto convert = [&](double value) { return logarithms_ ? std::log(value) : value; };
   start.assign(stride, zero);
   transition.assign(stride * stride, zero);
   transposed.assign(stride * stride, zero);
   for (std::size_t from = 0; from < n_states; ++from) {
+    pacer.spend(kOperationsPerEntry * stride);
     start[from] = convert(model.start[from]);
     for (std::size_t to = 0; to < n_states; ++to) {
       transition[from * stride + to] = convert(model.transition[from * n_states + to]);
@@ -32,7 +40,6 @@ Tables::Tables(const HmmView& model, const Sequences& data, const Layout& layout
     // Padding emits nothing, but is easy to reach, so that it never looks like a fading state.
     std::fill_n(transition.begin() + from * stride + n_states, stride - n_states, convert(1));
   }
-  model.categorical() ? lay_out_symbols() : lay_out_gaussians(model);
 }
 
 void Tables::lay_out_symbol(std::int64_t symbol, double* row) const {
@@ -45,19 +52,21 @@ void Tables::lay_out_symbol(std::int64_t symbol, double* row) const {
 }
 
 // With fewer steps than symbols there is no table, and each step reads the model.
-void Tables::lay_out_symbols() {
+void Tables::lay_out_symbols(Pacer& pacer) {
   if (data_.symbols.size() < layout_.n_emission_rows) return;
   emission_.resize(layout_.n_emission_rows * layout_.stride);
   for (std::size_t row = 0; row < layout_.n_emission_rows; ++row) {
+    pacer.spend(kOperationsPerEntry * layout_.stride);
     lay_out_symbol(static_cast<std::int64_t>(row) - 1, &emission_[row * layout_.stride]);
   }
 }
 
-void Tables::lay_out_gaussians(const HmmView& model) {
+void Tables::lay_out_gaussians(const HmmView& model, Pacer& pacer) {
   const std::size_t n_dimensions = model.n_features(), stride = layout_.stride;
   emission_.assign((3 * n_dimensions + 1) * stride, 0);
   std::fill(emission_.end() - (stride - layout_.n_states), emission_.end(), -HUGE_VAL);
   for (std::size_t state = 0; state < layout_.n_states; ++state) {
+    pacer.spend(kOperationsPerEntry * n_dimensions);
     for (std::size_t dimension = 0; dimension < n_dimensions; ++dimension) {
       const double variance = model.variances[state * n_dimensions + dimension];
       double* entry = &emission_[3 * dimension * stride + state];
@@ -97,6 +106,15 @@ void Tables::count_emissions(std::size_t first_step, std::size_t n_steps, const 
     loops.count_symbols(posteriors, layout_.stride, &data_.symbols[first_step], n_steps,
                         statistics);
   }
+}
+
+void LazyTables::make(bool logarithms) {
+  // Large tables take long, and the thread that waits may be the one that sees Ctrl-C.
+  std::unique_lock lock(making_, std::defer_lock);
+  job_.wait_until([&] { return lock.try_lock(); });
+  if (is_made_[logarithms]) return;
+  tables_[logarithms].emplace(model_, data_, layout_, logarithms, job_);
+  is_made_[logarithms] = true;
 }
 
 }  // namespace medfast::hmm

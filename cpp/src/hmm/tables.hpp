@@ -1,14 +1,19 @@
 // A model laid out for the kernels, and the emissions that it gives to a run of steps.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 #include <optional>
 
 #include "kernels/hmm.hpp"
 #include "medfast/hmm.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/parallel.hpp"
 
 namespace medfast::hmm {
+
+// A logarithm or a cache miss, for pacing a pass over a model's parameters.
+constexpr std::size_t kOperationsPerEntry = 16;
 
 // The sizes that follow from a model's shape.
 struct Layout {
@@ -26,7 +31,8 @@ struct Layout {
 // The parameters as padded rows, either probabilities or their logarithms.
 class Tables {
  public:
-  Tables(const HmmView& model, const Sequences& data, const Layout& layout, bool logarithms);
+  Tables(const HmmView& model, const Sequences& data, const Layout& layout, bool logarithms,
+         Job& job);
 
   // Writes a row of emissions for each step. Returns the log of a factor taken out of them.
   double emit(std::size_t first_step, std::size_t n_steps, double* rows) const;
@@ -39,8 +45,9 @@ class Tables {
 
  private:
   void lay_out_symbol(std::int64_t symbol, double* row) const;
-  void lay_out_symbols();
-  void lay_out_gaussians(const HmmView& model);
+  void lay_out_chain(const HmmView& model, Pacer& pacer);
+  void lay_out_symbols(Pacer& pacer);
+  void lay_out_gaussians(const HmmView& model, Pacer& pacer);
   HmmGaussians gaussians() const;
 
   const Sequences& data_;
@@ -53,21 +60,24 @@ class Tables {
 // Both forms of one model, for many threads. Each is made when first needed.
 class LazyTables {
  public:
-  LazyTables(const HmmView& model, const Sequences& data, const Layout& layout)
-      : model_(model), data_(data), layout_(layout) {}
+  LazyTables(const HmmView& model, const Sequences& data, const Layout& layout, Job& job)
+      : model_(model), data_(data), layout_(layout), job_(job) {}
 
   const Tables& operator[](Semiring ring) {
     const bool logarithms = ring != scaled_sum;
-    auto& tables = tables_[logarithms];
-    std::call_once(made_[logarithms], [&] { tables.emplace(model_, data_, layout_, logarithms); });
-    return *tables;
+    if (!is_made_[logarithms]) make(logarithms);
+    return *tables_[logarithms];
   }
 
  private:
+  void make(bool logarithms);
+
   const HmmView model_;
   const Sequences& data_;
   const Layout& layout_;
-  std::once_flag made_[2];
+  Job& job_;
+  std::mutex making_;
+  std::atomic<bool> is_made_[2] = {false, false};
   std::optional<Tables> tables_[2];
 };
 

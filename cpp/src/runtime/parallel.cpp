@@ -58,6 +58,12 @@ void Job::checkpoint() {
   last_report_ = Clock::now();
 }
 
+void Job::wait_until(const std::function<bool()>& is_ready) {
+  for (const auto start = Clock::now(); !is_ready(); wait_a_moment(Clock::now() - start)) {
+    checkpoint();
+  }
+}
+
 void Job::parallel_for(std::size_t n_tasks, int n_threads,
                        const std::function<void(std::size_t, int)>& task) {
   if (n_threads < 2 || n_tasks < 2 || !can_use_threads()) {
@@ -76,11 +82,7 @@ void Job::parallel_for(std::size_t n_tasks, int n_threads,
         task(index, thread);
       }
       // Only the caller's thread can see Ctrl-C, so it must not block while long tasks remain.
-      const auto idle_since = Clock::now();
-      while (thread == 0 && finished < n_tasks) {
-        checkpoint();
-        wait_a_moment(Clock::now() - idle_since);
-      }
+      if (thread == 0) wait_until([&] { return finished == n_tasks; });
     } catch (...) {
       if (!stopped_.exchange(true)) failure = std::current_exception();
     }

@@ -27,6 +27,9 @@ class Job {
   // thread. Any thread may call it (it costs a clock read); a task must, at least every 50 ms.
   void checkpoint();
 
+  // Waits for another thread, with checkpoints.
+  void wait_until(const std::function<bool()>& is_ready);
+
   // Runs task(index, thread) for each index below n_tasks, in no fixed order, with a checkpoint
   // before each, and lets the first exception out. `thread` is below n_threads. A nested call is
   // serial. For results to be the same at any thread count, tasks must not be cut by that count

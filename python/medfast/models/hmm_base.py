@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+import scipy.linalg
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
@@ -158,7 +159,7 @@ class HiddenMarkovModel(BaseEstimator):
 
     def score_sequences(self, X: ArrayLike, lengths: ArrayLike | None = None) -> Floats:
         """The log-likelihood of each sequence: −inf for one that the model cannot emit."""
-        return score_by_model([self], X, lengths, self.n_threads)[:, 0]
+        return self._score(*self._sequences(X, lengths), check_threads(self.n_threads))
 
     def score_samples(self, X: ArrayLike, lengths: ArrayLike | None = None) -> tuple[float, Floats]:
         """The log-likelihood, and each state's probability at each step."""
@@ -218,8 +219,16 @@ class HiddenMarkovModel(BaseEstimator):
         """The share of time that a long run spends in each state."""
         n_states = check_int("n_components", self.n_components)
         transition = self._parameter("transmat_", (n_states, n_states))
-        equations = np.vstack([transition.T - np.eye(n_states), np.ones(n_states)])
-        return np.linalg.lstsq(equations, np.eye(n_states + 1)[-1])[0].clip(min=0)
+        # Inverse iteration from the even distribution. The leak keeps the matrix regular, also if
+        # the chain falls into parts that never meet.
+        outflow = np.diag(transition.sum(axis=1) + 1e-12) - transition
+        factors, shares = scipy.linalg.lu_factor(outflow.T), np.ones(n_states)
+        for _ in range(3):
+            shares = scipy.linalg.lu_solve(factors, shares)
+        return shares / shares.sum()
+
+    def _score(self, steps: NDArray[Any], lengths: Integers, n_threads: int | None) -> Floats:
+        return _core.hmm_score(self._model(), steps, lengths, self._in_logs(), n_threads)
 
     def _count_parameters(self) -> int:
         n_states, n_features = self._model()[2].shape
@@ -263,14 +272,15 @@ class HiddenMarkovModel(BaseEstimator):
         shown = "covars_" if name == "variances_" else name
         if not hasattr(self, name):
             raise NotFittedError(f"This {type(self).__name__} has no {shown}. Set it or call fit.")
-        values = np.asarray(getattr(self, name), dtype=np.float64)
-        if shape not in (None, values.shape):
+        values = np.asarray(getattr(self, name), np.float64)
+        if shape != values.shape and shape is not None:
             raise ValueError(f"{shown} must have shape {shape}, not {values.shape}")
         return values
 
     def _present_features(self) -> int:
         """The number of symbols or dimensions that the emission parameters have now."""
-        return np.atleast_2d(self._parameter(list(self._ATTRIBUTES.values())[2])).shape[1]
+        emissions = self._parameter(list(self._ATTRIBUTES.values())[2])
+        return emissions.shape[-1] if emissions.ndim else 1
 
     def _model(self) -> list[Floats]:
         shapes = self._shapes(self._present_features())
@@ -282,7 +292,4 @@ def score_by_model(
 ) -> Floats:
     """Each sequence's log-likelihood under each of some models of one kind: sequences × models."""
     sequences, n_threads = models[0]._sequences(X, lengths), check_threads(n_threads)
-    scores = [
-        _core.hmm_score(one._model(), *sequences, one._in_logs(), n_threads) for one in models
-    ]
-    return np.array(scores).T
+    return np.array([model._score(*sequences, n_threads) for model in models]).T

@@ -1,6 +1,6 @@
 """Classifying whole sequences, with one hidden Markov model for each class."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,11 @@ from medfast.models.validation import (
     check_real,
     check_seed,
 )
+
+# Below this a dimension counts as constant.
+LEAST_VARIANCE = 1e-250
+# Joining more sequences in one call would keep Ctrl-C waiting.
+JOINED_AT_ONCE = 100_000
 
 
 class MatchingClassifier(Classifier):
@@ -121,35 +126,33 @@ class HMMClassifier(MatchingClassifier):
 
         count = check_smoothing(self.smoothing)
         emission = check_choice("emission", self.emission, ("auto", "categorical", "gaussian"))
-        options: dict[str, Any]
-        make: type[CategoricalHMM | GaussianHMM]
+        options = {name: getattr(self, name) for name in ("n_iter", "tol", "n_init", "n_threads")}
+        options |= {"startprob_prior": 1 + count, "transmat_prior": 1 + count}
+        options["random_state"] = check_seed(self.random_state)
         if emission == "categorical" or (emission == "auto" and _holds_symbols(steps)):
             steps = as_symbols(steps)
             n_symbols = (
                 int(steps.max(initial=0)) + 1 if self.n_features is None else self.n_features
             )
-            make, options = (
-                CategoricalHMM,
-                {"n_features": n_symbols, "emissionprob_prior": 1 + count},
-            )
+            options |= {"n_features": n_symbols, "emissionprob_prior": 1 + count}
+            self.models_ = [
+                CategoricalHMM(self.n_components, **options).fit(*own)
+                for own in _by_class(steps, lengths, codes)
+            ]
         elif self.n_features not in (None, steps.shape[1]):
             raise ValueError(
                 f"n_features={self.n_features}, but the sequences hold values of dimension "
                 f"{steps.shape[1]}. If they are symbols, pass emission='categorical'."
             )
         else:
-            make = GaussianHMM
-            steps, options = _gaussian_priors(steps, count)
-        options |= {name: getattr(self, name) for name in ("n_iter", "tol", "n_init", "n_threads")}
-        options |= {"startprob_prior": 1 + count, "transmat_prior": 1 + count}
-        options["random_state"] = check_seed(self.random_state)
-        owners = codes.repeat(lengths)
-        self.models_ = [
-            make(self.n_components, **options).fit(
-                steps.take(np.flatnonzero(owners == code), axis=0), lengths[codes == code]
-            )
-            for code in range(len(self.classes_))
-        ]
+            options |= {"means_weight": count, "covars_prior": count, "covars_weight": 1 + count}
+            pooled = GaussianHMM(n_iter=0, min_covar=0, random_state=0).fit(steps)
+            self.models_ = [
+                _fit_standardised(
+                    GaussianHMM(self.n_components, min_covar=0, **options), *own, pooled
+                )
+                for own in _by_class(steps, lengths, codes)
+            ]
         return self
 
     def matching_scores(self, X: Iterable[ArrayLike]) -> Floats:
@@ -183,18 +186,21 @@ def _end_to_end(X: Any) -> tuple[NDArray[Any], Integers]:
     sequences = [np.asarray(sequence) for sequence in X]
     if not sequences:
         raise ValueError("X holds no sequences")
+    first_shape = sequences[0].shape
     for index, sequence in enumerate(sequences):
         if sequence.ndim not in (1, 2) or not sequence.size:
             raise ValueError(
                 f"X must be a list of sequences that are not empty, but item {index} has shape "
                 f"{sequence.shape}"
             )
-        if sequence.shape[1:] != sequences[0].shape[1:]:
+        if sequence.shape[1:] != first_shape[1:]:
             raise ValueError(
                 f"Sequence {index} has shape {sequence.shape}, but the first has "
-                f"{sequences[0].shape}: only their lengths may differ"
+                f"{first_shape}: only their lengths may differ"
             )
-    steps = as_numbers(np.concatenate(sequences))
+    firsts = range(0, len(sequences), JOINED_AT_ONCE)
+    parts = [np.concatenate(sequences[first : first + JOINED_AT_ONCE]) for first in firsts]
+    steps = as_numbers(np.concatenate(parts))
     return steps.reshape(len(steps), -1), np.array([len(sequence) for sequence in sequences])
 
 
@@ -202,15 +208,26 @@ def _holds_symbols(steps: NDArray[Any]) -> bool:
     return steps.shape[1] == 1 and steps.dtype.kind in "iub" and steps.min() >= MISSING_SYMBOL
 
 
-def _gaussian_priors(steps: NDArray[Any], count: float) -> tuple[Floats, dict[str, Any]]:
-    """The steps to fit, and priors in their units, so that units change no probability."""
-    pooled = GaussianHMM(n_iter=0, min_covar=0, random_state=0).fit(steps)
-    # A constant column is made missing. Every state keeps the same prior for it, which cancels.
-    varies = np.fmax.reduce(steps) > np.fmin.reduce(steps)
-    return np.where(varies, steps, np.nan), {
-        "means_prior": pooled.means_[0],
-        "means_weight": count,
-        "covars_prior": count * np.where(varies, pooled.variances_[0], 1),
-        "covars_weight": 1 + count,
-        "min_covar": 0,
-    }
+def _by_class(
+    steps: NDArray[Any], lengths: Integers, codes: Codes
+) -> Iterator[tuple[NDArray[Any], Integers]]:
+    """Each class's steps and lengths."""
+    starts = lengths.cumsum() - lengths
+    for code in range(codes.max() + 1):
+        own = lengths[codes == code]
+        places = (starts[codes == code] - (own.cumsum() - own)).repeat(own)
+        places += np.arange(len(places))
+        yield steps.take(places, axis=0), own
+
+
+def _fit_standardised(
+    model: GaussianHMM, steps: NDArray[Any], lengths: Integers, pooled: GaussianHMM
+) -> GaussianHMM:
+    """Fit in the units of all classes' spread, so that a dimension's own change no probability."""
+    centre, variance = pooled.means_, pooled.variances_
+    # A constant dimension is made missing. Every state keeps the same prior for it, which cancels.
+    varies = variance > LEAST_VARIANCE
+    spread = np.sqrt(np.where(varies, variance, 1))
+    model.fit((steps - centre) / np.where(varies, spread, np.nan), lengths)
+    model.means_, model.variances_ = model.means_ * spread + centre, model.variances_ * spread**2
+    return model

@@ -24,11 +24,12 @@ Codes: TypeAlias = NDArray[np.int32]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 MAX_INT = 2**31 - 1
+WHOLE = (int, np.integer)
 
 
 def check_int(name: str, value: object, low: int = 1, high: int = MAX_INT) -> int:
     """`value` as an int from `low` to `high`."""
-    if isinstance(value, int | np.integer) and not isinstance(value, bool) and low <= value <= high:
+    if isinstance(value, WHOLE) and not isinstance(value, bool) and low <= value <= high:
         return int(value)
     raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
 
