@@ -4,6 +4,12 @@ import numpy as np
 from scipy.special import log_softmax, logsumexp
 from scipy.stats import norm
 
+SMALLER = 1 - 1e-5
+
+
+def first_least(gaps):
+    return (SMALLER * gaps <= gaps.min()).argmax()
+
 
 def greedy_kernels(values, n_kernels):
     """The values in each kernel, in order of mean."""
@@ -12,11 +18,12 @@ def greedy_kernels(values, n_kernels):
         means = np.array([sum(kernel) / len(kernel) for kernel in kernels])
         distances, gaps = abs(means - value), np.diff(means)
         is_full = len(kernels) == n_kernels
-        if (distances < 1e-12).any() or (is_full and distances.min() < gaps.min(initial=np.inf)):
-            kernels[distances.argmin()].append(value)
+        is_near = is_full and distances.min() < SMALLER * gaps.min(initial=np.inf)
+        if is_near or (distances < 1e-12).any():
+            kernels[first_least(distances)].append(value)
             continue
         if is_full:
-            kernels[gaps.argmin()] += kernels.pop(gaps.argmin() + 1)
+            kernels[first_least(gaps)] += kernels.pop(first_least(gaps) + 1)
         kernels = sorted([*kernels, [value]], key=np.mean)
     return kernels
 

@@ -15,6 +15,9 @@ constexpr std::size_t kMaxKernels = 1000;
 constexpr std::size_t kBlockRows = 512;
 // Neighbouring columns are read together, and their updates do not wait for each other.
 constexpr std::size_t kColumnsPerTask = 4;
+// Measurements lie on a grid, so gaps are often equal. One counts as smaller only below this share
+// of the other, or rounding would decide, and with it the column's units.
+constexpr double kSmaller = 1 - 1e-5;
 
 // `kernels` are in order of mean, and stay so.
 void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double value) {
@@ -27,16 +30,16 @@ void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double valu
     least_gap = std::min(least_gap, kernels[index].mean - kernels[index - 1].mean);
   }
   const std::size_t below = place - (place > 0), above = place - (place == kernels.size());
-  const bool is_above = kernels[above].mean - value < value - kernels[below].mean;
+  const bool is_above = kernels[above].mean - value < kSmaller * (value - kernels[below].mean);
   Moments& nearest = kernels[below + is_above * (above - below)];
   const double distance = std::abs(value - nearest.mean);
   const bool is_full = kernels.size() == n_kernels;
-  if (distance == 0 || (is_full && (distance < least_gap || n_kernels == 1)))
+  if (distance == 0 || (is_full && (distance < kSmaller * least_gap || n_kernels == 1)))
     return nearest.add(point);
 
   if (is_full) {
     std::size_t second = 1;
-    while (kernels[second].mean - kernels[second - 1].mean > least_gap) ++second;
+    while (kSmaller * (kernels[second].mean - kernels[second - 1].mean) > least_gap) ++second;
     kernels[second - 1].add(kernels[second]);
     kernels.erase(kernels.begin() + second);
     place -= second < place;

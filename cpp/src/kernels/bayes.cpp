@@ -38,7 +38,7 @@ void add_moments(const double* rows, const std::int32_t* labels, std::size_t n_r
 
 MEDFAST_INLINE Doubles log_density(Doubles value, const Bell& bell) {
   const Doubles distance = (value - bell.mean) * bell.sharpness;
-  return bell.log_height - distance * distance;
+  return xsimd::fnma(distance, distance, Doubles(bell.log_height));
 }
 
 MEDFAST_INLINE Doubles unless_missing(Doubles value, Doubles term) {
@@ -65,21 +65,41 @@ void add_bells(const double* tile, std::size_t n_rows, const Bell* bells, std::s
   }
 }
 
+// Takes kCount vectors of rows at a time, since an exponential's steps wait for each other.
+template <std::size_t kCount>
 void add_mixture(const double* column, std::size_t n_rows, const Bell* bells, std::size_t n_bells,
                  double* scores) {
-  for (std::size_t row = 0; row < n_rows; row += kLanes) {
-    const Doubles value = Doubles::load_aligned(column + row), known = unless_missing(value, value);
-    Doubles top(kLeastScore), sum(0.0);
-    for (std::size_t bell = 0; bell < n_bells; ++bell) {
-      top = xsimd::max(top, log_density(known, bells[bell]));
+  const auto each = [](auto visit) {
+    MEDFAST_UNROLL for (std::size_t v = 0; v < kCount; ++v) visit(v);
+  };
+  std::size_t row = 0;
+  for (; row + (kCount - 1) * kLanes < n_rows; row += kCount * kLanes) {
+    const auto value = [&](std::size_t v) {
+      return Doubles::load_aligned(column + row + v * kLanes);
+    };
+    Doubles known[kCount], top[kCount], sum[kCount], powers[kCount];
+    each([&](auto v) {
+      known[v] = unless_missing(value(v), value(v)), top[v] = kLeastScore, sum[v] = 0.0;
+    });
+    for (const Bell* bell = bells; bell < bells + n_bells; ++bell) {
+      each([&](auto v) { top[v] = xsimd::max(top[v], log_density(known[v], *bell)); });
     }
     // Beside the top bell's 1, exp(-50) is nothing, and it keeps clear of subnormal numbers.
-    for (std::size_t bell = 0; bell < n_bells; ++bell) {
-      sum += exp_in_range(xsimd::max(log_density(known, bells[bell]) - top, Doubles(-50.0)));
+    for (const Bell* bell = bells; bell < bells + n_bells; ++bell) {
+      each([&](auto v) {
+        powers[v] = xsimd::max(log_density(known[v], *bell) - top[v], Doubles(-50.0));
+      });
+      exp_each(powers);
+      each([&](auto v) { sum[v] += powers[v]; });
     }
-    const Doubles term = unless_missing(value, top + xsimd::log(sum));
-    (Doubles::load_aligned(scores + row) + term).store_aligned(scores + row);
+    each([&](auto v) {
+      double* score = scores + row + v * kLanes;
+      const Doubles term = unless_missing(value(v), top[v] + xsimd::log(sum[v]));
+      (Doubles::load_aligned(score) + term).store_aligned(score);
+    });
   }
+  if (kCount > 1 && row < n_rows)
+    add_mixture<1>(column + row, n_rows - row, bells, n_bells, scores + row);
 }
 
 void add_priors(double* scores, const double* log_priors, std::size_t n_classes) {
@@ -93,6 +113,6 @@ void add_priors(double* scores, const double* log_priors, std::size_t n_classes)
 
 }  // namespace
 
-constinit const BayesKernels bayes_kernels = {add_moments, add_bells, add_mixture, add_priors};
+constinit const BayesKernels bayes_kernels = {add_moments, add_bells, add_mixture<4>, add_priors};
 
 }  // namespace medfast::MEDFAST_ISA
