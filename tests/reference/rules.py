@@ -47,7 +47,8 @@ def bins(values, cuts):
 
 
 def left_out_correct(keys, y):
-    priors = np.bincount(y) / len(y)
+    last_rows = np.array([np.flatnonzero(y == label)[-1] for label in range(y.max() + 1)])
+    priors = (np.bincount(y) + last_rows / len(y)) / (len(y) + 1)
     table = defaultdict(lambda: np.zeros(len(priors)))
     entries = [table[key] for key in map(tuple, keys.tolist())]
     for counts, label in zip(entries, y, strict=True):

@@ -42,8 +42,11 @@ class TableSearch {
         by_size_(n_classes),
         counts_(n_threads_) {
     bin_columns(rows, n_categories);
-    std::vector<std::size_t> sizes(n_classes);
-    for (const std::int32_t label : labels) ++sizes[label];
+    // Of equally large classes the one seen last leads, so that their names choose no column.
+    std::vector<std::pair<std::size_t, std::size_t>> sizes(n_classes);
+    for (std::size_t row = 0; row < n_rows_; ++row) {
+      sizes[labels[row]] = {sizes[labels[row]].first + 1, row};
+    }
     std::iota(by_size_.begin(), by_size_.end(), 0);
     std::ranges::stable_sort(by_size_, std::greater(), [&](auto label) { return sizes[label]; });
   }

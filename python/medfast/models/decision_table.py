@@ -72,9 +72,12 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         """The class shares in each row's entry, with the priors counted as one more row."""
         rows, threads = self._encode(X), check_threads(self.n_threads)
         entries = _core.decision_table_entries(self.columns_, self.cuts_, self.keys_, rows, threads)
-        counts = self.class_counts_.take(entries, axis=0) + self.class_prior_
-        counts[entries < 0] = self.class_prior_
-        return counts / counts.sum(axis=1, keepdims=True)
+        # Shares are made for each entry, or for each row if those are fewer.
+        counts, places = self.class_counts_, entries
+        if len(entries) < len(counts):
+            counts, places = counts[entries], np.where(entries < 0, -1, np.arange(len(entries)))
+        counts = np.concatenate([counts + self.class_prior_, [self.class_prior_]])
+        return (counts / counts.sum(axis=1, keepdims=True)).take(places, axis=0)
 
     @property
     def table_(self) -> pd.DataFrame:
