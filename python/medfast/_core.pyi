@@ -77,6 +77,11 @@ def fields_split(
     may_convert: ArrayLike,
 ) -> tuple[list[tuple[list[Any], int]], NDArray[np.int64], int] | None: ...
 
+# bindings/fisher.cpp
+def fisher_centre(
+    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
+
 # bindings/hmm.cpp
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
@@ -233,14 +238,17 @@ def softmax(scores: ArrayLike, n_threads: int | None = 1) -> NDArray[np.float64]
 def soft_set_fit(
     rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
-def soft_set_choices(
-    low: ArrayLike,
-    high: ArrayLike,
-    if_met: ArrayLike,
-    if_failed: ArrayLike,
-    rows: ArrayLike,
-    n_threads: int | None,
-) -> NDArray[np.float64]: ...
+
+class ChoiceTable:
+    def __init__(
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        if_met: ArrayLike,
+        if_failed: ArrayLike,
+        n_threads: int | None,
+    ) -> None: ...
+    def look_up(self, rows: ArrayLike, n_threads: int | None) -> NDArray[np.float64]: ...
 
 # bindings/svm.cpp
 _Kernel: TypeAlias = tuple[int, float, float, int]

@@ -52,41 +52,6 @@ void describe_column(const std::vector<std::vector<double>>& classes, std::size_
   }
 }
 
-// The ends of a column's conditions cut it into cells, within which the weights do not change.
-struct ColumnCells {
-  std::vector<double> edges;
-  // Cells x classes.
-  std::vector<double> weights;
-};
-
-ColumnCells cells_of(std::span<const double> low, std::span<const double> high,
-                     const double* if_met, const double* if_failed, std::size_t n_classes) {
-  ColumnCells cells;
-  for (std::size_t condition = 0; condition < low.size(); ++condition) {
-    if (!(low[condition] <= high[condition])) continue;
-    const auto [after, last] = open_below(low[condition], high[condition]);
-    cells.edges.insert(cells.edges.end(), {after, last});
-  }
-  std::ranges::sort(cells.edges);
-  // First the changes from cell to cell, then their running sum.
-  cells.weights.resize((cells.edges.size() + 1) * n_classes);
-  for (std::size_t condition = 0; condition < low.size(); ++condition) {
-    if (!(low[condition] <= high[condition])) continue;
-    const auto [after, last] = open_below(low[condition], high[condition]);
-    double* entering = &cells.weights[(count_below(cells.edges, after) + 1) * n_classes];
-    double* leaving = &cells.weights[(count_below(cells.edges, last) + 1) * n_classes];
-    for (std::size_t label = 0, at = condition * n_classes; label < n_classes; ++label, ++at) {
-      cells.weights[label] += if_failed[at];
-      entering[label] += if_met[at] - if_failed[at];
-      leaving[label] -= if_met[at] - if_failed[at];
-    }
-  }
-  for (std::size_t at = n_classes; at < cells.weights.size(); ++at) {
-    cells.weights[at] += cells.weights[at - n_classes];
-  }
-  return cells;
-}
-
 }  // namespace
 
 SoftSet fit_soft_set(MatrixView<const double> rows, std::span<const std::int32_t> labels,
@@ -120,27 +85,62 @@ SoftSet fit_soft_set(MatrixView<const double> rows, std::span<const std::int32_t
   return set;
 }
 
-void choice_values(MatrixView<const double> low, MatrixView<const double> high,
-                   MatrixView<const double> if_met, MatrixView<const double> if_failed,
-                   MatrixView<const double> rows, MatrixView<double> choices,
-                   const Execution& execution) {
-  const std::size_t n_classes = choices.n_columns, per_column = low.n_columns;
-  require(low.n_rows == rows.n_columns && high.n_rows == low.n_rows && high.size() == low.size() &&
-              if_met.n_rows == low.size() && if_met.n_columns == n_classes && n_classes > 0 &&
-              if_failed.size() == if_met.size() && choices.n_rows == rows.n_rows,
-          "the soft set's arrays do not fit each other or the rows");
+ChoiceTable::Cells ChoiceTable::cells_of(std::span<const double> low, std::span<const double> high,
+                                         const double* if_met, const double* if_failed) const {
+  Cells cells;
+  for (std::size_t condition = 0; condition < low.size(); ++condition) {
+    if (!(low[condition] <= high[condition])) continue;
+    const auto [after, last] = open_below(low[condition], high[condition]);
+    cells.edges.insert(cells.edges.end(), {after, last});
+  }
+  std::ranges::sort(cells.edges);
+  // First the changes from cell to cell, then their running sum.
+  cells.weights.resize((cells.edges.size() + 1) * n_classes_);
+  for (std::size_t condition = 0; condition < low.size(); ++condition) {
+    if (!(low[condition] <= high[condition])) continue;
+    const auto [after, last] = open_below(low[condition], high[condition]);
+    double* entering = &cells.weights[(count_below(cells.edges, after) + 1) * n_classes_];
+    double* leaving = &cells.weights[(count_below(cells.edges, last) + 1) * n_classes_];
+    for (std::size_t label = 0, at = condition * n_classes_; label < n_classes_; ++label, ++at) {
+      cells.weights[label] += if_failed[at];
+      entering[label] += if_met[at] - if_failed[at];
+      leaving[label] -= if_met[at] - if_failed[at];
+    }
+  }
+  for (std::size_t at = n_classes_; at < cells.weights.size(); ++at) {
+    cells.weights[at] += cells.weights[at - n_classes_];
+  }
+  return cells;
+}
+
+ChoiceTable::ChoiceTable(MatrixView<const double> low, MatrixView<const double> high,
+                         MatrixView<const double> if_met, MatrixView<const double> if_failed,
+                         const Execution& execution)
+    : n_classes_(if_met.n_columns), columns_(low.n_rows) {
+  const std::size_t per_column = low.n_columns;
+  require(high.n_rows == low.n_rows && high.size() == low.size() && if_met.n_rows == low.size() &&
+              n_classes_ > 0 && if_failed.size() == if_met.size(),
+          "the soft set's arrays do not fit each other");
   Job job(execution);
-  std::vector<ColumnCells> columns(rows.n_columns);
-  job.parallel_for(rows.n_columns, job.threads_for(8.0 * if_met.size()), [&](auto column, int) {
-    const std::size_t first = column * per_column * n_classes;
-    columns[column] = cells_of({low.row(column), per_column}, {high.row(column), per_column},
-                               if_met.data + first, if_failed.data + first, n_classes);
+  job.parallel_for(low.n_rows, job.threads_for(8.0 * if_met.size()), [&](auto column, int) {
+    const std::size_t first = column * per_column * n_classes_;
+    columns_[column] = cells_of({low.row(column), per_column}, {high.row(column), per_column},
+                                if_met.data + first, if_failed.data + first);
   });
+}
+
+void ChoiceTable::look_up(MatrixView<const double> rows, MatrixView<double> choices,
+                          const Execution& execution) const {
+  const std::size_t n_classes = choices.n_columns;
+  require(
+      rows.n_columns == columns_.size() && n_classes == n_classes_ && choices.n_rows == rows.n_rows,
+      "the soft set's arrays do not fit the rows");
+  Job job(execution);
   const int n_threads = job.threads_for((8.0 + n_classes) * rows.size());
   job.parallel_blocks(rows.n_rows, kBlockRows, n_threads, [&](auto begin, auto end, int) {
     std::fill(choices.row(begin), choices.row(end), 0.0);
     for (std::size_t column = 0; column < rows.n_columns; ++column) {
-      const ColumnCells& cells = columns[column];
+      const Cells& cells = columns_[column];
       for (std::size_t row = begin; row < end; ++row) {
         const double value = rows.row(row)[column];
         if (std::isnan(value)) continue;

@@ -49,3 +49,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         # NumPy's argmax is slow along such short rows.
         best = shares[:, 1] > shares[:, 0] if shares.shape[1] == 2 else shares.argmax(axis=1)
         return self.classes_.take(best)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # `_built` is the place for a native object that can be made again from the fitted arrays.
+        return {name: value for name, value in super().__getstate__().items() if name != "_built"}

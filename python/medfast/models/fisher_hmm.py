@@ -14,7 +14,7 @@ from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM
 from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
 from medfast.models.hmm_classifier import MatchingClassifier, check_smoothing
 from medfast.models.indicators import Conditions, given_indicators, learn_indicators
-from medfast.models.validation import Floats, Seed, check_int, check_seed
+from medfast.models.validation import Floats, Seed, check_int, check_seed, check_threads
 from medfast.models.wilks import select_stepwise
 
 MAX_DEFAULT_STEPS = 10
@@ -113,7 +113,9 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         holds, missing = self._indicate(rows, slice(None))
         shares = holds.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
         filled = np.where(missing, shares, holds)
-        selection = select_stepwise(filled, codes, self.n_features, MAX_DEFAULT_STEPS)
+        selection = select_stepwise(
+            filled, codes, self.n_features, MAX_DEFAULT_STEPS, check_threads(self.n_threads)
+        )
         self.ranking_, self.f_values_, self.wilks_lambda_, _, self.directions_ = selection
 
         patterns, places = _merge_equal(self._sequences(rows))

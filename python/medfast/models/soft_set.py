@@ -1,5 +1,6 @@
 """The soft-set classifier."""
 
+import operator
 from typing import Self
 
 import numpy as np
@@ -68,7 +69,6 @@ class SoftSetClassifier(Classifier):
     @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Find the conditions, and each class's membership of them."""
-        check_choice("weights", self.weights, WEIGHTS)
         rows, labels = check_training(self, X, y, allow_nan=True)
         n_classes = len(self.classes_)
         low, high, memberships = _core.soft_set_fit(
@@ -77,26 +77,15 @@ class SoftSetClassifier(Classifier):
         self.low_, self.high_ = low.reshape(-1, 2 * n_classes), high.reshape(-1, 2 * n_classes)
         self.memberships_ = memberships.reshape(-1, n_classes)
         self.class_prior_ = np.bincount(labels) / len(labels)
+        self._choices()
         return self
 
     def choice_values(self, X: ArrayLike) -> Floats:
         """Each class's choice value, rows × classes."""
         rows = check_rows(self, X, allow_nan=True)
-        n_columns, per_column = self.low_.shape
-        if check_choice("weights", self.weights, WEIGHTS) == "count":
-            own_fences = np.kron(np.eye(len(self.classes_)), [[0], [1]])
-            if_met = np.tile(own_fences, (n_columns, 1))
-            if_failed, start = np.zeros_like(if_met), 1e-6 * self.class_prior_
-        else:
-            # A condition that every training row met, or none, tells no class from another.
-            shares = np.where(self.memberships_ % 1 == 0, 0.5, self.memberships_)
-            # A column's conditions repeat each other, so together they count as one observation.
-            if_met, if_failed = np.log(shares) / per_column, np.log1p(-shares) / per_column
-            start = np.log(self.class_prior_)
-        threads = check_threads(self.n_threads)
-        return (
-            _core.soft_set_choices(self.low_, self.high_, if_met, if_failed, rows, threads) + start
-        )
+        prior = self.class_prior_
+        start = 1e-6 * prior if self.weights == "count" else np.log(prior)
+        return self._choices().look_up(rows, check_threads(self.n_threads)) + start
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The softmax of the choice values, rows × classes, in the order of `classes_`."""
@@ -112,3 +101,26 @@ class SoftSetClassifier(Classifier):
         return pd.DataFrame(
             cells, conditions, ["low", "high", *(f"share_{c}" for c in self.classes_)]
         )
+
+    def _choices(self) -> _core.ChoiceTable:
+        """The native table, built again after unpickling or when what it is made of is replaced."""
+        sources = (self.low_, self.high_, self.memberships_, self.weights)
+        built_from, table = getattr(self, "_built", ((), None))
+        if table is None or any(map(operator.is_not, sources, built_from)):
+            threads = check_threads(self.n_threads)
+            table = _core.ChoiceTable(self.low_, self.high_, *self._condition_weights(), threads)
+            self._built = sources, table
+        return table
+
+    def _condition_weights(self) -> tuple[Floats, Floats]:
+        """What meeting each condition adds to each class, and what failing it adds."""
+        n_columns, per_column = self.low_.shape
+        if check_choice("weights", self.weights, WEIGHTS) == "count":
+            if_met = np.tile(np.kron(np.eye(len(self.classes_)), [[0], [1]]), (n_columns, 1))
+            return if_met, np.zeros_like(if_met)
+        # A condition that every training row met, or none, tells no class from another.
+        shares = np.where(
+            (self.memberships_ == 0) | (self.memberships_ == 1), 0.5, self.memberships_
+        )
+        # A column's conditions repeat each other, so together they count as one observation.
+        return np.log(shares) / per_column, np.log1p(-shares) / per_column

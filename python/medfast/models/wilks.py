@@ -9,10 +9,9 @@ chosen rows of the scatter matrices.
 from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
-import scipy.sparse
 from numpy.typing import NDArray
 
+from medfast import _core
 from medfast.models.validation import Codes, Floats, check_int
 
 F_TO_ENTER = 3.84
@@ -22,6 +21,8 @@ COLLINEAR = 1e-9
 ROUNDING = 1e-12
 # Up to here, one product for the whole scatter matrix beats a pass over the rows at each step.
 FEW_COLUMNS = 256
+# A product over more rows would keep Ctrl-C waiting.
+BLOCK_ROWS = 16_384
 
 
 class Selection(NamedTuple):
@@ -35,23 +36,28 @@ class Selection(NamedTuple):
 
 
 def select_stepwise(
-    rows: Floats, codes: Codes, n_features: int | None, limit: int | None = None
+    rows: Floats,
+    codes: Codes,
+    n_features: int | None,
+    limit: int | None = None,
+    n_threads: int | None = None,
 ) -> Selection:
     """Choose `n_features` columns or, without that number, up to `limit` by F-to-enter."""
     wanted = None if n_features is None else check_int("n_features", n_features)
     n_classes = int(codes.max()) + 1
     if n_classes < 2:
         raise ValueError("Selection needs two classes or more, but y has only one class")
-    scatter = _Scatter(rows, codes, n_classes)
+    scatter = _Scatter(rows, codes, n_classes, n_threads)
     freedom = len(rows) - n_classes
-    within = _Residuals(scatter.within_diagonal)
-    total = _Residuals(scatter.within_diagonal + (scatter.between**2).sum(axis=0))
+    n_steps = min(wanted or limit or rows.shape[1], rows.shape[1], max(freedom, 1))
+    within = _Residuals(scatter.within_diagonal, n_steps)
+    total = _Residuals(scatter.within_diagonal + (scatter.between**2).sum(axis=0), n_steps)
     alone = _partial_lambdas(within, total)
     scores = _f_value(alone, max(freedom, 1), n_classes)
 
     chosen: list[int] = []
     lambdas, f_values = [], []
-    while len(chosen) < min(wanted or limit or rows.shape[1], max(freedom, 1)):
+    while len(chosen) < n_steps:
         usable = np.flatnonzero(total.left > COLLINEAR * total.initial)
         if not len(usable):
             break
@@ -78,22 +84,19 @@ def select_stepwise(
 class _Scatter:
     """Within-class scatter by rows, and a factor of between-class scatter, in units of `spans`."""
 
-    def __init__(self, rows: Floats, codes: Codes, n_classes: int) -> None:
-        # Shifting by a row, not a mean, is exact for large offsets and for constant columns.
-        deviations = rows - rows[0]
-        self.spans = np.maximum(deviations.max(axis=0), -deviations.min(axis=0))
-        self.spans[self.spans == 0] = 1
-        deviations /= self.spans
-        sizes = np.bincount(codes)
-        members = scipy.sparse.csc_array(
-            (np.ones(len(rows)), codes, np.arange(len(rows) + 1)), shape=(n_classes, len(rows))
-        )
-        self.means = (members @ deviations) / sizes[:, None]
+    def __init__(self, rows: Floats, codes: Codes, n_classes: int, n_threads: int | None) -> None:
+        self.spans, means, deviations = _core.fisher_centre(rows, codes, n_classes, n_threads)
+        self.means, sizes = means.reshape(n_classes, -1), np.bincount(codes)
         self.between = np.sqrt(sizes)[:, None] * (self.means - sizes @ self.means / len(rows))
-        deviations -= self.means[codes]
-        self.within_diagonal = np.einsum("ij,ij->j", deviations, deviations)
-        self._deviations = deviations
-        self._within = deviations.T @ deviations if rows.shape[1] <= FEW_COLUMNS else None
+        self._deviations, self._within = deviations, None
+        if rows.shape[1] > FEW_COLUMNS:
+            self.within_diagonal = np.einsum("ij,ij->j", deviations, deviations)
+            return
+        self._within = np.zeros((rows.shape[1], rows.shape[1]))
+        for first in range(0, len(rows), BLOCK_ROWS):
+            block = deviations[first : first + BLOCK_ROWS]
+            self._within += block.T @ block
+        self.within_diagonal = self._within.diagonal()
 
     def within_row(self, column: int) -> Floats:
         if self._within is not None:
@@ -104,16 +107,18 @@ class _Scatter:
 class _Residuals:
     """A growing Cholesky factor of a scatter matrix, and the diagonal that it leaves."""
 
-    def __init__(self, diagonal: Floats) -> None:
+    def __init__(self, diagonal: Floats, n_steps: int) -> None:
         self.initial = diagonal
         self.left = diagonal.copy()
-        self.factor = np.empty((0, len(diagonal)))
+        self._room = np.empty((n_steps, len(diagonal)))
+        self.factor = self._room[:0]
 
     def regress_out(self, column: int, products: Floats) -> None:
         if self.left[column] <= ROUNDING * self.initial[column]:
             return  # within the classes this column is constant, so it explains nothing there
         row = (products - self.factor[:, column] @ self.factor) / np.sqrt(self.left[column])
-        self.factor = np.vstack([self.factor, row])
+        self.factor = self._room[: len(self.factor) + 1]
+        self.factor[-1] = row
         self.left = np.maximum(self.left - row**2, 0)
         self.left[column] = 0
 
@@ -133,13 +138,15 @@ def _directions(scatter: _Scatter, total: _Residuals, chosen: NDArray[np.intp]) 
     """Eigenvectors of between against total scatter, which unlike within is never singular."""
     directions = np.zeros((min(len(scatter.means) - 1, len(chosen)), len(scatter.spans)))
     if len(chosen):
-        factor = total.factor[:, chosen]
-        whitened = scipy.linalg.solve_triangular(factor, scatter.between[:, chosen].T, trans="T")
+        # SciPy's triangular solver would wake a second BLAS's threads to fight NumPy's.
+        factor = np.triu(total.factor[:, chosen])
+        whitened = np.linalg.solve(factor.T, scatter.between[:, chosen].T)
         axes = np.linalg.svd(whitened, full_matrices=False).U[:, : len(directions)]
-        vectors = scipy.linalg.solve_triangular(factor, axes).T
+        vectors = np.linalg.solve(factor, axes).T
         rise = vectors @ (scatter.means[-1] - scatter.means[0])[chosen]
-        directions[:, chosen] = (
-            np.where(rise[:, None] < 0, -vectors, vectors) / scatter.spans[chosen]
+        spans = scatter.spans[chosen]
+        directions[:, chosen] = np.where(rise[:, None] < 0, -vectors, vectors) * (
+            spans.min() / spans
         )
         directions /= np.hypot.reduce(directions, axis=1, keepdims=True, initial=0)
     return directions

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 
 from medfast.models.base import atomic_fit
-from medfast.models.validation import Floats, check_fitted, check_training
+from medfast.models.validation import Floats, check_fitted, check_rows, check_training
 from medfast.models.wilks import select_stepwise
 
 
@@ -61,6 +61,12 @@ class FisherSelector(SelectorMixin, BaseEstimator):
             selection
         )
         return self
+
+    def transform(self, X: ArrayLike) -> Any:
+        """The chosen columns, in the order of the input."""
+        if type(X) is np.ndarray and X.dtype == np.float64:  # spared scikit-learn's slower checks
+            return check_rows(self, X).take(np.sort(self.ranking_), axis=1)
+        return super().transform(X)
 
     @property
     def direction_(self) -> Floats:

@@ -1,0 +1,23 @@
+#include "medfast/fisher.hpp"
+
+#include "binding.hpp"
+
+namespace medfast::bindings {
+namespace {
+
+auto centre(const Array<double>& rows, const Array<std::int32_t>& labels, std::size_t n_classes,
+            std::optional<int> n_threads) {
+  Array<double> deviations({matrix(rows).n_rows, matrix(rows).n_columns});
+  const ClassCentres centres =
+      run_native(n_threads, [&, out = mutable_matrix(deviations)](const Execution& execution) {
+        return centre_on_classes(matrix(rows), view(labels), n_classes, out, execution);
+      });
+  return std::tuple(to_array(centres.spans), to_array(centres.means), deviations);
+}
+
+const Binding binding([](py::module_& module) {
+  module.def("fisher_centre", centre, "rows"_a, "labels"_a, "n_classes"_a, "n_threads"_a);
+});
+
+}  // namespace
+}  // namespace medfast::bindings

@@ -1,0 +1,26 @@
+// The passes over the rows that Fisher selection needs.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "medfast/runtime.hpp"
+
+namespace medfast {
+
+// Each column is measured from its first value, which unlike a mean is exact for large offsets and
+// for constants, and in units of its span, so that no square overflows.
+struct ClassCentres {
+  // Each column's greatest distance from its first value, or 1 if it is constant.
+  std::vector<double> spans;
+  // Classes x columns.
+  std::vector<double> means;
+};
+
+// Also writes each row's deviations from its class's means, in those units.
+ClassCentres centre_on_classes(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                               std::size_t n_classes, MatrixView<double> deviations,
+                               const Execution& = {});
+
+}  // namespace medfast
