@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -74,8 +74,17 @@ def fields_split(
     quote: str,
     decimal_mark: str | None,
     markers: Sequence[str],
-    may_convert: ArrayLike,
-) -> tuple[list[tuple[list[Any], int]], NDArray[np.int64], int] | None: ...
+    may_convert: Sequence[bool],
+) -> tuple[list[Any], NDArray[np.int64], NDArray[np.uint8], int] | None: ...
+def fields_recode(codes: NDArray[np.int32], places: ArrayLike) -> NDArray[np.int32]: ...
+def fields_spell(
+    codes: NDArray[np.int32], offsets: NDArray[np.int64], text: Any, allocate: Callable[[int], Any]
+) -> tuple[Any, Any, Any, int]: ...
+
+# bindings/sheets.cpp
+def sheets_measure(
+    members: Iterable[bytes],
+) -> tuple[list[tuple[float, float, float]], float, bool]: ...
 
 # bindings/fisher.cpp
 def fisher_centre(

@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -10,11 +11,13 @@ from typing import Any, BinaryIO
 
 from medfast.errors import InputError
 
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
+
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of `path` only if the block ends without error."""
-    target = Path(path).resolve()
+    target = Path(os.path.expanduser(path)).resolve()
     if target.exists() and not target.is_file():
         raise InputError(f"cannot write {path}: it is not a regular file")
     if not target.parent.is_dir():
@@ -28,6 +31,10 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(target)
+    except OSError as error:
+        if error.errno in _NO_ROOM or error.filename == str(partial):
+            error.filename = os.fspath(path)
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -45,7 +52,7 @@ def check_output(output: str | os.PathLike[str] | None, *inputs: Any) -> None:
     for source in inputs:
         with suppress(OSError):
             is_path = isinstance(source, str | os.PathLike)
-            if is_path and os.path.samefile(os.path.expanduser(source), output):
+            if is_path and os.path.samefile(*map(os.path.expanduser, (source, output))):
                 raise InputError(f"the output would overwrite {source}")
     with suppress(InterruptedError), atomic_write(output):
         raise InterruptedError

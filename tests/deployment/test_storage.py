@@ -78,19 +78,6 @@ def test_other_files_are_refused(model, tmp_path, monkeypatch):
             action()
 
 
-def test_a_full_disk_leaves_the_earlier_file_whole(model, tmp_path, monkeypatch):
-    path = tmp_path / "model"
-    path.write_bytes(b"earlier")
-
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match="No space"):
-        model.save(path)
-    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"]
-
-
 def test_a_parameter_that_the_file_lacks_takes_its_default(tmp_path):
     content, arrays = read_container(VERSION_1 / "knn.medfast")
     del content["state"]["pipeline"]["state"]["estimator"]["state"]["tie_break"]

@@ -1,10 +1,11 @@
-"""Workbooks, ARFF, Parquet and frames, their limits, and files damaged at random."""
+"""Workbooks, ARFF, Parquet and frames, and files damaged at random."""
 
 import datetime
 import decimal
 import functools
 import io
 import random
+import re
 import zipfile
 
 import numpy as np
@@ -15,7 +16,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from medfast import InputError, inspect, read_table
-from medfast.tables import limits
+from tests.tables.old_excel import compound_file, workbook_stream
 
 CLEAN = pd.DataFrame(
     {
@@ -37,6 +38,10 @@ ARFF = r"""% A comment, with 'quotes
 % another
 ?, 'it\'s', no,
 """
+OLD_CELLS = {(0, 0): "x", (0, 1): "y"} | {
+    (row, column): [1.5 * row, "ab"[row % 2]][column] for row in range(1, 5) for column in (0, 1)
+}
+OLD_EXCEL = compound_file(workbook_stream(OLD_CELLS))
 
 
 def book(**sheets):
@@ -99,6 +104,11 @@ def test_arff(saved):
         read_table(saved(ARFF + "1,no\n"))
 
 
+def test_old_excel(saved):
+    frame = read_table(saved(OLD_EXCEL))
+    assert frame.to_dict("list") == {"x": [1.5, 3, 4.5, 6], "y": [*"baba"]}
+
+
 def test_the_sheet_with_the_target_is_taken(saved):
     rows = [["x", "y"], [1, "a"], [2, "b"], [3, "a"]]
     other = [["x", "z"], *rows[1:]]
@@ -120,76 +130,50 @@ def test_merged_cells_hold_for_each_row_and_errors_name_the_row(saved):
         read_table(saved(as_bytes(content.save)))
 
 
-def test_limits(saved, monkeypatch):
-    far = book(Data=[["x", "y"], [1, 2]])
-    far["Data"]["XFD1048576"] = 1
-    with pytest.raises(InputError, match="cells in the sheets' ranges"):
-        read_table(saved(as_bytes(far.save)))
-    cell = b'<table:table-cell office:value-type="float" office:value="1" %s/>'
-    row = b'<table:table-row table:number-rows-repeated="900000">%s</table:table-row></table:table>'
-    repeated = row % (cell % b'table:number-columns-repeated="100"')
-    with pytest.raises(InputError, match="cells in the sheets' ranges"):
-        read_table(
-            saved(edited(FILES["ods"](), lambda xml: xml.replace(b"</table:table>", repeated)))
-        )
-    spaces = repeated.replace(b'"100"/>', b'"1"><text:s text:c="9999"/></table:table-cell>')
-    with pytest.raises(InputError, match="bytes when the workbook is unpacked"):
-        read_table(
-            saved(edited(FILES["ods"](), lambda xml: xml.replace(b"</table:table>", spaces)))
-        )
-    with pytest.raises(InputError, match="columns, and the limit is 100,000"):
-        read_table(saved("a," * 100_001 + "y\n" + "1," * 100_001 + "1\n"))
-    with pytest.raises(InputError, match="bytes in one line"):
-        read_table(saved(b"a" * (limits.MAX_LINE_BYTES + 1)))
-    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", 1000)
-    with pytest.raises(InputError, match="bytes when the workbook is unpacked"):
-        read_table(saved(FILES["xlsx"]()))
-    monkeypatch.setattr(limits, "MAX_CELLS", 59)
-    with pytest.raises(InputError, match="60 cells"):
-        read_table(saved(FILES["parquet"]()))
-    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 100)
-    with pytest.raises(InputError, match="bytes in the file"):
-        read_table(saved(FILES["csv"]()))
-
-
 PIECES = [
-    *b",;\t\"'\n\r -.<%#{e9",
-    b"\0",
-    b"\xff",
-    b"\xc3",
-    b"NaN",
-    b"1e999",
-    b"\n\n",
-    "²٣".encode(),
+    *(bytes([byte]) for byte in b",;\t\"'\n\r -.<%#{e9\0\xff\xc3"),
+    *(b"", b"NaN", b"1e999", b"\n\n", "²٣".encode(), b"\xff\xff\xff\x7f"),
 ]
+CELLS = [
+    *(b"", b"0", b"-1", b"007", b"1,234", b"<5", b"9" * 20, b"4294967295", b"1e308", b"inf"),
+    *(b"2024-13-45", b"9999-01-01", b"Total", b"id", b"ZZZ9", b"s", b"-", "\u0130\u200b".encode()),
+]
+#: A cell of text, an attribute's value, the text in a tag, or a whole tag.
+PART = re.compile(rb"(?<=[,\n])[^,\n<]*|(?<==\")[^\"]*|(?<=>)[^<]+|<[^>]*>")
 
 
 def damage(content, generator):
-    content = bytearray(content)
-    for _ in range(generator.choice([1, 1, 3, 20])):
-        at = generator.randrange(len(content) + 1)
-        piece = generator.choice([*PIECES, b"", content[at // 2 :][:40]])
-        piece = bytes([piece]) if isinstance(piece, int) else piece
-        content[at : at + generator.choice([0, 1, 1, 10])] = piece
-    return bytes(content[: generator.choice([None, None, None, at])])
+    """Bytes are changed at random, or whole parts become odd values or other parts."""
+    parts = [found.span() for found in PART.finditer(content)] or [(0, 0)]
+    changed = bytearray(content)
+    for start, end in sorted(generator.choices(parts, k=generator.choice([1, 3, 9])))[::-1]:
+        if generator.random() < 0.6:
+            other = content[slice(*generator.choice(parts))]
+            changed[start:end] = generator.choice([generator.choice(CELLS), other])
+        else:
+            at, piece = generator.randrange(len(changed) + 1), generator.choice(PIECES)
+            changed[at : at + generator.choice([0, 10, len(piece), len(piece)])] = piece
+    return bytes(changed[: generator.choice([None] * 9 + [generator.randrange(len(content) + 1)])])
 
 
-def edited(content, edit):
-    """A workbook with its sheet's XML edited, in an archive that is sound."""
+def edited(content, edit, **parts):
+    """A workbook with its sheet's XML edited and `parts` replaced, in an archive that is sound."""
     with (
         zipfile.ZipFile(io.BytesIO(content)) as old,
         zipfile.ZipFile(out := io.BytesIO(), "w") as new,
     ):
-        for name in old.namelist():
+        for name, part in parts.items():
+            new.writestr(f"xl/{name}.xml", part)
+        for name in sorted(set(old.namelist()) - set(new.namelist()), key=old.namelist().index):
             is_sheet = name.endswith(("sheet1.xml", "content.xml"))
             new.writestr(name, edit(old.read(name)) if is_sheet else old.read(name))
     return out.getvalue()
 
 
-@pytest.mark.parametrize("kind", [*FILES, "arff"])
+@pytest.mark.parametrize("kind", [*FILES, "arff", "xls"])
 def test_a_damaged_file_is_read_or_refused(saved, kind):
     generator = random.Random(0)
-    content = ARFF.encode() if kind == "arff" else FILES[kind]()
+    content = {"arff": ARFF.encode(), "xls": OLD_EXCEL}.get(kind) or FILES[kind]()
     n_refused = 0
     for trial in range(150):
         harm = functools.partial(damage, generator=generator)

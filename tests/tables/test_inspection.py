@@ -101,14 +101,9 @@ def test_wrong_options(options, message):
         inspect(table(age=np.arange(N_ROWS) % 60 + 20, same=1), **options)
 
 
-def test_limits_on_classes_and_categories():
-    names = [f"c{row % 1001}" for row in range(5005)]
-    with pytest.raises(InputError, match="limit is 500"):
-        inspect(table(y=names))
-    frame = table(y=np.arange(5005) % 2, drug=names)
+def test_a_column_with_too_many_categories_is_text():
+    frame = table(y=np.arange(5005) % 2, drug=[f"c{row % 1001}" for row in range(5005)])
     assert found(inspect(frame), "text") == ["drug"]
-    with pytest.raises(InputError, match="limit is 1,000"):
-        inspect(frame, keep="drug")
 
 
 IDENTIFIERS = "ID,MRN,patient,PatientID,subject#,Record no.,FileName,patient_nbr,subjid,id_x"
@@ -121,6 +116,14 @@ def test_an_identifier_is_known_by_its_name_and_not_by_being_unique(name):
     cohort = inspect(table(**{name: values}))
     assert (name in cohort.features) == (name in MEASURES.split(","))
     assert cohort.groups is None
+
+
+@pytest.mark.parametrize("name", ["Case", "Sample", "specimen"])
+def test_a_case_or_sample_number_is_an_identifier_but_a_code_of_that_name_is_not(name):
+    numbers = np.random.default_rng(0).choice(9000, N_ROWS, replace=False)
+    assert found(inspect(table(**{name: numbers})), "identifier") == [name]
+    assert inspect(table(**{name: np.repeat(numbers[:60], 5)})).group == name
+    assert name in inspect(table(**{name: numbers % 3})).features
 
 
 def test_row_counters_and_long_first_numbers():

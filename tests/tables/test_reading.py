@@ -1,6 +1,7 @@
 """Text files as people save them give the clean file's table, or an error that names the cause."""
 
 import io
+import re
 import sys
 import types
 
@@ -163,6 +164,7 @@ def test_numbers(saved, cells, values):
     [
         (["None", "mild", "NA", "unknown"], ["None", "mild", None, "unknown"]),
         (["+", "-", "++"], ["+", "-", "++"]),
+        (["Crohn's", "Crohn’s", "Crohn's"], ["Crohn's"] * 3),
         (["AA", "Aa", "aa"], ["AA", "Aa", "aa"]),
         (["1", "1.0", "1", "3a", "3b", "3a"], ["1", "1", "1", "3a", "3b", "3a"]),
         (["10-19", "20-29", "10-19"], ["10-19", "20-29", "10-19"]),
@@ -213,6 +215,7 @@ def test_missing_codes(saved, option):
         (BODY.replace("70.5", "pending", 1), r'"3".*line 1 \("pending"\)'),
         (TEXT.replace("81.25", "179 lb", 1), "179 lb"),
         (TEXT.replace("81.25", "inf", 1), "infinite in line 4"),
+        ("x;y\n1.5;b\n(2.5);a\n0.5-;a\n(3.5);b\n", r'line 3 \("\(2.5\)"\), line 4'),
         ("x;y\n1.234;a\n950;b\n", r'thousands in line 2 \("1.234"\)'),
         ("x\ty\n1,234\ta\n2,345\tb\n", "thousands in line 2"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,x\n7,8,y\n', "line 3 has a quote"),
@@ -273,23 +276,65 @@ def test_a_late_bound_keeps_the_earlier_decimal_commas(saved, monkeypatch):
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.integers(0, 18))
 def test_the_core_rounds_numbers_as_python_does(values, n_decimals):
     texts = [*map(repr, values), *(f"{value % 1000:.{n_decimals}f}" for value in values)]
-    chunk, _ = _split_quickly("\n".join(texts).encode(), Dialect(","), ["x"], ".", [True])
+    chunk, _ = _split_quickly("\n".join(texts).encode(), 0, Dialect(","), ["x"], ".", [True])
     assert [*map(float, chunk.cells["x"].to_pylist())] == [*map(float, texts)]
 
 
-@given(st.lists(st.sampled_from([*'",,1-.e a\n\r', "\r\n", '""', "NA"]), max_size=14).map("".join))
-def test_the_core_splits_as_the_csv_module_does(text):
-    block, names = text.encode(), ["a", "b"]
-    _split_quickly(block, Dialect(","), names, ".", [True, True])
-    if (
-        found := _split_quickly(block, Dialect(","), names, ".", [False, False])
-    ) and ' "' not in text:
-        chunks = found[0], _split_with_care(block, 0, Dialect(","), names)
+@given(
+    st.lists(st.sampled_from([*'",,1-.e  a\n\r', "\r\n", '""', "NA", "b" * 9]), max_size=14),
+    st.sampled_from(", "),
+)
+def test_the_core_splits_as_the_csv_module_does(pieces, separator):
+    arguments = "".join(pieces).encode(), 0, Dialect(separator), ["a", "b"], "."
+    _split_quickly(*arguments, [True, True])
+    if found := _split_quickly(*arguments, [False, False]):
         quick, careful = (
             [
-                [(cell or "").strip() for cell in column.to_pylist()]
-                for column in chunk.cells.columns
+                (place, [(cell or "").split() for cell in row.values()])
+                for place, row in zip(chunk.places, chunk.cells.to_pylist(), strict=True)
+                if any((cell or "").strip(' "\r\n') for cell in row.values())
             ]
-            for chunk in chunks
+            for chunk in (found[0], _split_with_care(*arguments))
         )
-        assert (quick, chunks[0].places.tolist()) == (careful, chunks[1].places.tolist())
+        assert quick == careful
+
+
+@given(st.from_regex(r"-?[0-9]{0,9}[.,]?[0-9]{0,9}|[-./:09e]{1,9}", fullmatch=True))
+def test_the_core_converts_only_what_is_a_number(text):
+    chunk, _ = _split_quickly(f"{text};1".encode(), 0, Dialect(";"), ["x", "y"], ",", [True] * 2)
+    is_plain = re.fullmatch(r"-?(0|[1-9][0-9]*)(,[0-9]*)?", text)
+    if is_plain and len(text) <= 15:
+        assert chunk.columns["x"][0] == float(text.replace(",", "."))
+    elif not is_plain and text not in ("", "."):
+        assert chunk.cells["x"].to_pylist() == [text]
+
+
+NAMED = "name,age,crp,y\nAnn Lee,40,2.5,0\nBo Berg,50,3.5,1\nCy Roy,60,1.5,1\n"
+
+
+@pytest.mark.parametrize(
+    ("end", "last"),
+    [
+        ("Smith,,,\n", "Smith"),
+        ("Maria de la Cruz,,,\n,,,\n", "Maria de la Cruz"),
+        ("Max,70,4.5,\n", "Max"),
+        ("Eva Wu,,,\nTotal,150,7.5,\nSource: the registry\n", "Eva Wu"),
+        ("Total,150,7.5,\nMax,60,3.5,\nChecked,,,\n", "Cy Roy"),
+        ("\nNotes,,,\nAges are given in whole years,,,\n", "Cy Roy"),
+    ],
+)
+def test_a_last_patient_with_only_a_name_is_no_footer(saved, end, last):
+    assert read_table(saved(NAMED + end))["name"].iloc[-1] == last
+
+
+def test_a_last_row_cut_short_after_the_name_is_an_error(saved):
+    with pytest.raises(InputError, match="line 5 has 1 field"):
+        read_table(saved(NAMED + "Eva Wu"))
+
+
+def test_a_long_frame_is_not_shared_with_its_table():
+    frame = pd.DataFrame({"x": np.arange(30_000) / 7, "y": 0.5})
+    for source in (frame, frame.assign(site="a")):
+        table = read_table(source)
+        table.iloc[0, 0] = 9
+        assert source.iloc[0, 0] == 0

@@ -1,11 +1,13 @@
+// Rows are found first. Threads then share them, converting numbers and noting where texts lie,
+// and last share the text columns, to number their levels.
 #include "medfast/fields.hpp"
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
-#include <cmath>
 #include <limits>
 
+#include "fields/levels.hpp"
+#include "fields/numbers.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/check.hpp"
 #include "runtime/parallel.hpp"
@@ -13,97 +15,208 @@
 namespace medfast {
 namespace {
 
-constexpr double kOperationsPerByte = 10;
-constexpr std::size_t kCellsPerTask = 1 << 14;
-// Up to 15 digits and these powers are exact doubles, so their quotient is correctly rounded.
-constexpr double kPowers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                              1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+constexpr double kOperationsPerByte = 3;
+constexpr std::size_t kCellsPerTask = 1 << 12;
+// These rows are split beforehand, to find most text columns before room is made for numbers.
+constexpr std::size_t kTrialRows = 16;
 
-const char* add_digits(const char* at, const char* end, std::uint64_t& digits) {
-  for (; at < end && *at >= '0' && *at <= '9'; ++at)
-    digits = digits * 10 + static_cast<std::uint64_t>(*at - '0');
-  return at;
+template <class T>
+std::unique_ptr<T[]> allocate(std::size_t count) {
+  std::unique_ptr<T[]> memory(new T[count]);
+  prefer_huge_pages(memory.get(), count * sizeof(T));
+  return memory;
 }
 
-// Without std::from_chars for doubles the column stays text, for the caller to convert.
-const char* read_long_number([[maybe_unused]] const char* begin, [[maybe_unused]] const char* end,
-                             [[maybe_unused]] double& value) {
-#ifdef __cpp_lib_to_chars
-  if (const auto read = std::from_chars(begin, end, value); read.ec == std::errc()) return read.ptr;
-#endif
-  return nullptr;
-}
+class Splitter {
+ public:
+  Splitter(std::string_view text, const FieldSyntax& syntax,
+           std::span<const std::uint8_t> may_convert, const Execution& execution)
+      : text_(text),
+        syntax_(syntax),
+        mark_(syntax.decimal_mark.value_or('\xff')),  // which UTF-8 never has
+        job_(execution),
+        is_number_(may_convert.begin(), may_convert.end()) {}
 
-// Reads the number that starts at `begin`, and gives its end, or null.
-inline const char* read_number(const char* begin, const char* end, char mark, double& value) {
-  const bool is_negative = begin < end && *begin == '-';
-  const char* const first = begin + is_negative;
-  std::uint64_t digits = 0;
-  const char* at = add_digits(first, end, digits);
-  const auto n_whole = at - first;
-  if (n_whole == 0 || n_whole > 15 || (n_whole > 1 && *first == '0')) return nullptr;
-  std::ptrdiff_t n_decimals = 0;
-  if (at < end && *at == mark && mark) {
-    const char* const fraction = at + 1;
-    at = add_digits(fraction, end, digits);
-    n_decimals = at - fraction;
+  std::optional<Fields> run() {
+    find_rows();
+    if (rows_.size() > (text_.size() + 1) / is_number_.size()) return std::nullopt;
+    split_rows(std::min(rows_.size(), kTrialRows), 1);
+    const int n_threads = job_.threads_for(kOperationsPerByte * static_cast<double>(text_.size()));
+    do split_rows(rows_.size(), n_threads);
+    while (is_clean_ && found_text_);
+    job_.parallel_for(is_number_.size(), n_threads, [&](std::size_t column, int) {
+      if (is_clean_ && !is_number_[column] && !encode(column)) is_clean_ = false;
+    });
+    return is_clean_ ? std::optional(std::move(fields_)) : std::nullopt;
   }
-  if (n_whole + n_decimals <= 15 && (at == end || (*at | 0x20) != 'e')) {
-    const auto size = static_cast<double>(static_cast<std::int64_t>(digits));
-    value = std::copysign(n_decimals ? size / kPowers[n_decimals] : size, 0.5 - is_negative);
-    return at;
-  }
-  return mark == '.' ? read_long_number(begin, end, value) : nullptr;
-}
 
-// The end of the field that starts at `at`, or null if its quote is not closed on this line.
-const char* skip_field(const char* at, const char* end, const FieldSyntax& syntax) {
-  if (at == end || *at != syntax.quote) {
-    while (at < end && *at != syntax.separator && *at != '\r') ++at;
-    return at;
-  }
-  while (at < end && *at == syntax.quote) {
-    if ((at = std::find(at + 1, end, syntax.quote)) == end) return nullptr;
-    ++at;
-  }
-  return at;
-}
+ private:
+  struct Extent {
+    std::uint32_t begin, size;
+  };
 
-std::string_view unquoted(std::string_view field, char quote) {
-  return field.starts_with(quote) ? field.substr(1, field.size() - 2) : field;
-}
-
-// Whether a field that is no bare number is a quoted one, or is missing.
-bool convert(std::string_view field, const FieldSyntax& syntax, double& value) {
-  field = unquoted(field, syntax.quote);
-  const char* const end = field.data() + field.size();
-  if (read_number(field.data(), end, syntax.decimal_mark, value) == end) return true;
-  value = std::numeric_limits<double>::quiet_NaN();
-  return field.empty() || std::ranges::find(syntax.markers, field) != syntax.markers.end();
-}
-
-void append_text(std::string_view field, char quote, std::string& text) {
-  const std::string_view inner = unquoted(field, quote);
-  if (inner.size() == field.size() || inner.find(quote) == inner.npos) {
-    text += inner;
-    return;
-  }
-  for (std::size_t at = 0; at < inner.size(); at += inner[at] == quote ? 2 : 1) text += inner[at];
-}
-
-std::vector<std::string_view> find_rows(std::string_view text, Fields& fields) {
-  std::vector<std::string_view> rows;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    if (const auto row = text.substr(0, end - (end && text[end - 1] == '\r')); !row.empty()) {
-      rows.push_back(row);
-      fields.lines.push_back(static_cast<std::int64_t>(fields.n_line_ends));
+  void find_rows() {
+    const bool has_quotes = text_.find(syntax_.quote) != text_.npos;
+    const std::string nothing{syntax_.separator, syntax_.quote, ' '};
+    for (std::size_t begin = 0, end = 0; begin < text_.size(); begin = end) {
+      const std::size_t line = fields_.n_line_ends;
+      std::uint8_t n_quotes = 0;
+      do {  // A row goes on while a quote is open.
+        const std::size_t start = end, found = text_.find('\n', start);
+        end = std::min(found, text_.size() - 1) + 1;
+        fields_.n_line_ends += found != text_.npos;
+        if (has_quotes)
+          for (const char byte : text_.substr(start, end - start))
+            n_quotes += byte == syntax_.quote;
+      } while (n_quotes % 2 && end < text_.size());
+      std::string_view row = text_.substr(begin, end - begin);
+      row.remove_suffix(row.ends_with('\n'));
+      row.remove_suffix(row.ends_with('\r'));
+      if (row.find_first_not_of(' ') == row.npos) continue;
+      rows_.push_back(row);
+      fields_.lines.push_back(static_cast<std::int64_t>(line));
+      fields_.is_empty.push_back(row.find_first_not_of(nothing) == row.npos);
     }
-    fields.n_line_ends += end < text.size();
-    text.remove_prefix(std::min(end + 1, text.size()));
   }
-  return rows;
-}
+
+  void split_rows(std::size_t n_rows, int n_threads) {
+    const std::size_t n_columns = is_number_.size();
+    const auto n_numbers =
+        static_cast<std::size_t>(std::count(is_number_.begin(), is_number_.end(), true));
+    fields_.numbers = allocate<double>(n_rows * n_numbers);
+    fields_.codes = allocate<std::int32_t>(n_rows * (n_columns - n_numbers));
+    extents_ = allocate<Extent>(n_rows * (n_columns - n_numbers));
+    fields_.columns.resize(n_columns);
+    for (std::size_t column = 0, numbers = 0, texts = 0; column < n_columns; ++column) {
+      const bool converts = is_number_[column];
+      fields_.columns[column].numbers = converts ? fields_.numbers.get() + numbers : nullptr;
+      fields_.columns[column].codes = converts ? nullptr : fields_.codes.get() + texts;
+      (converts ? numbers : texts) += n_rows;
+    }
+    found_text_ = false;
+    job_.parallel_blocks(n_rows, std::max<std::size_t>(kCellsPerTask / n_columns, 16), n_threads,
+                         [&](std::size_t first, std::size_t last, int) {
+                           if (is_clean_ && !split_run(first, last)) is_clean_ = false;
+                         });
+  }
+
+  // Fields are found along the rows, and then converted down the columns: two tight loops.
+  bool split_run(std::size_t first, std::size_t last) {
+    const std::size_t n_rows = last - first, n_columns = is_number_.size();
+    const auto found = allocate<Extent>(n_rows * n_columns);
+    for (std::size_t row = 0; row < n_rows; ++row)
+      if (!find_fields(rows_[first + row], &found[row], n_rows)) return false;
+    for (std::size_t column = 0; column < n_columns; ++column) {
+      const std::span extents(&found[column * n_rows], n_rows);
+      if (double* const numbers = fields_.columns[column].numbers; !numbers) {
+        std::ranges::copy(extents, text_extents(column) + first);
+      } else if (is_number_[column] && !convert(extents, numbers + first)) {
+        is_number_[column] = false;
+        found_text_ = true;
+      }
+    }
+    return true;
+  }
+
+  bool find_fields(std::string_view row, Extent* output, std::size_t stride) const {
+    const char *at = row.data(), *const end = at + row.size();
+    const char *const start = text_.data(), *const limit = start + text_.size();
+    const char separator = syntax_.separator, quote = syntax_.quote;
+    words::Finder separators(at, end, limit, separator);
+    for (std::size_t n_left = is_number_.size();; output += stride) {
+      const char* stop = separators.next();
+      if (at == end || *at == ' ' || *at == quote) [[unlikely]] {
+        while (at < end && *at == ' ') ++at;
+        if (at == end && separator == ' ') return false;
+        const char* closed = at;
+        for (; closed < end && *closed == quote; ++closed)
+          if ((closed = std::find(closed + 1, end, quote)) == end) return false;
+        while (stop < closed) stop = separators.next();
+        if (closed > at && stop != closed) return false;
+      }
+      *output = {static_cast<std::uint32_t>(at - start), static_cast<std::uint32_t>(stop - at)};
+      // Empty fields may follow the last.
+      if (--n_left == 0)
+        return std::all_of(stop, end, [&](char byte) { return byte == separator; });
+      if (stop == end) return false;
+      at = stop + 1;
+    }
+  }
+
+  Extent* text_extents(std::size_t column) const {
+    return extents_.get() + (fields_.columns[column].codes - fields_.codes.get());
+  }
+
+  std::string_view unquoted(std::string_view field) const {
+    return field.starts_with(syntax_.quote) ? field.substr(1, field.size() - 2) : field;
+  }
+
+  // Whether each field is a number, in quotes or not, or is missing.
+  bool convert(std::span<const Extent> extents, double* value) const {
+    const char *const start = text_.data(), *const limit = start + text_.size();
+    const char mark = mark_;
+    for (const auto [begin, size] : extents) {
+      if (size - 1 >= 8 ||
+          !read_short_number(words::load(start + begin, limit), size, mark, *value)) {
+        const std::string_view field = unquoted({start + begin, size});
+        if (!read_number(field, mark, *value)) {
+          if (!field.empty() && !std::ranges::count(syntax_.markers, field)) return false;
+          *value = std::numeric_limits<double>::quiet_NaN();
+        }
+      }
+      ++value;
+    }
+    return true;
+  }
+
+  bool encode(std::size_t column) {
+    const char *const start = text_.data(), *const end = start + text_.size();
+    const char quote = syntax_.quote;
+    Strings levels;
+    LevelIndex index(levels);
+    std::string plain;
+    std::int32_t n_levels = 0, *output = fields_.columns[column].codes;
+    for (const auto [begin, size] : std::span(text_extents(column), rows_.size())) {
+      std::string_view text(start + begin, size);
+      const char* limit = end;
+      const bool is_quoted = text.starts_with(quote);
+      if (is_quoted && (text = unquoted(text)).find(quote) != text.npos) [[unlikely]] {
+        plain.clear();
+        for (std::size_t at = 0; at < text.size(); at += text[at] == quote ? 2 : 1)
+          plain += text[at];
+        text = plain;
+        limit = plain.data() + plain.size();
+      }
+      if ((*output++ = text.empty() ? -1 : index.code(text, limit)) == n_levels) [[unlikely]] {
+        ++n_levels;
+        if (!is_one_cell(text, is_quoted)) return false;
+      }
+    }
+    fields_.columns[column].levels = std::move(levels);
+    return true;
+  }
+
+  // A line end belongs in quotes, and not before as many separators as a row has, which a quote
+  // that was never closed would swallow.
+  bool is_one_cell(std::string_view text, bool is_quoted) const {
+    for (std::size_t at = 0; (at = text.find('\r', at)) != text.npos;)
+      if (!text.substr(++at).starts_with('\n')) return false;
+    const std::size_t line_end = text.find('\n');
+    if (line_end == text.npos) return true;
+    return is_quoted && std::ranges::count(text.substr(line_end), syntax_.separator) + 1 <
+                            std::ssize(is_number_);
+  }
+
+  const std::string_view text_;
+  const FieldSyntax& syntax_;
+  const char mark_;
+  Job job_;
+  std::vector<std::atomic<bool>> is_number_;
+  std::atomic<bool> is_clean_ = true, found_text_ = false;
+  std::vector<std::string_view> rows_;
+  std::unique_ptr<Extent[]> extents_;
+  Fields fields_;
+};
 
 }  // namespace
 
@@ -112,70 +225,7 @@ std::optional<Fields> split_fields(std::string_view text, const FieldSyntax& syn
                                    const Execution& execution) {
   require(!may_convert.empty(), "there must be a column");
   require(text.size() < std::numeric_limits<std::int32_t>::max(), "the text is too long");
-  Job job(execution);
-  Fields fields;
-  const std::vector<std::string_view> rows = find_rows(text, fields);
-  const std::size_t n_rows = rows.size(), n_columns = may_convert.size();
-  if (n_rows > (text.size() + 1) / n_columns) return std::nullopt;
-  const int n_threads = job.threads_for(kOperationsPerByte * static_cast<double>(text.size()));
-
-  fields.numbers.reset(new double[n_rows * n_columns]);
-  prefer_huge_pages(fields.numbers.get(), n_rows * n_columns * sizeof(double));
-  Buffer<std::uint32_t> ends(n_rows * n_columns);
-  std::vector<std::atomic<bool>> is_number(may_convert.begin(), may_convert.end());
-  const char mark = syntax.decimal_mark, bare_mark = mark == syntax.separator ? '\0' : mark;
-  const auto split_row = [&](std::size_t row) {
-    const char *const begin = rows[row].data(), *const end = begin + rows[row].size();
-    const char* at = begin;
-    for (std::size_t column = 0; column < n_columns; ++column) {
-      const std::size_t cell = column * n_rows + row;
-      const bool converts = is_number[column].load(std::memory_order_relaxed);
-      const char* stop = converts ? read_number(at, end, bare_mark, fields.numbers[cell]) : nullptr;
-      if (!stop || (stop < end && *stop != syntax.separator)) {
-        stop = skip_field(at, end, syntax);
-        if (!stop || (stop < end && *stop != syntax.separator)) return false;
-        if (converts && !convert({at, stop}, syntax, fields.numbers[cell]))
-          is_number[column] = false;
-      }
-      ends[row * n_columns + column] = static_cast<std::uint32_t>(stop - begin);
-      if (stop == end) return column + 1 == n_columns;
-      at = stop + 1;
-    }
-    return false;
-  };
-  std::atomic<bool> is_clean = true;
-  job.parallel_blocks(n_rows, std::max<std::size_t>(kCellsPerTask / n_columns, 16), n_threads,
-                      [&](std::size_t row, std::size_t last, int) {
-                        for (; row < last && is_clean; ++row)
-                          if (!split_row(row)) is_clean = false;
-                      });
-  if (!is_clean) return std::nullopt;
-
-  fields.columns.resize(n_columns);
-  job.parallel_for(n_columns, n_threads, [&](std::size_t index, int) {
-    FieldColumn column;
-    column.present.assign((n_rows + 7) / 8, 0xff);
-    const auto mark_missing = [&](std::size_t row) {
-      column.present[row / 8] ^= static_cast<std::uint8_t>(1 << row % 8);
-      ++column.n_missing;
-    };
-    if (is_number[index]) {
-      column.numbers = fields.numbers.get() + index * n_rows;
-      for (std::size_t row = 0; row < n_rows; ++row)
-        if (std::isnan(column.numbers[row])) mark_missing(row);
-    } else {
-      column.offsets.resize(n_rows + 1);
-      for (std::size_t row = 0; row < n_rows; ++row) {
-        const std::uint32_t* const end = &ends[row * n_columns + index];
-        const std::uint32_t begin = index ? end[-1] + 1 : 0;
-        append_text(rows[row].substr(begin, *end - begin), syntax.quote, column.text);
-        column.offsets[row + 1] = static_cast<std::int32_t>(column.text.size());
-        if (column.offsets[row + 1] == column.offsets[row]) mark_missing(row);
-      }
-    }
-    fields.columns[index] = std::move(column);
-  });
-  return fields;
+  return Splitter(text, syntax, may_convert, execution).run();
 }
 
 }  // namespace medfast

@@ -54,6 +54,8 @@ def read_container(path: str | os.PathLike[str]) -> tuple[Any, list[NDArray[Any]
             n_header = _check_prefix(prefix, path)
             size = os.fstat(file.fileno()).st_size
             check_limit(size, MAX_MODEL_BYTES, "bytes in the model file")
+            if n_header < size:  # otherwise the file is damaged, which the checksum will say
+                check_limit(n_header, MAX_HEADER_BYTES, "bytes in the model's header")
             rest = memoryview(file.read(size))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
@@ -61,7 +63,6 @@ def read_container(path: str | os.PathLike[str]) -> tuple[Any, list[NDArray[Any]
     checksum.update(body)
     if checksum.digest() != rest[-_CHECKSUM_BYTES:]:
         raise InputError(f"{path} is damaged: it was cut short or altered, as its checksum shows")
-    check_limit(n_header, MAX_HEADER_BYTES, "bytes in the model's header")
     header = json.loads(bytes(body[:n_header]))
     arrays, offset = [], n_header
     for entry in header["arrays"]:

@@ -1,6 +1,7 @@
 """A text file as blocks of whole lines in UTF-8."""
 
 import codecs
+import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -12,6 +13,7 @@ from medfast.tables.cohort import Finding
 from medfast.tables.limits import MAX_LINE_BYTES, check_limit
 
 BLOCK_BYTES = 2**23
+_LONG_LINE = 4096
 #: What spreadsheets save. Among all that the library knows, short Western text is often misjudged.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "cp949", "gb18030"]
 
@@ -32,16 +34,36 @@ def text_blocks(file: BinaryIO, findings: list[Finding]) -> Iterator[tuple[bytes
 
 def count_lines(block: bytes) -> int:
     """The number of line ends, of any of the three kinds."""
-    returns = block.count(b"\r") - block.count(b"\r\n") if b"\r" in block else 0
-    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n"))) + returns
+    returns = _count(block, b"\r") - block.count(b"\r\n") if b"\r" in block else 0
+    return _count(block, b"\n") + returns
+
+
+def _count(block: bytes, byte: bytes) -> int:
+    """Several times quicker than `bytes.count`."""
+    end = block.rfind(byte) + 1
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8, end) == ord(byte)))
+
+
+def _pieces(file: BinaryIO) -> Iterator[bytes]:
+    """Whole lines hold whole characters. In UTF-16, which has zeros, any even size does."""
+    start = file.peek()[:_LONG_LINE]  # type: ignore[attr-defined]
+    # Each block costs a few calls for each column, so long lines get larger blocks.
+    size = BLOCK_BYTES * (1 if b"\n" in start else 4)
+    while file.peek():  # type: ignore[attr-defined]
+        if b"\0" in start:
+            yield file.read(size)
+        elif file.seekable():  # measuring the piece first spares a copy
+            begin = file.tell()
+            end = file.seek(min(begin + size, file.seek(0, os.SEEK_END)))
+            end += len(file.readline(MAX_LINE_BYTES))
+            yield file.read(end - file.seek(begin))
+        else:
+            yield file.read(size) + file.readline(MAX_LINE_BYTES)
 
 
 def _utf8(file: BinaryIO, findings: list[Finding]) -> Iterator[bytes]:
     decoder = None
-    while data := file.read(BLOCK_BYTES):
-        # Whole lines hold whole characters. In UTF-16, which has zeros, a block already does.
-        if not (has_zeros := b"\0" in data):
-            data += file.readline(MAX_LINE_BYTES)
+    for data in _pieces(file):
         if decoder is None and not data.isascii():
             matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=2)
             # Other encodings are hardly ever valid UTF-8, however odd its symbols look.
@@ -57,13 +79,14 @@ def _utf8(file: BinaryIO, findings: list[Finding]) -> Iterator[bytes]:
             data = decoder.decode(data).encode() if decoder else data
         except UnicodeError as error:
             raise InputError("the file mixes text encodings. Save it as UTF-8.") from error
-        yield data.replace(b"\0", b"") if has_zeros else data
+        yield data.replace(b"\0", b"") if b"\0" in data else data  # replace alone is slower
 
 
 def _end_of_record(block: bytes) -> int:
     """Just past the last line end that is outside quotes, or 0."""
-    last = end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
-    n_quotes = block.count(b'"', 0, end) if b'"' in block else 0
+    end = block.rfind(b"\n") + 1
+    last = end = max(end, block.rfind(b"\r", end, -1) + 1)
+    n_quotes = _count(block, b'"') - block.count(b'"', end)
     for _ in range(1000):
         if n_quotes % 2 == 0:
             return end or last

@@ -1,5 +1,6 @@
 """Parsing one column of cells into numbers, dates or text, with findings and errors."""
 
+import re
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from medfast.tables import dates, numbers, texts
 from medfast.tables.cohort import Finding
 from medfast.tables.identifiers import is_certain_name
 from medfast.tables.numbers import Floats, Numbers
-from medfast.tables.raw import RawTable
+from medfast.tables.raw import RawTable, as_arrow
 from medfast.tables.texts import Texts
 from medfast.tables.wording import counted, listed, number_text, quoted
 
@@ -23,6 +24,8 @@ from medfast.tables.wording import counted, listed, number_text, quoted
 Values: TypeAlias = NDArray[Any] | Texts
 
 _EXACT_WHOLE = 2**53
+_STRINGS = pa.string(), pa.large_string()
+_PADDED = re.compile(r"0[0-9]+")
 
 
 @dataclass
@@ -36,29 +39,31 @@ class ColumnParser:
     findings: list[Finding]
 
     def __post_init__(self) -> None:
-        self.cells = self.raw.cells.column(self.name)
+        self.cells: Any = self.raw.columns[self.name]
+        if not isinstance(self.cells, np.ndarray | Texts) and self.cells.type in _STRINGS:
+            self.cells = texts.encode(self.cells)
 
     def infer(self) -> Values:
         """The column as what it holds."""
-        kind = self.cells.type
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            return self.cells.cast(pa.timestamp("us"), safe=False).to_numpy()
-        if self.name in self.raw.categorical or pa.types.is_boolean(kind):
-            return self.as_texts()
+        if isinstance(self.cells, np.ndarray):
+            return self._checked(self.cells)
+        if not isinstance(self.cells, Texts):
+            kind = self.cells.type
+            if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+                return np.asarray(self.cells.cast(pa.timestamp("us"), safe=False))
+            if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
+                return self.as_texts()
         if (values := self._cast()) is None:
-            encoded = texts.encode(self.cells)
+            encoded = self.exact_texts()
             if (values := self._parse_if_numbers(encoded)) is None:
                 return self._as_dates(self._merged(encoded))
-        if not pa.types.is_floating(kind) and self._has_long_codes(values):
-            return self.as_texts()
-        return self._checked(values)
+        return self.as_texts() if self._has_long_codes(values) else self._checked(values)
 
     def as_identifiers(self) -> Values:
         """Like `infer`, but text where a number would lose something: 007, or visit 12.1."""
-        if pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type):
-            is_code = pc.match_substring_regex(self.cells.slice(0, 10_000), r"^0\d+$")
-            if pc.any(is_code).as_py():
-                return self.as_texts()
+        levels = self.cells.levels[:10_000].to_pylist() if isinstance(self.cells, Texts) else []
+        if any(map(_PADDED.fullmatch, levels)):
+            return self.as_texts()
         values = self.infer()
         if isinstance(values, Texts) or values.dtype != float or not is_certain_name(self.name):
             return values
@@ -67,7 +72,7 @@ class ColumnParser:
     def as_numbers(self) -> Floats:
         """The column as numbers, or an error that names the cells that are none."""
         if (values := self._cast()) is None:
-            encoded = texts.encode(self.cells)
+            encoded = self.exact_texts()
             values = self._settled(encoded, numbers.parse_numbers(encoded, self.codes))
         return self._checked(values)
 
@@ -77,22 +82,27 @@ class ColumnParser:
 
     def exact_texts(self) -> Texts:
         """The column with every spelling as a level of its own."""
-        if pa.types.is_boolean(self.cells.type):
-            return texts.encode(pc.if_else(self.cells, "True", "False"))
-        return texts.encode(self.cells)
+        if isinstance(self.cells, Texts):
+            return self.cells
+        cells = as_arrow(self.cells)
+        is_flag = pa.types.is_boolean(cells.type)
+        return texts.encode(pc.if_else(cells, "True", "False") if is_flag else cells)
 
     def _cast(self) -> Floats | None:
+        if isinstance(self.cells, np.ndarray):
+            return self.cells
+        if isinstance(self.cells, Texts):
+            values = numbers.cast_numbers(self.cells.levels, self.raw.decimal_mark)
+            return None if values is None else np.append(values, np.nan).take(self.cells.codes)
         kind = self.cells.type
-        if pa.types.is_string(kind) or pa.types.is_large_string(kind):
-            return numbers.cast_numbers(self.cells, self.raw.decimal_mark)
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             cells = self.cells.cast(pa.float64()) if pa.types.is_boolean(kind) else self.cells
-            return cells.to_numpy().astype(np.float64, copy=False)
+            return np.asarray(cells, np.float64)
         return None
 
     def _parse_if_numbers(self, encoded: Texts) -> Floats | None:
         sample = encoded.levels[:1000].to_pylist()
-        n_likely = sum(any(map(str.isdigit, text.lstrip(" <>=≤≥+-−.,'$€£")[:1])) for text in sample)
+        n_likely = sum(text.lstrip(" <>=≤≥+-−.,'($€£")[:1].isdigit() for text in sample)
         if n_likely <= (300 if len(sample) == 1000 else 0):
             return None
         if len(sample) == 1000:
@@ -155,7 +165,7 @@ class ColumnParser:
         for code in self.codes:
             with suppress(ValueError):
                 values = np.where(values == float(code.replace(",", ".")), np.nan, values)
-        if np.isinf(values).any():
+        if np.count_nonzero(np.isinf(values)):
             row = int(np.isinf(values).argmax())
             raise InputError(
                 f"the column {quoted(self.name)} is infinite in {self.raw.place(row)}. "
@@ -167,7 +177,7 @@ class ColumnParser:
         """Whether these are whole numbers that float64 would merge, as record numbers can be."""
         if not (values >= _EXACT_WHOLE).any():
             return False
-        return bool(pc.all(pc.ascii_is_decimal(self.cells.cast(pa.large_string()))).as_py())
+        return bool(pc.all(pc.ascii_is_decimal(self.exact_texts().levels)).as_py())
 
     def _merged(self, encoded: Texts) -> Texts:
         merged, spellings = texts.merge_spellings(encoded, self.codes)

@@ -1,7 +1,7 @@
 """CSV and its kin, a block at a time.
 
-The core splits a block in which every line is one full row. Any other goes through Python's
-csv module, which is slower but knows each row's line, and so can forgive it or name it.
+The core splits a block in which every row is full and no quote is in doubt. Any other goes through
+Python's csv module, which is slower but knows each row's line, and so can forgive it or name it.
 """
 
 import csv
@@ -9,12 +9,13 @@ import io
 import itertools
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from medfast import _core
 from medfast.errors import InputError
@@ -26,14 +27,13 @@ from medfast.tables.layout import FOOT_ROWS, HEAD_ROWS, Layout, Row, count_foote
 from medfast.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
 from medfast.tables.options import match_names
 from medfast.tables.raw import RawTable, unique_names
+from medfast.tables.texts import TEXT, Texts
 from medfast.tables.wording import counted
 
 _SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| :])"?[\r\n]')
 _SEPARATORS = [",", ";", "\t", "|"]
 _HEAD_BYTES = 2**17
 _MARKERS = ["NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "?", "."]
-#: A column's type, by the number of its buffers.
-_TYPES = {2: pa.float64(), 3: pa.string()}
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ def read_text(
     block, is_last = next(blocks)
     if header := arff.read_header(block):
         dialect = Dialect(",", header.quote, "\\", "%")
-        layout = Layout(unique_names(header.names), [], header.first_line)
+        layout = Layout(unique_names(header.names), header.first_line, iter([]))
         mark: str | None = "."
     else:
         dialect, layout = _read_head(block, wanted, findings)
-        mark = numbers.decimal_mark(cell for row in layout.rows for cell in row.cells)
+        mark = numbers.decimal_mark(cell for row in layout.rows() for cell in row.cells)
         mark = mark or ("." if dialect.separator == "," else None)
     as_text = set(match_names(verbatim, layout.names).values())
     may_convert = [not (name in as_text or is_identifier_name(name)) for name in layout.names]
@@ -89,12 +89,14 @@ def read_text(
     for block, is_last in rest:
         if is_last and not header:
             block = _without_footer(block, line, dialect, layout, findings)
-        if found := _split_quickly(block, dialect, layout.names, mark, may_convert):
-            chunk, n_lines = replace(found[0], places=found[0].places + line), found[1]
+        if found := _split_quickly(block, line, dialect, layout.names, mark, may_convert):
+            chunk, n_lines = found
+            # Finding text in a column late costs the core a second pass.
+            may_convert = [isinstance(cells, np.ndarray) for cells in chunk.columns.values()]
         else:
-            chunk = _split_with_care(block, line, dialect, layout.names)
+            chunk = _split_with_care(block, line, dialect, layout.names, mark)
             n_lines = count_lines(block)
-        yield replace(chunk, decimal_mark=mark)
+        yield chunk
         line += n_lines
 
 
@@ -114,24 +116,27 @@ def _read_head(
         lines.append(line)
         size += len(line)
     dialect = Dialect(stated[1].decode() if stated else _sniff(lines))
-    check_limit(
-        max((n.count(dialect.separator) for n in lines), default=0), 20 * MAX_COLUMNS, "columns"
-    )
-    head = list(itertools.islice(dialect.rows(lines, 1 + bool(stated)), HEAD_ROWS))
+    longest = max(lines, key=len, default="")
+    check_limit(longest.count(dialect.separator), 20 * MAX_COLUMNS, "columns")
+    head = itertools.islice(dialect.rows(lines, 1 + bool(stated)), HEAD_ROWS)
     return dialect, find_layout(head, "line", findings, wanted)
 
 
 def _sniff(lines: list[str]) -> str:
     check_limit(max(map(len, lines), default=0), MAX_LINE_BYTES, "bytes in one line")
     # Quoted text says nothing about the separator, and is what makes a sniffer slow.
-    sample = re.sub(r'"[^"]*"', "q", "".join(line for line in lines if line[0] != "#"))
-    sample = "\n".join(line[:500] for line in sample.splitlines()[:25] if line.strip())[:3000]
+    sample = "".join([line for line in lines if line[0] != "#"])
+    sample = re.sub(r'"[^"]*"', "q", sample) if '"' in sample else sample
+    rows = [*itertools.islice(filter(str.strip, sample.splitlines()), 25)]
+    sample = "".join(rows)
+    present = [sign for sign in _SEPARATORS if sign in sample]
+    if len(present) > 1:  # as with semicolons and decimal commas
+        present = [sign for sign in present if len({row.count(sign) for row in rows}) == 1]
+    if len(present) == 1 and all(present[0] in row for row in rows):
+        return present[0]
+    sample = "\n".join(row[:500] for row in rows)[:3000]
     if re.fullmatch(r"[^,;\t|\n\d][^,;\t|\n]*(\n-?\d+(,\d+)?)+", sample):
         return ";"  # one column, with decimal commas
-    if len(present := [sign for sign in _SEPARATORS if sign in sample]) == 1 and all(
-        present[0] in line for line in sample.splitlines()
-    ):
-        return present[0]
     import clevercsv
 
     found = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS, skip=True)
@@ -145,40 +150,43 @@ def _without_footer(
     tail = block[-_HEAD_BYTES:].splitlines(keepends=True)[len(block) > _HEAD_BYTES :]
     last_line = first_line + count_lines(block) - block.endswith((b"\n", b"\r"))
     # A line with an odd quote is the end of a cell that began above it.
-    whole = itertools.takewhile(lambda line: line.count(b'"') % 2 == 0, tail[::-1][:FOOT_ROWS])
+    whole = itertools.takewhile(lambda line: line.count(b'"') % 2 == 0, tail[: -FOOT_ROWS - 1 : -1])
     rows = (next(dialect.rows([line.decode()], last_line - at)) for at, line in enumerate(whole))
     n_lines = count_footer(rows, layout, "line", findings)
     return block[: -sum(map(len, tail[-n_lines:]))] if n_lines else block
 
 
 def _split_quickly(
-    block: bytes, dialect: Dialect, names: list[str], mark: str | None, may_convert: list[bool]
+    block: bytes,
+    line: int,
+    dialect: Dialect,
+    names: list[str],
+    mark: str | None,
+    may_convert: list[bool],
 ) -> tuple[RawTable, int] | None:
-    """The rows, with lines counted from 0, and the number of line ends; None if it takes care."""
-    quote = dialect.quote.encode()
-    if (
-        dialect.separator == " "
-        or any(sign and sign.encode() in block for sign in (dialect.escape, dialect.comment))
-        or (quote in block and f"{dialect.separator} ".encode() + quote in block)
-    ):
+    """The rows and the number of line ends; None if it takes care."""
+    if any(sign and sign.encode() in block for sign in (dialect.escape, dialect.comment)):
         return None
     block = block if b"\n" in block else block.replace(b"\r", b"\n")
     found = _core.fields_split(block, dialect.separator, dialect.quote, mark, _MARKERS, may_convert)
     if found is None:
         return None
-    parts, lines, n_lines = found
-    columns = [
-        pa.Array.from_buffers(_TYPES[len(part)], len(lines), [*map(pa.py_buffer, part)], n_missing)
-        for part, n_missing in parts
-    ]
-    chunk = RawTable(pa.Table.from_arrays(columns, names), lines, "line")
-    # A row of markers is a patient and a row of nothing is not; only their text tells them apart.
-    if any(may_convert) and chunk.is_empty().any():
-        return _split_quickly(block, dialect, names, mark, [False] * len(names))
-    return chunk, n_lines
+    parts, lines, empty, n_lines = found
+    columns = {
+        name: _texts(*part) if isinstance(part, tuple) else part
+        for name, part in zip(names, parts, strict=True)
+    }
+    return RawTable(columns, lines + line, empty.view(bool), "line", mark), n_lines
 
 
-def _split_with_care(block: bytes, line: int, dialect: Dialect, names: list[str]) -> RawTable:
+def _texts(codes: NDArray[np.int32], offsets: NDArray[np.int64], text: bytes) -> Texts:
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+    return Texts(codes, pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers))
+
+
+def _split_with_care(
+    block: bytes, line: int, dialect: Dialect, names: list[str], mark: str | None
+) -> RawTable:
     width = len(names)
     places: list[int] = []
     flat: list[str] = []
@@ -193,7 +201,7 @@ def _split_with_care(block: bytes, line: int, dialect: Dialect, names: list[str]
                 )
         places.append(place)
         flat += cells[:width]
-    texts = pa.array(flat, pa.string())
+    texts = pa.array(flat, TEXT)
     # A quote that is never closed makes one cell of the rows below it.
     for at in pc.indices_nonzero(pc.match_substring(texts, "\n")).to_pylist():
         below = [text.count(dialect.separator) + 1 for text in flat[at].splitlines()[1:] if text]
@@ -202,4 +210,4 @@ def _split_with_care(block: bytes, line: int, dialect: Dialect, names: list[str]
             raise InputError(f"line {places[at // width]} has a quote that is never closed")
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     columns = [texts.take(np.arange(at, len(flat), width)) for at in range(width)]
-    return RawTable(pa.table(columns, names), np.array(places, np.int64), "line")
+    return RawTable.of(names, columns, np.array(places, np.int64), unit="line", decimal_mark=mark)

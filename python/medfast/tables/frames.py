@@ -11,7 +11,8 @@ import pyarrow as pa
 
 from medfast.errors import InputError
 from medfast.tables.limits import MAX_COLUMNS, check_limit
-from medfast.tables.raw import RawTable, unique_names
+from medfast.tables.raw import Cells, RawTable, unique_names
+from medfast.tables.texts import TEXT
 from medfast.tables.wording import number_text, quoted
 
 _BATCH_CELLS = 2**21
@@ -28,7 +29,8 @@ def read_frame(frame: Any) -> RawTable:
         frame = frame.reset_index(levels)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     if len(kinds := set(frame.dtypes)) == 1 and kinds <= {np.dtype(float), np.dtype(int)}:
-        columns = [pa.array(values) for values in np.ascontiguousarray(frame.to_numpy().T)]
+        columns = list(np.ascontiguousarray(frame.to_numpy().T))
+        columns = columns if kinds == {np.dtype(float)} else [*map(pa.array, columns)]
     else:
         columns = [_from_pandas(values) for _, values in frame.items()]
     return _typed(columns, names, 0)
@@ -56,18 +58,20 @@ def read_parquet(file: BinaryIO) -> Iterator[RawTable]:
         raise InputError(f"the Parquet file is damaged: {str(error).splitlines()[0]}") from error
 
 
-def from_objects(cells: Sequence[Any]) -> pa.Array:
+def from_objects(cells: Sequence[Any]) -> Cells:
     """Python objects, where None is missing, as numbers or dates if all are; else as text."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {float} or kinds == {float, int}:
-        return pa.array(np.array(cells, np.float64), from_pandas=True)
+        return np.array(cells, np.float64)
     if kinds == {str}:
-        return pa.array(cells, pa.large_string())
+        return pa.array(cells, TEXT)
     if kinds <= {datetime.date, datetime.datetime}:
         return pa.array(pd.to_datetime(list(cells), utc=True, errors="coerce").tz_localize(None))
-    return pa.array(
-        [None if cell is None else cell_text(cell) for cell in cells], pa.large_string()
-    )
+    return _as_text(cells)
+
+
+def _as_text(cells: Sequence[Any]) -> pa.Array:
+    return pa.array([None if cell is None else cell_text(cell) for cell in cells], TEXT)
 
 
 def cell_text(cell: object) -> str:
@@ -79,7 +83,7 @@ def cell_text(cell: object) -> str:
     return str(cell)
 
 
-def _from_pandas(column: pd.Series) -> pa.Array | pa.ChunkedArray:
+def _from_pandas(column: pd.Series) -> Cells:
     try:
         if isinstance(column.dtype, pd.SparseDtype):
             column = column.sparse.to_dense()
@@ -98,20 +102,21 @@ def _from_pandas(column: pd.Series) -> pa.Array | pa.ChunkedArray:
 
 def _typed(columns: list[Any], names: list[str], start: int) -> RawTable:
     for at, cells in enumerate(columns):
+        if isinstance(cells, np.ndarray):
+            continue
         kind = cells.type
         if pa.types.is_dictionary(kind):
             if kind.value_type == pa.string_view():
-                columns[at] = cells.cast(pa.dictionary(kind.index_type, pa.large_string()))
+                columns[at] = cells.cast(pa.dictionary(kind.index_type, TEXT))
         elif (
             pa.types.is_nested(kind)
             or isinstance(kind, pa.BaseExtensionType)
             or "binary" in str(kind)
         ):
-            columns[at] = from_objects(cells.to_pylist())
+            columns[at] = _as_text(cells.to_pylist())
         elif pa.types.is_decimal(kind):
             columns[at] = cells.cast(pa.float64())
         elif kind == pa.string_view():
-            columns[at] = cells.cast(pa.large_string())
-    table = pa.table(columns, unique_names(names))
-    declared = frozenset(field.name for field in table.schema if pa.types.is_dictionary(field.type))
-    return RawTable(table, np.arange(start + 1, start + 1 + len(table)), categorical=declared)
+            columns[at] = cells.cast(TEXT)
+    n_rows = len(columns[0]) if columns else 0
+    return RawTable.of(unique_names(names), columns, np.arange(start + 1, start + 1 + n_rows))

@@ -21,7 +21,9 @@ Labels: TypeAlias = NDArray[np.int32]
 
 _FEW_GROUPS = 10
 #: The last part of an identifier: after a mark, or its closing digits or letter.
-_LAST_PART = r"(?:[^\pL\pN]+[\pL\pN]*|\d+|\pL)$"
+#: Letters are given as ranges, since Unicode's class of them takes milliseconds to compile.
+_LETTER = r"A-Za-z\x{c0}-\x{1fff}\x{3040}-\x{10ffff}"
+_LAST_PART = rf"(?:[^{_LETTER}\d]+[{_LETTER}\d]*|\d+|[{_LETTER}])$"
 
 
 def named_patients(column: Profile, findings: list[Finding]) -> Groups:

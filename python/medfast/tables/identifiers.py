@@ -21,6 +21,7 @@ _WHOLE_NAME = re.compile(
     r"|(first|last|full|given|family|sur)?name|(row|sample)(index|idx)|visitid|patient\w*stayid"
 )
 _ENDING = re.compile(f"({_PERSON}|{_RECORD})({_NUMBER})+|hospital(no|number)")
+_BARE_RECORD = re.compile("case|fall|sample|probe|specimen|encounter|accession|chart|barcode")
 _OF_PERSON = re.compile(f"({_PERSON}|{_PERSONAL})({_NUMBER})?")
 #: Words that make "ID" an inner diameter, an infectious dose or an iron deficiency.
 _MEASURE = re.compile("mm|cm|score|tit(er|re)|level|count|ratio|size|days|years|dose|anti|[lr]v")
@@ -34,6 +35,7 @@ def words(name: str) -> list[str]:
     return ["no" if word == "#" else word.lower() for word in _WORD.findall(name)]
 
 
+@functools.lru_cache(maxsize=256)  # asked when a file is split, parsed and inspected
 def is_identifier_name(name: str) -> bool:
     """True for id, MRN, patient_no and FileName, but not for patient_age, lipid or ID_mm."""
     return _identify(tuple(words(name)))
@@ -50,6 +52,12 @@ def names_a_person(name: str) -> bool:
     parts = words(name)
     is_bare = parts in (["id"], ["record"], ["name"])
     return is_bare or any(map(_OF_PERSON.fullmatch, [*parts, "".join(parts)]))
+
+
+def numbers_records(name: str, n_distinct: int, n_filled: int) -> bool:
+    """Whether whole numbers under a name such as Case or Sample are too varied to be a code."""
+    is_varied = n_distinct > 20 or n_distinct == n_filled >= 5
+    return is_varied and bool(_BARE_RECORD.fullmatch("".join(words(name))))
 
 
 def is_row_counter(name: str, values: Floats, is_first: bool) -> bool:

@@ -9,12 +9,12 @@ import pandas as pd
 from medfast.errors import InputError
 from medfast.tables import groups as grouping
 from medfast.tables import quality
-from medfast.tables.cells import Values
 from medfast.tables.cohort import Cohort, Column, Finding
 from medfast.tables.leaks import find_copies
 from medfast.tables.limits import MAX_CATEGORIES
 from medfast.tables.options import Missing, Names, find_column, find_columns, missing_codes
 from medfast.tables.profiles import Profile, profile_table
+from medfast.tables.raw import is_null
 from medfast.tables.reading import Source, read_whole
 from medfast.tables.table import Table, parse_table, to_frame
 from medfast.tables.target import read_target
@@ -80,7 +80,7 @@ def inspect(
         target = "diagnosis" if target is None else target
     findings: list[Finding] = []
     raw = read_whole(data, findings, sheet=sheet, wanted=[] if target is None else [str(target)])
-    names = raw.cells.column_names
+    names = raw.names
     target = None if target is None else find_column(target, names, "--target")
     group = None if group is None else find_column(group, names, "--group")
     dropped = set(find_columns(drop, names, "--drop"))
@@ -117,7 +117,7 @@ def inspect(
     used = dict.fromkeys(column.name for column in features)
     frame = to_frame(table, n_rows, {c.name for c in columns.values() if c.kind == "categorical"})
     cohort = Cohort(
-        features=frame[list(used)],
+        features=frame.take([at for at, name in enumerate(table) if name in used], axis=1),
         labels=outcome.labels,
         classes=outcome.classes,
         target=target,
@@ -134,11 +134,6 @@ def inspect(
     return cohort
 
 
-def is_missing(values: Values) -> np.ndarray:
-    """Whether each cell of a parsed column is missing."""
-    return values.codes < 0 if isinstance(values, Texts) else np.isnan(values)
-
-
 def _breast_cancer() -> pd.DataFrame:
     from sklearn.datasets import load_breast_cancer
 
@@ -152,7 +147,7 @@ def _last_column(table: Table, taken: Collection[str], findings: list[Finding]) 
     for name in reversed(table):
         if name in taken:
             continue
-        if is_missing(table[name]).mean() > 0.75:  # notes beside the table
+        if is_null(table[name]).mean() > 0.75:  # notes beside the table
             place = "last column that is not mostly empty"
         else:
             message = f"The target is the {place}, {name}. Pass --target for another."
@@ -170,7 +165,7 @@ def _check_roles(target: str, group: str | None, dropped: set[str], kept: set[st
 
 
 def _rows_with_target(table: Table, target: str, findings: list[Finding]) -> tuple[Table, int]:
-    if target not in table or (absent := is_missing(table[target])).all():
+    if target not in table or (absent := is_null(table[target])).all():
         raise InputError(f"the target {quoted(target)} is empty")
     if len(table) == 1:
         raise InputError(f"the table has only one column, {quoted(target)}")

@@ -1,12 +1,11 @@
 """Where the table is among a file's rows: titles, the header, a row of units, and footers."""
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
-
-import numpy as np
 
 from medfast.errors import InputError
 from medfast.tables.cohort import Finding
@@ -18,8 +17,12 @@ from medfast.tables.wording import counted, listed, quoted
 
 #: How many rows at each end of a file are looked at.
 HEAD_ROWS, FOOT_ROWS = 100, 30
+_PLAIN_ROWS = 20
 
 _VALUE = re.compile(r"[<>≤≥=$€£ ]*[-+−]?[.,]?\d[-+\d.,:/'’ e%]*|-?inf")
+#: A column of bare numbers and gaps, with a line for each cell.
+_NUMBERS = re.compile(r"\n*+(?:-?[0-9][0-9.,]*+\n++)++")
+_NAME = re.compile(r"[^\W\d][^\d:=]*")
 _SUMMARY = re.compile(
     r"(grand )?totals?|sum|summe|gesamt|mean|average|avg|median|sd|std|stdev|count|mittelwert"
     r"|moyenne|media|(?P<weak>min|max|minimum|maximum|n)"
@@ -33,24 +36,32 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
-    """The names of the columns, and the rows at the start of a file that hold data."""
+    """The names of the columns, and where their data starts."""
 
     names: list[str]
-    rows: list[Row]
     #: The place of the first row below the header and the units, though it be empty.
     start: int
+    _rows: Iterator[Row]
+
+    def rows(self) -> Iterator[Row]:
+        """The rows at the start of the file that hold data. Each is split when first needed."""
+        self._rows, rows = itertools.tee(self._rows)
+        return rows
 
 
 def find_layout(
-    head: list[Row], unit: str, findings: list[Finding], wanted: Collection[str] = ()
+    more: Iterator[Row], unit: str, findings: list[Finding], wanted: Collection[str] = ()
 ) -> Layout:
     """Find the header and the first row of data among the first rows of a file.
 
     A first row that alone holds `wanted` names is the header, whatever else it holds.
     """
-    rows = [row for row in head if any(map(str.strip, row.cells))]
+    head = [*itertools.islice(more, _PLAIN_ROWS)]
+    if not _starts_plainly(head):
+        head += more
+    rows = [*filter(_is_filled, head)]
     if not rows:
         raise InputError("the table is empty")
     sample = _Sample(rows)
@@ -71,29 +82,34 @@ def find_layout(
         findings.append(Finding("skipped-rows", [], message))
     above = 0 if header is None else rows[start - 1].place
     first = next(row for row in head if row.place > above) if above else data[0]
-    return Layout(unique_names(names), data, first.place)
+    return Layout(unique_names(names), first.place, itertools.chain(data, filter(_is_filled, more)))
 
 
 def count_footer(
     last_rows: Iterable[Row], layout: Layout, unit: str, findings: list[Finding]
 ) -> int:
-    """How many of a file's last rows, which come last first, are empty, notes or summaries."""
+    """How many of a file's last rows, which come last first, are empty, notes or summaries.
+
+    A row in doubt is a patient, unless an empty row or a summary sets it off from the table.
+    """
     width = len(layout.names)
-    count, seen, sparse = 0, [], False
+    count, seen, in_doubt = 0, [], False
     for row in last_rows:
         seen.append(row)
-        filled = [cell for cell in row.cells if cell.strip()]
-        if row.place <= layout.rows[0].place:
+        filled = [*filter(str.strip, row.cells)]
+        if row.place <= next(layout.rows()).place:
             break
-        if not filled or _is_note(row, width) or _is_summary(row, layout):
-            # A half-empty row may be a patient, unless an empty row sets it off from the table.
-            if not (sparse and filled):
-                count, sparse = len(seen), False
+        if filled and _may_be_name(row, layout):
+            in_doubt = True
+        elif not filled or _is_summary(row, layout):
+            count, in_doubt = len(seen), False
+        elif _is_note(row, width):
+            count = count if in_doubt else len(seen)
         elif 2 * len(filled) < width == len(row.cells) and not _may_be_patient(row, layout):
-            sparse = True
+            in_doubt = True
         else:
             break
-    if footer := [row for row in reversed(seen[:count]) if any(map(str.strip, row.cells))]:
+    if footer := [*filter(_is_filled, reversed(seen[:count]))]:
         start = quoted(next(filter(str.strip, footer[0].cells)))
         message = f"Skipped as a footer: {counted(len(footer), unit)} from {unit} {footer[0].place}"
         findings.append(Finding("skipped-rows", [], f"{message} ({start}).", f"{message}."))
@@ -105,13 +121,19 @@ class _Sample:
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
-        tabular = [row for row in rows if not _is_note(row, 2)] or rows
+        tabular = [at for at, row in enumerate(rows) if not _is_note(row, 2)] or range(len(rows))
         body = tabular[len(tabular) // 2 :]
-        self.width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+        self.width = Counter([len(rows[at].cells) for at in body]).most_common(1)[0][0]
         self.ends = [*range(min(self.width, 30)), *range(max(self.width - 30, 30), self.width)]
-        self.keys = {row.place: [_cell_key(row, at) for at in self.ends] for row in rows}
-        self.counts = [Counter(column) for column in zip(*self.keys.values(), strict=True)]
-        self.kinds = [_kind(c) for c in zip(*(self.keys[row.place] for row in body), strict=True)]
+        cells = [row.cells for row in rows]
+        if set(map(len, cells)) != {len(self.ends)}:
+            cells = [[_cell(row, at) for at in self.ends] for row in rows]
+        self.kinds = [*map(_kind, zip(*[cells[at] for at in body], strict=True))]
+        self.counts = [*map(_KeyCounts, zip(*cells, strict=True))]
+
+    def keys(self, row: Row) -> list[str]:
+        """What the cells at both ends of a row are compared by."""
+        return [_cell_key(_cell(row, at)) for at in self.ends]
 
     def find_header(self) -> tuple[int | None, int]:
         """The header's place among the rows, if there is one, and that of the first data."""
@@ -121,10 +143,10 @@ class _Sample:
         for at, row in enumerate(self.rows):
             if _is_note(row, self.width):
                 continue
-            n_names = len(set(self.keys[row.place]) - {""})
-            if self._names_columns(row, first=not (candidates or like_data)):
+            n_names = len(set(keys := self.keys(row)) - {""})
+            if self._names_columns(row, keys, first=not (candidates or like_data)):
                 # Numbers can be names, but a row of words below them has the better claim.
-                is_numbers = all(_VALUE.fullmatch(cell) for cell in self.keys[row.place] if cell)
+                is_numbers = all(_VALUE.fullmatch(cell) for cell in keys if cell)
                 candidates[at] = n_names * (0.7 if is_numbers else 1)
             elif max(candidates.values(), default=0) >= 0.6 * n_used:
                 break
@@ -144,8 +166,7 @@ class _Sample:
             start += 1
         return header, start
 
-    def _names_columns(self, row: Row, first: bool) -> bool:
-        keys = self.keys[row.place]
+    def _names_columns(self, row: Row, keys: list[str], first: bool) -> bool:
         names = data = values = 0
         for cell, kind, counts in zip(keys, self.kinds, self.counts, strict=True):
             if _VALUE.fullmatch(cell):
@@ -168,16 +189,16 @@ class _Sample:
         return "number" in kinds and len(kinds) >= 2
 
     def _is_sparse(self, row: Row) -> bool:
-        return self.width > 2 and 2 * sum(map(bool, self.keys[row.place])) < len(self.kinds)
+        return self.width > 2 and 2 * sum(map(bool, self.keys(row))) < len(self.kinds)
 
     def _is_units(self, row: Row, header: Row) -> bool:
-        cells = list(zip(self.keys[row.place], self.kinds, self.counts, strict=True))
-        if any(_VALUE.fullmatch(cell) for cell, _, _ in cells):
+        if any(_VALUE.fullmatch(_cell_key(_cell(row, at))) for at in self.ends):
             return False
+        cells = list(zip(self.keys(row), self.kinds, self.counts, strict=True))
         if any(kind == "category" and cell.strip("-") and n[cell] > 1 for cell, kind, n in cells):
             return False
         # A code among numbered patients is a patient who lacks all measurements.
-        names = ["".join(header.cells[at : at + 1]) for at in self.ends]
+        names = [_cell(header, at) for at in self.ends]
         over_numbers = [
             cell
             for (cell, kind, _), name in zip(cells, names, strict=True)
@@ -186,18 +207,63 @@ class _Sample:
         return any(cell not in MISSING_NUMBER or not cell.strip("-") for cell in over_numbers)
 
 
-def _cell_key(row: Row, at: int) -> str:
-    cell = row.cells[at][:100] if at < len(row.cells) else ""
-    return cell if _VALUE.fullmatch(cell) else key(cell)
+@dataclass
+class _KeyCounts:
+    """How often each key occurs in one column. Most columns are never asked."""
+
+    column: Sequence[str]
+    counts: dict[str, int] | None = None
+
+    def __getitem__(self, name: str) -> int:
+        self.counts = self.counts or _count_keys(self.column)
+        return self.counts.get(name, 0)
 
 
-def _kind(column: tuple[str, ...]) -> str:
-    filled = [cell for cell in column if cell not in MISSING_NUMBER]
-    if not filled:
-        return "empty"
-    if 2 * sum(_VALUE.fullmatch(cell) is not None for cell in filled) > len(filled):
+def _starts_plainly(rows: list[Row]) -> bool:
+    """Whether a full row of words heads rows with numbers, so that no more need be looked at."""
+    if len(rows) < _PLAIN_ROWS or len({len(row.cells) for row in rows}) > 1:
+        return False
+    names = rows[0].cells[:60]
+    if len(names) < 4 or any(map(_VALUE.fullmatch, names)):
+        return False
+    return MISSING_NUMBER.isdisjoint(map(key, names)) and all(
+        any(map(_VALUE.fullmatch, row.cells)) for row in rows[1:]
+    )
+
+
+def _is_filled(row: Row) -> bool:
+    return any(map(str.strip, row.cells))
+
+
+def _first_cell(row: Row) -> tuple[int, str]:
+    return next((at, cell) for at, cell in enumerate(row.cells) if cell.strip())
+
+
+def _cell(row: Row, at: int) -> str:
+    return row.cells[at] if at < len(row.cells) else ""
+
+
+def _cell_key(cell: str) -> str:
+    return cell[:100] if _VALUE.fullmatch(cell, 0, 100) else key(cell[:100])
+
+
+def _count_keys(cells: Sequence[str]) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for cell in set(cells):
+        name = _cell_key(cell)
+        counts[name] = counts.get(name, 0) + cells.count(cell)
+    return counts
+
+
+def _kind(column: Sequence[str]) -> str:
+    if _NUMBERS.fullmatch("\n".join(column) + "\n"):
         return "number"
-    return "category" if 2 * len(set(filled)) <= len(filled) else "text"
+    counts = {cell: n for cell, n in _count_keys(column).items() if cell not in MISSING_NUMBER}
+    if not (n_filled := sum(counts.values())):
+        return "empty"
+    if 2 * sum(n for cell, n in counts.items() if _VALUE.fullmatch(cell)) > n_filled:
+        return "number"
+    return "category" if 2 * len(counts) <= n_filled else "text"
 
 
 def _counts_up(keys: list[str], need_steps: bool) -> bool:
@@ -206,15 +272,14 @@ def _counts_up(keys: list[str], need_steps: bool) -> bool:
         numbers = [float(cell) for cell in keys if _VALUE.fullmatch(cell)]
     except ValueError:
         return False
-    with np.errstate(invalid="ignore", over="ignore"):
-        steps = np.diff(numbers)
+    steps = [after - before for before, after in itertools.pairwise(numbers)]
     if need_steps:
         return (
             len(numbers) >= 4
             and numbers[0] in (0, 1)
-            and (steps == 1).sum() >= max(len(steps) - (len(steps) > 50), 1)
+            and steps.count(1) >= max(len(steps) - (len(steps) > 50), 1)
         )
-    return bool((steps > 0).all() or (steps < 0).all()) and (len(steps) > 4 or len(set(steps)) == 1)
+    return (min(steps) > 0 or max(steps) < 0) and (len(steps) > 4 or len(set(steps)) == 1)
 
 
 def _header_names(rows: list[Row], header: int, width: int) -> list[str]:
@@ -234,6 +299,8 @@ def _header_names(rows: list[Row], header: int, width: int) -> list[str]:
 
 def _is_note(row: Row, width: int) -> bool:
     """Whether a row is a comment or a lone piece of prose."""
+    if len(row.cells) >= max(width, 2) and row.cells[0].strip() and row.cells[-1].strip():
+        return False
     filled = [cell.strip() for cell in row.cells[:100] if cell.strip()]
     if not filled or width == 1:
         return False
@@ -247,17 +314,37 @@ def _is_note(row: Row, width: int) -> bool:
 
 
 def _is_summary(row: Row, layout: Layout) -> bool:
-    filled = [(at, key(cell)) for at, cell in enumerate(row.cells) if cell.strip()]
-    at, label = filled[0]
-    word = _SUMMARY.fullmatch(label.rstrip(":"))
+    at, cell = _first_cell(row)
+    word = _SUMMARY.fullmatch((label := key(cell)).rstrip(":"))
     if not word or (word["weak"] and row.cells[-1].strip()):
         return False
-    if any(_cell_key(other, at) == label for other in layout.rows if other.place != row.place):
+    if any(
+        _cell_key(_cell(other, at)) == label for other in layout.rows() if other.place != row.place
+    ):
         return False
-    return all(cell in MISSING_NUMBER or _VALUE.fullmatch(cell) for _, cell in filled[1:])
+    others = map(key, row.cells[at + 1 :])
+    return all(cell in MISSING_NUMBER or _VALUE.fullmatch(cell) for cell in others)
+
+
+def _may_be_name(row: Row, layout: Layout) -> bool:
+    """Whether a lone cell, or a Max or Min before numbers, is like the words above it."""
+    at, cell = _first_cell(row)
+    if word := _SUMMARY.fullmatch(key(cell).rstrip(":")):
+        if not (word["weak"] and _is_summary(row, layout)):
+            return False
+    elif not (_is_note(row, len(layout.names)) and _NAME.fullmatch(cell.strip())):
+        return False
+    above = [_cell(other, at).strip() for other in layout.rows() if other.place < row.place]
+    texts = [text for text in above if key(text) not in MISSING_NUMBER]
+    n_words = [len(text.split()) for text in texts if _NAME.fullmatch(text)]
+    # A row that is cut short is an error, so it must be more alike than a full one.
+    slack = 2 if len(row.cells) >= len(layout.names) else 0
+    return 2 * len(n_words) > len(texts) and len(cell.split()) <= max(n_words) + slack
 
 
 def _may_be_patient(row: Row, layout: Layout) -> bool:
     """Whether a row has the first or the last cell, where identifiers and targets stand."""
-    used = [at for at, cell in enumerate(layout.rows[0].cells[: len(row.cells)]) if cell.strip()]
+    used = [
+        at for at, cell in enumerate(next(layout.rows()).cells[: len(row.cells)]) if cell.strip()
+    ]
     return bool(used and (row.cells[used[0]].strip() or row.cells[used[-1]].strip()))

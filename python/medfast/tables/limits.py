@@ -10,6 +10,8 @@ MAX_CATEGORIES = 1_000
 MAX_CLASSES = 500
 MAX_WORKBOOK_BYTES = 2**30
 MAX_WORKBOOK_CELLS = 50_000_000
+#: Of a workbook in whose ranges under one cell in a hundred has a value.
+MAX_SPARSE_CELLS = 5_000_000
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

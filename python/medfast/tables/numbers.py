@@ -18,6 +18,7 @@ Floats: TypeAlias = NDArray[np.float64]
 
 MISSING_NUMBER = MISSING | {DASH, "none", "missing"}
 _COMMON_MARKERS = pa.array(["NA", "?", "N/A", "n/a", "NULL", "null", "None", ".", "-", "#N/A"])
+_CLEAR_LEAD = 12
 _NULL = pa.scalar(None, pa.string())
 
 
@@ -38,6 +39,8 @@ _PARTS = re.compile(
     r"(?P<number>[-+]?[.,]?\d(?:[\d.,'’ ]{0,400}[\d.])?(?:[eE][-+]?\d+)?)"
     r"(?P<plus>\+)? ?(?P<unit>[%‰€$£°]\w?|[^\W\d][\w/]{0,15})?"
 )
+#: Negative in accounts, but in a clinic as likely uncertain or mistyped: (2.5) and 2.5-.
+_DOUBTFUL = re.compile(r"\(\d+[.,][\d.,]+\)|\d+[.,][\d.,]+-")
 #: Numbers that every style reads alike, and numbers that show their decimal mark.
 _PLAIN = r"^-?[0-9]+$|^-?[0-9]+MARK([0-9]{1,2}|[0-9]{4,})$|^-?0MARK[0-9]+$"
 
@@ -57,9 +60,9 @@ class Numbers:
     unit: str = ""
 
 
-def cast_numbers(cells: pa.ChunkedArray, decimal_mark: str | None) -> Floats | None:
-    """A column of nothing but clean numbers and common markers, at Arrow's speed; else None."""
-    first = key(cells[0].as_py() or "") if len(cells) else ""
+def cast_numbers(cells: pa.Array, decimal_mark: str | None) -> Floats | None:
+    """Texts that are all clean numbers and common markers, at Arrow's speed; else None."""
+    first = key(cells[0].as_py()) if len(cells) else ""
     if first[:1].isalpha() and first not in MISSING_NUMBER and not first.startswith("inf"):
         return None
     for mark in {".": "", ",": ".", None: ".,"}[decimal_mark]:
@@ -118,6 +121,8 @@ def is_number_column(numbers: Numbers, texts: Texts) -> bool:
     n_numbers, n_strays = counts[parsed].sum(), counts[numbers.strays].sum()
     if parsed.sum() >= max(10, 3 * len(numbers.strays)):
         return True
+    if n_strays and all(_DOUBTFUL.fullmatch(texts.levels[at].as_py()) for at in numbers.strays):
+        return True
     return bool(n_numbers > n_strays and n_strays <= max(2, n_numbers / 4))
 
 
@@ -128,6 +133,8 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         point, comma = _readings(tidy(cell))
         if (point is None) != (comma is None):
             votes["," if point is None else "."] += 1
+            if abs(votes["."] - votes[","]) == _CLEAR_LEAD:
+                break
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None
 
 
@@ -165,15 +172,15 @@ def _parse_plain(levels: pa.Array, numbers: Numbers) -> NDArray[np.intp]:
     return np.flatnonzero(np.isnan(numbers.values))
 
 
-def _without_markers(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _without_markers(cells: pa.Array) -> pa.Array:
     return pc.if_else(pc.is_in(cells, _COMMON_MARKERS), _NULL, cells)
 
 
 _TO_FLOAT = pc.CastOptions.unsafe(pa.float64())
 
 
-def _cast(cells: pa.ChunkedArray) -> Floats | None:
+def _cast(cells: pa.Array) -> Floats | None:
     try:
-        return pc.call_function("cast", [cells], _TO_FLOAT).to_numpy()
+        return np.asarray(pc.call_function("cast", [cells], _TO_FLOAT))
     except pa.ArrowInvalid:
         return None

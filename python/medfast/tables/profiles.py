@@ -115,6 +115,8 @@ def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[
         return "date", ""
     if not column.is_whole:
         return "numeric", ""
+    if identifiers.numbers_records(name, column.n_distinct, column.n_filled):
+        return "identifier", "by its name"
     is_unique = column.n_distinct == len(column.values)
     if 3 * column.n_distinct > column.n_filled and identifiers.is_row_counter(
         name, whole, is_first

@@ -70,7 +70,7 @@ def read_table(path: Source, *, sheet: str | None = None, missing: Missing = Non
     """
     findings: list[Finding] = []
     raw = read_whole(path, findings, sheet=sheet)
-    table = parse_table(raw, missing_codes(missing, raw.cells.column_names), findings)
+    table = parse_table(raw, missing_codes(missing, raw.names), findings)
     n_rows = len(raw.places)
     del raw
     table = dict(zip(table, map_columns(_whole, [*table.values()], n_rows), strict=True))
@@ -95,10 +95,10 @@ def read_whole(
     for chunk in read_chunks(source, findings, sheet=sheet, wanted=wanted):
         chunks.append(chunk)
         n_rows += len(chunk.places)
-        n_cells = max(n_rows, chunk.n_rows_in_file) * chunk.cells.num_columns
+        n_cells = max(n_rows, chunk.n_rows_in_file) * len(chunk.columns)
         check_limit(n_cells, limits.MAX_CELLS, "cells")
         if len(chunks) > 1:
-            n_bytes += chunk.cells.get_total_buffer_size()
+            n_bytes += sum(cells.nbytes for cells in chunk.columns.values())
             check_limit(n_bytes, 2 * limits.MAX_FILE_BYTES, "bytes of cells")
     if not len((raw := join(chunks).without_empty_rows()).places):
         raise InputError("the table has no rows")

@@ -5,16 +5,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
 from medfast.errors import InputError
 from medfast.tables.cells import ColumnParser, Values
 from medfast.tables.cohort import Finding
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.raw import RawTable
-from medfast.tables.texts import Texts
-from medfast.tables.threads import map_columns
+from medfast.tables.raw import RawTable, is_null
+from medfast.tables.texts import TEXT, Texts
+from medfast.tables.threads import LONG_COLUMN, map_columns
 
 _STR = pd.StringDtype("pyarrow", np.nan)
 
@@ -34,8 +34,8 @@ def parse_table(
     """
     names = [
         name
-        for position, name in enumerate(raw.cells.column_names, 1)
-        if name != str(position) or raw.cells.column(name).null_count < len(raw.places)
+        for position, name in enumerate(raw.columns, 1)
+        if name != str(position) or not is_null(raw.columns[name]).all()
     ]
 
     def parse(name: str) -> tuple[Values, list[Finding]]:
@@ -67,11 +67,11 @@ def to_frame(table: Table, n_rows: int, categorical: Collection[str] = ()) -> pd
             plain[at] = values
     for at, text in zip(plain, map_columns(Texts.to_arrow, [*plain.values()], n_rows), strict=True):
         blocks.append((pd.arrays.ArrowStringArray(text, dtype=_STR), np.array([at])))
-    blocks += [(_stacked([*same.values()]), np.array([*same])) for same in arrays.values()]
-    return create_dataframe_from_blocks(blocks, pd.RangeIndex(n_rows), pd.Index([*table], "str"))
-
-
-def _stacked(columns: list[NDArray[Any]]) -> NDArray[Any]:
-    block = np.empty((len(columns), len(columns[0])), columns[0].dtype)
-    map_columns(lambda at: np.copyto(block[at], columns[at]), range(len(block)), block.shape[1])
-    return block
+    for same in arrays.values():
+        if n_rows < LONG_COLUMN:
+            blocks.append((np.array([*same.values()]), np.array([*same])))
+        else:  # copied only if the memory is the caller's or Arrow's
+            for at, values in same.items():
+                blocks.append((np.require(values, None, ["O", "W"])[None], np.array([at])))
+    names = pd.arrays.ArrowStringArray(pa.array([*table], TEXT), dtype=_STR)
+    return create_dataframe_from_blocks(blocks, pd.RangeIndex(n_rows), pd.Index(names, copy=False))

@@ -3,6 +3,7 @@
 import functools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast import _core
 from medfast.tables.limits import MAX_CATEGORIES
 from medfast.tables.wording import number_text
 
@@ -48,6 +50,10 @@ MISSING = frozenset(
 #: Missing too, unless the column also has "+".
 DASH = "-"
 
+TEXT = pa.large_string()
+#: Each code replaced by its entry in a list of places; -1 stays.
+recode = _core.fields_recode
+
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]*)?")
 _GENOTYPE = re.compile(r"([A-Z])(?!\1)(?i:\1)")
@@ -58,6 +64,7 @@ class Texts:
     """A column of text: its distinct values, and each row's place among them or -1."""
 
     codes: NDArray[np.int32]
+    #: Of type large_string.
     levels: pa.Array
 
     def __getitem__(self, rows: NDArray[np.bool_] | slice) -> "Texts":
@@ -70,14 +77,21 @@ class Texts:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def nbytes(self) -> int:
+        """The memory that the column takes."""
+        return self.codes.nbytes + self.levels.get_total_buffer_size()
+
     def counts(self) -> NDArray[np.intp]:
         """The number of rows at each level."""
         return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
 
     def to_arrow(self) -> pa.Array:
         """Each row's text, or null."""
-        places = pa.array(self.codes, mask=absent if (absent := self.codes < 0).any() else None)
-        return self.levels.take(places)
+        _, offsets, text = self.levels.buffers()
+        starts = np.frombuffer(offsets, np.int64, len(self.levels) + 1, 8 * self.levels.offset)
+        *buffers, n_missing = _core.fields_spell(self.codes, starts, text, pa.allocate_buffer)
+        return pa.Array.from_buffers(TEXT, len(self), buffers, n_missing)
 
     def to_categorical(self) -> pd.Categorical:
         """The column as pandas keeps categories."""
@@ -101,27 +115,27 @@ def tidy(text: str) -> str:
 @functools.lru_cache(maxsize=1024)  # wide tables repeat their levels
 def key(text: str) -> str:
     """What the spellings of one value share: "Yes", " yes." and "YES", or "1.0" and "1"."""
-    text = unicodedata.normalize("NFKC", tidy(text)).casefold()
+    text = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("’", "'")
     if _NUMBER.fullmatch(text):
         return number_text(float(text))
     return text.rstrip(".") or text[:1]
 
 
-def recode(
-    codes: NDArray[np.int32], places: Sequence[int] | NDArray[np.integer]
-) -> NDArray[np.int32]:
-    """Each code replaced by its entry in `places`; -1 stays."""
-    return np.concatenate([places, [-1]]).astype(np.int32).take(codes)
-
-
 def encode(cells: pa.Array | pa.ChunkedArray) -> Texts:
     """The cells by their exact text, with levels in the order in which they appear."""
-    cells = cells if pa.types.is_string(cells.type) else cells.cast(pa.large_string())
-    encoded = cells.dictionary_encode()
+    encoded = (cells if cells.type == TEXT else cells.cast(TEXT)).dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
     codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
     return Texts(codes.to_numpy(), encoded.dictionary)
+
+
+def concatenate(parts: Sequence[Texts]) -> Texts:
+    """The rows of all parts, with each level once."""
+    united = encode(pa.concat_arrays([part.levels for part in parts]))
+    places = np.split(united.codes, np.cumsum([len(part.levels) for part in parts]))
+    codes = [recode(part.codes, at) for part, at in zip(parts, places, strict=False)]
+    return Texts(np.concatenate(codes), united.levels)
 
 
 def missing_keys(levels: Collection[str], codes: Collection[str]) -> frozenset[str]:
@@ -133,25 +147,35 @@ def merge_spellings(texts: Texts, codes: Collection[str]) -> tuple[Texts, list[l
     """Sorted categories under their commonest spelling, and the spellings that were merged."""
     if len(texts.levels) > 10 * MAX_CATEGORIES:
         return _trimmed(texts, MISSING.union(codes, [DASH])), []
-    levels = [tidy(level) for level in texts.levels.to_pylist()]
+    levels, keys, places, merged = _categories(tuple(texts.levels.to_pylist()), tuple(codes))
+    spellings: dict[str, list[str]] = {}
+    if len({level for level, place in zip(levels, places, strict=True) if place >= 0}) > len(
+        merged
+    ):
+        counts: Counter[tuple[str, str]] = Counter()
+        for at, count in enumerate(texts.counts().tolist()):
+            counts[levels[at], keys[at]] += count * (places[at] >= 0)
+        for level, name in sorted(+counts, key=lambda pair: (-counts[pair], pair)):
+            spellings.setdefault(name, []).append(level)
+        merged = pa.array([spellings[name][0] for name in sorted(spellings)], TEXT)
+    several = [spelled for spelled in spellings.values() if len(spelled) > 1]
+    return Texts(recode(texts.codes, places), merged), several
+
+
+@functools.lru_cache(maxsize=64)  # wide tables repeat their levels
+def _categories(
+    texts: tuple[str, ...], codes: tuple[str, ...]
+) -> tuple[list[str], list[str], list[int], pa.Array]:
+    """Each text tidied, its key and its category or -1; and a spelling of each category."""
+    levels = [*map(tidy, texts)]
     missing = missing_keys(levels, codes)
-    keys = [key(level) for level in levels]
-    if all(len(level) <= 3 for level in levels) and any(map(_GENOTYPE.fullmatch, levels)):
+    keys = [*map(key, levels)]
+    if any(map(_GENOTYPE.fullmatch, levels)) and max(map(len, levels)) <= 3:
         keys = [k if k in missing else level for k, level in zip(keys, levels, strict=True)]
-    spellings: dict[str, dict[str, None]] = {}
-    counts = dict.fromkeys(levels, 0)
-    for level, count in zip(levels, texts.counts().tolist(), strict=True):
-        counts[level] += count
-    for at in sorted(range(len(levels)), key=lambda at: (-counts[levels[at]], levels[at])):
-        if counts[levels[at]] and keys[at] not in missing:
-            spellings.setdefault(keys[at], {})[levels[at]] = None
-    names = {k: next(iter(spelled)) for k, spelled in spellings.items()}
+    names = {k: level for k, level in zip(keys, levels, strict=True) if k not in missing}
     order = {k: place for place, k in enumerate(sorted(names))}
-    merged = Texts(
-        recode(texts.codes, [order.get(k, -1) for k in keys]),
-        pa.array([names[k] for k in order], pa.large_string()),
-    )
-    return merged, [list(spelled) for spelled in spellings.values() if len(spelled) > 1]
+    places = [order.get(k, -1) for k in keys]
+    return levels, keys, places, pa.array([names[k] for k in order], TEXT)
 
 
 def _trimmed(texts: Texts, missing: Collection[str]) -> Texts:

@@ -1,110 +1,121 @@
-"""Measuring a zipped workbook before it is opened.
+"""Measuring a workbook before it is opened.
 
 Calamine holds each sheet as a full rectangle with a copy of each text, and aborts the process when
 memory runs out. One far cell, or one repeat count, can make a small file do that.
 """
 
-import functools
+import os
+import struct
 import zipfile
-from xml.parsers import expat
+from collections.abc import Iterator
+from typing import BinaryIO, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
+from medfast import _core
 from medfast.errors import InputError
 from medfast.tables import limits
 from medfast.tables.limits import check_limit
 
+#: A sheet's last row and column that hold a value, and the number of cells that do.
+Size: TypeAlias = tuple[float, float, float]
 
-def check_unpacked_size(archive: zipfile.ZipFile) -> None:
-    """Refuse an xlsx or ods file whose bytes, cells or text pass the limits."""
+#: What calamine takes for a cell of the rectangle. It first lists the values, in a growing vector.
+_CELL_BYTES = 32
+_START_OF_SHEET, _RUN_OF_NUMBERS = 0x809, 0xBD
+#: The records of an xls file that give one cell a value. Each starts with its row and column.
+_CELLS = {0x6, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
+_TWO_NUMBERS = struct.Struct("<HH").unpack_from
+
+
+def check_workbook(file: BinaryIO) -> bool:
+    """Refuse a workbook whose bytes, cells or text pass the limits. Can it have merged cells?"""
+    if file.read(2) == b"PK":
+        sheets, n_bytes, may_be_merged = _core.sheets_measure(_members(zipfile.ZipFile(file)))
+        _check_bytes(n_bytes)
+    else:
+        _check_bytes(n_bytes := file.seek(0, os.SEEK_END))
+        file.seek(0)
+        sheets = [sheet for stream in _old_streams(file.read()) for sheet in _old_sheets(stream)]
+        may_be_merged = True
+    n_cells = sum(n_rows * n_columns for n_rows, n_columns, _ in sheets)
+    n_values = sum(n_filled for *_, n_filled in sheets)
+    if n_cells > max(limits.MAX_SPARSE_CELLS, 100 * n_values):
+        n_rows, n_columns, n_filled = max(sheets, key=lambda size: size[0] * size[1])
+        raise InputError(
+            f"too large: a sheet with {n_filled:,.0f} values reaches to row {n_rows:,.0f} and "
+            f"column {n_columns:,.0f}. Delete the cells that lie far from the table."
+        )
+    check_limit(int(n_cells), limits.MAX_WORKBOOK_CELLS, "cells in the sheets' ranges")
+    # Asking for the memory here turns an abort into a MemoryError. None of it is touched.
+    np.empty(int(_CELL_BYTES * (n_cells + 3 * min(n_values, n_cells)) + n_bytes), np.uint8)
+    return may_be_merged
+
+
+def _check_bytes(n_bytes: float) -> None:
+    check_limit(int(n_bytes), limits.MAX_WORKBOOK_BYTES, "bytes when the workbook is unpacked")
+
+
+def _members(archive: zipfile.ZipFile) -> Iterator[bytes]:
+    """The XML of an xlsx or ods file, with the shared strings first."""
     members = archive.infolist()
     _check_bytes(sum(member.file_size for member in members))
     if "xl/workbook.bin" in archive.namelist():
         raise InputError("binary workbooks are not read. Save the table as xlsx.")
-    meter = _Meter()
-    for member in sorted(
-        members, key=lambda member: "sharedstrings" not in member.filename.lower()
-    ):
+    for member in sorted(members, key=lambda m: "sharedstrings" not in m.filename.lower()):
+        member.file_size += 1  # so that more than was stated fails the checksum
         with archive.open(member) as part:
-            # Old drawings are seldom well formed, and are never read.
-            is_xml = part.read(64).lstrip(b"\xef\xbb\xbf \t\r\n")[:1] == b"<"
-            is_xml &= not member.filename.endswith((".vml", ".svg"))
-            part.seek(0)
-            parser = expat.ParserCreate()
-            parser.buffer_text = True
-            parser.StartElementHandler, parser.CharacterDataHandler = meter.start, meter.text
-            # Reading to the end also proves the stated size, through the checksum.
-            while data := part.read(2**20):
-                if is_xml:
-                    parser.Parse(data)
-                    meter.check()
+            content = part.read(member.file_size)
+        if len(content) == member.file_size:
+            raise zipfile.BadZipFile("a part is longer than it says")
+        if content[:64].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+            yield content
 
 
-def _check_bytes(n_bytes: int) -> None:
-    check_limit(n_bytes, limits.MAX_WORKBOOK_BYTES, "bytes when the workbook is unpacked")
+def _old_streams(content: bytes) -> Iterator[bytes]:
+    """The workbook in an xls file, which is a small file system ([MS-CFB])."""
+    shift, directory, small_table, more = struct.unpack_from("<30xH16xI8xI4xI", content)
+    if shift not in (9, 12):
+        raise ValueError("its sectors have an unknown size")
+    padded = content + bytes(-len(content) % 2**shift)
+    sectors = np.frombuffer(padded, "<u4").reshape(-1, 2**shift // 4)[1:]
+    places = np.frombuffer(content, "<u4", 109, 76).tolist()
+    places += sectors[_chain(more, sectors[:, -1]), :-1].ravel().tolist()
+    table = sectors[[at for at in places[: len(sectors)] if at < len(sectors)]].ravel()
+    entries = [*struct.iter_unpack("<64s52xII4x", sectors[_chain(directory, table)].tobytes())]
+    for name, start, size in entries:
+        if name.decode("utf-16-le", "replace").partition("\0")[0].lower() in ("workbook", "book"):
+            source, links = sectors, table
+            if size < 4096:  # a short stream lies in small sectors, within the first entry's
+                source = sectors[_chain(entries[0][1], table)].reshape(-1, 16)
+                links = sectors[_chain(small_table, table)].ravel()
+            yield source[_chain(start, links)].tobytes()[:size]
 
 
-class _Meter:
-    """Follows the cells of both formats through their XML."""
-
-    def __init__(self) -> None:
-        self.shared_lengths: list[int] = []
-        self.n_bytes = self.n_earlier_cells = 0
-        self.row = self.column = self.n_rows = self.n_columns = 0
-        self.row_repeats = self.repeats = 1
-        #: What the text that comes next is: "shared", "index" into the shared ones, or a cell's.
-        self.mode = ""
-
-    def start(self, name: str, attributes: dict[str, str]) -> None:
-        tag = name.rpartition(":")[2]
-        if tag == "c":
-            letters = (place := attributes.get("r", "")).rstrip("0123456789")
-            self.column = _column_number(letters) if place else self.column + 1
-            self.row = int(place[len(letters) :]) if place else self.row
-            self.mode = "index" if attributes.get("t") == "s" else ""
-        elif tag in ("v", "is", "p"):
-            self._fill()
-        elif tag == "row":
-            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
-        elif tag == "table-row":
-            self.row_repeats = abs(int(attributes.get("table:number-rows-repeated", 1)))
-            self.row, self.column = self.row + self.row_repeats, 0
-        elif tag in ("table-cell", "covered-table-cell"):
-            repeats = abs(int(attributes.get("table:number-columns-repeated", 1)))
-            self.column, self.repeats = self.column + repeats, repeats * self.row_repeats
-            self.n_bytes += self.repeats * len(attributes.get("office:string-value", ""))
-            if any(
-                attribute.endswith(("value", "value-type", "formula")) for attribute in attributes
-            ):
-                self._fill()
-        elif tag == "s":
-            self.n_bytes += self.repeats * abs(int(attributes.get("text:c", 1)))
-        elif tag == "si":
-            self.shared_lengths.append(0)
-            self.mode = "shared"
-        elif tag in ("worksheet", "table"):
-            self.n_earlier_cells += self.n_rows * self.n_columns
-            self.row = self.n_rows = self.n_columns = 0
-            self.mode = ""
-
-    def text(self, text: str) -> None:
-        if self.mode == "shared":
-            self.shared_lengths[-1] += len(text)
-        elif self.mode == "index" and text.isdecimal() and int(text) < len(self.shared_lengths):
-            self.n_bytes += self.shared_lengths[int(text)]
-        else:
-            self.n_bytes += self.repeats * len(text)
-
-    def check(self) -> None:
-        n_cells = self.n_earlier_cells + self.n_rows * self.n_columns
-        check_limit(n_cells, limits.MAX_WORKBOOK_CELLS, "cells in the sheets' ranges")
-        _check_bytes(self.n_bytes)
-
-    def _fill(self) -> None:
-        if self.row > self.n_rows:
-            self.n_rows = self.row
-        if self.column > self.n_columns:
-            self.n_columns = self.column
+def _chain(at: int, links: NDArray[np.uint32]) -> list[int]:
+    chain: list[int] = []
+    while at < len(links):
+        if len(chain) > len(links):
+            raise ValueError("its sectors form a loop")
+        chain.append(at)
+        at = links.item(at)
+    return chain
 
 
-@functools.lru_cache(maxsize=2**14)
-def _column_number(letters: str) -> int:
-    return sum((ord(letter) % 32) * 26**at for at, letter in enumerate(reversed(letters[-8:])))
+def _old_sheets(stream: bytes) -> Iterator[Size]:
+    """The sheets among the records of an xls workbook ([MS-XLS])."""
+    at = last_row = last_column = n_filled = 0
+    while at + 8 <= len(stream):
+        kind, length = _TWO_NUMBERS(stream, at)
+        if kind in _CELLS or kind == _RUN_OF_NUMBERS:
+            row, column = _TWO_NUMBERS(stream, at + 4)
+            count = length // 6 - 1 if kind == _RUN_OF_NUMBERS else 1
+            n_filled += count
+            last_row = row if row > last_row else last_row
+            last_column = column + count if column + count > last_column else last_column
+        elif kind == _START_OF_SHEET:
+            yield last_row + 1, last_column, n_filled
+            last_row = last_column = n_filled = 0
+        at += 4 + length
+    yield last_row + 1, last_column, n_filled
