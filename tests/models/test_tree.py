@@ -176,3 +176,10 @@ def test_damaged_nodes_are_refused(name, value):
         setattr(tree, name, damaged)
         with pytest.raises(ValueError, match="do not fit"):
             tree.predict(X)
+
+
+def test_a_target_with_a_class_for_each_row_is_refused_before_its_counts_are_made():
+    ids = np.arange(32_000)
+    tree = DecisionTreeClassifier(categorical_features=[0])
+    with pytest.raises(ValueError, match="nodes times its classes must be at most a billion"):
+        tree.fit(ids[:, None], ids)

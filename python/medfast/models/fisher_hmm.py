@@ -183,7 +183,8 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
             steps = np.arange(n_steps).repeat(width)
             model = self._new_model(len(steps), n_steps, seed)
             own_symbols = steps[:, None] == np.arange(2 * n_steps) // 2
-            model.set_params(init_params="e", emissionprob_prior=1 + self.smoothing * own_symbols)
+            model.init_params = "e"
+            model.emissionprob_prior = np.where(own_symbols, model.emissionprob_prior, 1)
             model.startprob_ = (steps == 0) / width
             model.transmat_ = ((steps[:, None] + 1) % n_steps == steps) / width
             if width == 1:

@@ -1,0 +1,95 @@
+"""No argument crashes or hangs the interpreter. The calls run in a process with capped memory."""
+
+import inspect
+import signal
+import subprocess
+import sys
+import time
+import warnings
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import medfast
+from tests.estimators import ESTIMATORS, answers, configured, noisy_table
+
+HUGE = [10**9, 2**63, 1e308, np.inf, (10**5, 10**5)]
+VALUES = [*HUGE, 0, -1, 1e-320, np.nan, None, "text", [], object()]
+X, y = noisy_table(30, 4)
+
+
+def fit_and_answer(estimator, X=X, y=y, **parameters):
+    return answers(configured(estimator, **parameters).fit(X, y), X)
+
+
+def calls():
+    """Each function under test, with the names of its arguments."""
+    for name, estimator in ESTIMATORS.items():
+        quick = configured(estimator, random_state=0, max_iter=3, n_iter=3)
+        yield name, partial(fit_and_answer, quick), ["X", "y", *quick.get_params()]
+    search = medfast.PSOSearchCV(
+        medfast.SVMClassifier(), {"C": (1, 9)}, n_particles=2, max_iter=1, cv=2
+    )
+    # A huge n_jobs would really ask for that many processes.
+    yield (
+        "search",
+        partial(fit_and_answer, search),
+        search.get_params(deep=False).keys() - {"n_jobs"},
+    )
+    hmm = medfast.GaussianHMM(2, random_state=0).fit(X)
+    for call in (
+        partial(hmm.sample),
+        partial(hmm.decode, X=X),
+        partial(medfast.GaussianHMM(2).fit, X=X),
+        partial(medfast.KNNClassifier().fit(X, y).kneighbors, X=X),
+        partial(medfast.minimize_pso, fun=np.sum, bounds=[(0, 1)], max_iter=3),
+    ):
+        yield call.func.__name__, call, inspect.signature(call).parameters
+
+
+def attempt(call):
+    """A call may refuse, run out of memory, or be long, if it then answers Ctrl-C."""
+    signal.setitimer(signal.ITIMER_PROF, 0.03)
+    try:
+        found = call()
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    except (ValueError, TypeError, MemoryError, KeyboardInterrupt):
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    else:
+        assert not isinstance(found, np.ndarray) or np.isfinite(found).all()
+
+
+def try_every_argument():
+    import resource
+
+    warnings.simplefilter("ignore")
+    cases = list(calls())
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
+    used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, -1))
+    resource.setrlimit(resource.RLIMIT_CPU, (120, -1))
+    for name, call, arguments in cases:
+        for argument in arguments:
+            for value in VALUES:
+                print(name, argument, value, flush=True)
+                start = time.thread_time()
+                attempt(partial(call, **{argument: value}))
+                assert time.thread_time() - start < 2
+    print("done")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
+def test_a_wild_argument_is_refused_or_gives_finite_answers():
+    run = subprocess.run(
+        [sys.executable, "-m", "tests.test_wild_arguments"],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
+    assert run.stdout.splitlines()[-1:] == ["done"], run.stderr[-2000:]
+
+
+if __name__ == "__main__":
+    try_every_argument()
