@@ -241,6 +241,9 @@ def network_outputs(
 ) -> NDArray[np.float64]: ...
 
 # bindings/softmax.cpp
+def linear_scores(
+    rows: ArrayLike, weights: ArrayLike, biases: ArrayLike
+) -> NDArray[np.float64]: ...
 def softmax(scores: ArrayLike, n_threads: int | None = 1) -> NDArray[np.float64]: ...
 
 # bindings/soft_set.cpp

@@ -45,9 +45,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class of each row."""
-        shares = self.predict_proba(X)
+        return self._best_classes(self.predict_proba(X))
+
+    def _best_classes(self, scores: Floats) -> NDArray[Any]:
         # NumPy's argmax is slow along such short rows.
-        best = shares[:, 1] > shares[:, 0] if shares.shape[1] == 2 else shares.argmax(axis=1)
+        best = scores[:, 1] > scores[:, 0] if scores.shape[1] == 2 else scores.argmax(axis=1)
         return self.classes_.take(best)
 
     def __getstate__(self) -> dict[str, Any]:

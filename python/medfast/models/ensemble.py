@@ -4,9 +4,8 @@ A frozen model gives the same probabilities, can be saved without pickle, and no
 the version of scikit-learn that fitted it.
 """
 
-from collections.abc import Sequence
-from itertools import chain
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Iterable
+from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from medfast import _core
 from medfast.models.base import Classifier
 from medfast.models.columns import category_array
-from medfast.models.network_base import Neurons
+from medfast.models.sklearn_trees import BinaryTree, boosting_trees, forest_trees, joined
 from medfast.models.tree import TreeModel
 from medfast.models.validation import Codes, Floats, check_rows, check_threads
 
@@ -36,20 +35,6 @@ class Frozen(Classifier):
         self.n_features_in_ = int(model.n_features_in_)
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_.copy()
-
-
-class BinaryTree(NamedTuple):
-    """One of scikit-learn's trees, in which a child comes after its parent."""
-
-    inner: NDArray[np.bool_]
-    left: NDArray[Any]
-    right: NDArray[Any]
-    missing_go_left: NDArray[Any]
-    feature: NDArray[Any]
-    threshold: Floats
-    values: Floats
-    # For each categorical node, the codes that do not go where missing values do.
-    branches: dict[int, NDArray[Any]]
 
 
 class FrozenTrees(Frozen, TreeModel):
@@ -73,13 +58,9 @@ class FrozenTrees(Frozen, TreeModel):
         rows, threads = self._encode(X), check_threads(self.n_threads)
         return _core.tree_sums(self._nodes(), self.roots_, self.values_, rows, n_outputs, threads)
 
-    def _set_trees(self, trees: Sequence[BinaryTree]) -> None:
-        roots = np.cumsum([0, *(len(tree.inner) for tree in trees[:-1])])
-        parts = [_renumbered(tree, root) for tree, root in zip(trees, roots, strict=True)]
-        *nodes, self.values_ = map(np.concatenate, zip(*parts, strict=True))
-        nodes[4] = np.append(0, nodes[4].cumsum())  # from branches per node to where they start
-        self._set_nodes([a if a.dtype.kind == "f" else a.astype(np.int32) for a in nodes])
-        self.roots_ = roots.astype(np.int32)
+    def _set_trees(self, trees: Iterable[BinaryTree]) -> None:
+        nodes, self.roots_, self.values_ = joined(list(trees))
+        self._set_nodes(nodes)
 
 
 class FrozenForest(FrozenTrees):
@@ -111,14 +92,17 @@ class FrozenLogistic(Frozen):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's probability, rows × classes, in the order of `classes_`."""
+        return _core.softmax(self._scores(X), None)
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The most probable class of each row."""
+        return self._best_classes(self._scores(X))
+
+    def _scores(self, X: ArrayLike) -> Floats:
         rows, weights, biases = check_rows(self, X, scan=False), self.coef_, self.intercept_
         if len(weights) == 1:  # the log odds of the second class, beside 0 for the first
             weights, biases = np.concatenate([0 * weights, weights]), np.append(0, biases)
-        # This is a net without hidden layers.
-        neurons = Neurons(_core.NetworkActivation.relu, _core.NetworkLoss.cross_entropy)
-        return _core.network_outputs(
-            rows, [], len(self.classes_), neurons, [weights.T], [biases], None
-        )
+        return _core.linear_scores(rows, weights, biases)
 
 
 def freeze(model: Any) -> Frozen:
@@ -165,21 +149,7 @@ def _freeze_forest(model: Any) -> FrozenForest:
     frozen = FrozenForest()
     frozen._copy_header(model)
     frozen.is_categorical_, frozen.categories_ = np.zeros(model.n_features_in_, dtype=bool), []
-    frozen._set_trees(
-        [
-            BinaryTree(
-                tree.children_left >= 0,
-                tree.children_left,
-                tree.children_right,
-                tree.missing_go_to_left,
-                tree.feature,
-                _float64_cuts(tree.threshold),
-                tree.value[:, 0],
-                {},
-            )
-            for tree in (estimator.tree_ for estimator in model.estimators_)
-        ]
-    )
+    frozen._set_trees(forest_trees(model))
     return frozen
 
 
@@ -192,61 +162,5 @@ def _freeze_boosting(model: Any) -> FrozenBoosting:
         frozen.is_categorical_ = model.is_categorical_.copy()
         for values in model._preprocessor.named_transformers_["encoder"].categories_:
             frozen.categories_.append(category_array(values[~pd.isna(values)].tolist()))
-    # Its trees see the categorical columns first.
-    columns = np.argsort(~frozen.is_categorical_, kind="stable")
-
-    trees = []
-    for predictor in chain.from_iterable(model._predictors):
-        nodes, branches = predictor.nodes, {}
-        inner = nodes["is_leaf"] == 0
-        for node in (inner & (nodes["is_categorical"] != 0)).nonzero()[0]:
-            codes = np.arange(len(frozen.categories_[nodes["feature_idx"][node]]))
-            left_bits = predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]]
-            go_left = left_bits[codes // 32] >> (codes % 32) & 1
-            branches[int(node)] = codes[go_left != nodes["missing_go_to_left"][node]]
-        trees.append(
-            BinaryTree(
-                inner,
-                nodes["left"],
-                nodes["right"],
-                nodes["missing_go_to_left"],
-                columns[nodes["feature_idx"]],
-                np.where(nodes["is_categorical"], np.nan, nodes["num_threshold"]),
-                nodes["value"][:, None],
-                branches,
-            )
-        )
-    frozen._set_trees(trees)
+    frozen._set_trees(boosting_trees(model, frozen.is_categorical_, frozen._category_counts()))
     return frozen
-
-
-def _float64_cuts(cuts: Floats) -> Floats:
-    """The cuts that float64 values pass just when their float32 roundings pass the given ones."""
-    with np.errstate(over="ignore"):
-        below = cuts.astype(np.float32)
-        below = np.where(below > cuts, np.nextafter(below, np.float32(-np.inf)), below)
-        halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2
-        return np.where(
-            halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf)
-        )
-
-
-def _renumbered(tree: BinaryTree, root: int) -> list[NDArray[Any]]:
-    """The node arrays and values, with siblings side by side and a count for each branch start."""
-    inner = tree.inner.nonzero()[0]
-    order = np.append(0, np.column_stack([tree.left[inner], tree.right[inner]]))
-    first = np.where(tree.inner, root + 2 * tree.inner.cumsum() - 1, -1)
-    missing_go_right = tree.inner & (tree.missing_go_left == 0)
-    n_branches = np.zeros(len(first), dtype=np.int32)
-    n_branches[list(tree.branches)] = [len(codes) for codes in tree.branches.values()]
-    categorical = order[n_branches[order] > 0]
-    return [
-        np.where(tree.inner, tree.feature, -1)[order],
-        np.where(tree.inner, tree.threshold, np.nan)[order],
-        first[order],
-        (first + missing_go_right)[order],
-        n_branches[order],
-        np.concatenate([n_branches[:0], *(tree.branches[node] for node in categorical)]),
-        (first + ~missing_go_right)[categorical].repeat(n_branches[categorical]),
-        tree.values[order],
-    ]
