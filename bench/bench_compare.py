@@ -1,40 +1,22 @@
-"""A whole study: five folds of knn, naive-bayes, tree, mlp and svm, beside logistic and majority.
+"""A whole study.
 
-The scikit-learn script tunes on one inner split over grids of the same size, with a process per
+Five folds of knn, naive-bayes, tree, mlp and svm, beside logistic and majority. The scikit-learn
+script tunes on one inner split of the same rows over grids of the same size, with a process per
 core. It is spared the rest of what `compare` does: the checks for leaks, calibration and all
-intervals. The 100k cell leaves out the SVM, which would keep that script busy for many minutes;
-the 10k cell has it.
+intervals. The 100k cell is run once.
 """
 
 import pandas as pd
 import pytest
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import (
-    GridSearchCV,
-    StratifiedKFold,
-    StratifiedShuffleSplit,
-    cross_val_predict,
-)
-from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
 
 import medfast
+from bench import scripts
 from bench.data import ctg, synthetic
 
-cell = pytest.mark.parametrize("cell", ["ctg", "10k", "100k"])
 
-
-def table(cell):
-    models = ["knn", "naive-bayes", "tree", "mlp"]
-    if cell == "100k":
-        return *synthetic(100_000, 21), models
-    return *(ctg() if cell == "ctg" else synthetic(10_000, 21)), [*models, "svm"]
+@pytest.fixture(params=["ctg", "100k"])
+def table(request):
+    return ctg() if request.param == "ctg" else synthetic(100_000, 21)
 
 
 def check(accuracies):
@@ -42,53 +24,28 @@ def check(accuracies):
     assert min(accuracies.values()) > 0.45
 
 
-@cell
-def test_medfast(measure, cell):
-    X, y, models = table(cell)
-    frame = pd.DataFrame(X).add_prefix("x").assign(label=y)
+@pytest.fixture
+def measure_study(measure, benchmark, table):
+    def measure_study(run):
+        if len(table[1]) < 10_000:
+            return measure(run, check=check)
+        benchmark.extra_info.update(target=5, peer=True)
+        check(benchmark.pedantic(run))
+
+    return measure_study
+
+
+def test_medfast(measure_study, table):
+    frame = pd.DataFrame(table[0]).add_prefix("x").assign(label=table[1])
 
     def run():
-        study = medfast.compare(frame, "label", models=models)
+        study = medfast.compare(frame, "label", models=scripts.MODELS)
         assert not study.unfinished
         return study.to_frame()["accuracy"].to_dict()
 
-    measure(run, check=check)
+    measure_study(run)
 
 
-@cell
 @pytest.mark.target(5)
-def test_sklearn(measure, benchmark, cell):
-    X, y, models = table(cell)
-    is_large = len(X) > 10_000
-    sizes = {"train_size": 20_000, "test_size": 5000} if is_large else {"test_size": 1 / 3}
-    inner = StratifiedShuffleSplit(1, **sizes, random_state=0)
-
-    def tuned(estimator, grid):
-        return GridSearchCV(estimator, grid, cv=inner)
-
-    ks = {"n_neighbors": [1, 3, 5, 9, 15, 25, 45], "p": [2] if is_large else [1, 2]}
-    leaves = {"min_samples_leaf": [round(factor * len(X) ** 0.5) for factor in (0.15, 0.4, 1)]}
-    costs = [{"C": [cost], "gamma": [width / 21]} for cost, width in ((1, 1), (5, 0.2), (20, 1))]
-    mlp = MLPClassifier(64, learning_rate_init=0.01, max_iter=9 if is_large else 60)
-    estimators = {
-        "majority": DummyClassifier(),
-        "logistic": LogisticRegression(solver="newton-cholesky"),
-        "knn": tuned(KNeighborsClassifier(weights="distance"), ks),
-        "naive-bayes": GaussianNB(),
-        "tree": tuned(DecisionTreeClassifier(criterion="entropy"), leaves),
-        "mlp": mlp if is_large else tuned(mlp, {"alpha": [0.01, 0.5]}),
-        "svm": tuned(SVC(), costs),
-    }
-
-    def run():
-        folds, accuracies = StratifiedKFold(5, shuffle=True, random_state=0), {}
-        for name in ("majority", "logistic", *models):
-            pipeline = make_pipeline(StandardScaler(), estimators[name])
-            accuracies[name] = (cross_val_predict(pipeline, X, y, cv=folds, n_jobs=-1) == y).mean()
-        return accuracies
-
-    if cell != "ctg":  # too long to run twice
-        benchmark.extra_info.update(target=5, peer=True)
-        check(benchmark.pedantic(run))
-    else:
-        measure(run, check=check)
+def test_sklearn(measure_study, table):
+    measure_study(lambda: scripts.accuracies(*table))

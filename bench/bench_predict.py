@@ -1,4 +1,7 @@
-"""Predicting a CSV file to a CSV file, beside pandas reading it and writing as many columns."""
+"""Predicting a file.
+
+From CSV to CSV, beside pandas reading the file and writing as many columns.
+"""
 
 import numpy as np
 import pandas as pd
