@@ -41,6 +41,9 @@ class ModelSpec:
         "calibrated" ones always are, and so are "margins", which are decision values.
     slow
         Whether to tune on fewer rows.
+    takes_turns
+        Whether its folds alternate with those of other such models. scikit-learn's ensembles hold
+        the GIL for much of a fit, so they run best beside a long native fit.
     while_tuning
         Settings that make the fits of tuning cheaper.
     max_rows, max_columns, max_classes
@@ -53,6 +56,7 @@ class ModelSpec:
     inputs: Inputs = "scaled"
     scores: Literal["probabilities", "likelihood", "calibrated", "margins"] = "probabilities"
     slow: bool = False
+    takes_turns: bool = False
     while_tuning: Settings = field(default_factory=dict)
     sweep: Sweep | None = None
     fitter: Callable[[Any, Floats, Codes, int], None] | None = None
@@ -120,9 +124,9 @@ MODELS = {
     "mlp": ModelSpec("Multilayer perceptron", "medfast:MLPClassifier", grids.mlp, slow=True),
     "svm": ModelSpec("Support vector machine", "medfast:SVMClassifier", grids.svm, scores="margins", slow=True, max_rows=30_000),
     "rough-net": ModelSpec("Rough network", "medfast:RoughNetClassifier", grids.rough_net, slow=True),
-    "forest": ModelSpec("Random forest", "sklearn.ensemble:RandomForestClassifier", grids.forest, slow=True, while_tuning={"n_estimators": 30}, fitter=baselines.fit_forest),
+    "forest": ModelSpec("Random forest", "sklearn.ensemble:RandomForestClassifier", grids.forest, slow=True, takes_turns=True, while_tuning={"n_estimators": 30}, fitter=baselines.fit_forest),
     "svm-pso": ModelSpec("SVM fitted by a particle swarm", "medfast:SVMClassifier", grids.svm_pso, scores="margins", slow=True, max_rows=5_000, max_classes=20),
-    "boosting": ModelSpec("Gradient boosting", "sklearn.ensemble:HistGradientBoostingClassifier", grids.boosting, slow=True, sweep=_EACH_ROUND, fitter=baselines.fit_boosting, max_columns=1000, max_classes=20),
-    "in-rnn": ModelSpec("Neutrosophic rough network", "medfast:NeutrosophicRoughNetClassifier", grids.rough_net, slow=True, while_tuning={"n_pairs": 1}, max_columns=1000),
+    "boosting": ModelSpec("Gradient boosting", "sklearn.ensemble:HistGradientBoostingClassifier", grids.boosting, slow=True, takes_turns=True, sweep=_EACH_ROUND, fitter=baselines.fit_boosting, max_columns=1000, max_classes=20),
+    "in-rnn": ModelSpec("Neutrosophic rough network", "medfast:NeutrosophicRoughNetClassifier", grids.rough_net, slow=True, takes_turns=True, while_tuning={"n_pairs": 1}, max_columns=1000),
 }
 # fmt: on

@@ -7,7 +7,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from medfast import _core
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.fitting import Fitter
 from medfast.evaluation.grids import Settings
@@ -83,7 +82,7 @@ def design_study(data: Dataset, options: Options) -> Design:
     folds = [assign_folds(data.labels, data.groups, options.folds, seed) for seed in seeds]
     design, allowance = Design(data, options, np.array(folds)), Allowance()
     tasks = [(index, allowance) for index in range(options.repeats * options.folds)]
-    with run_tasks(_plan_fold, design, tasks, [allowance], thread_count(options)) as results:
+    with run_tasks(_plan_fold, design, tasks, [allowance], options.thread_count) as results:
         plans = dict(results)
     return Design(data, options, design.folds, [plans[index] for index in range(len(tasks))])
 
@@ -98,8 +97,9 @@ def cross_validate(
     n_folds, limit, run = len(design.plans), design.options.time_limit, Run()
     allowances = {name: Allowance(None if name == "majority" else limit, n_folds) for name in names}
     tasks = [(name, index, allowances[name]) for name in names for index in range(n_folds)]
+    tasks.sort(key=lambda task: task[1] if MODELS[task[0]].takes_turns else -1)
     fits: dict[str, dict[int, FoldFit]] = {name: {} for name in names}
-    finished, n_threads = {}, thread_count(design.options)
+    finished, n_threads = {}, design.options.thread_count
     try:
         with run_tasks(_fit_fold, design, tasks, allowances.values(), n_threads, client) as results:
             for n_done, (name, index, fit) in enumerate(results, 1):
@@ -122,10 +122,6 @@ def cross_validate(
         else:
             run.unfinished[name] = allowances[name].reason or "interrupted"
     return run
-
-
-def thread_count(options: Options) -> int:
-    return options.n_threads or _core.default_threads()
 
 
 def _finish(design: Design, by_index: dict[int, FoldFit], resampling: Resampling) -> Finished:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from medfast import _core
 from medfast.evaluation.calibration import Calibration, fits_better
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.grids import Settings
@@ -42,7 +41,7 @@ def fit_pipeline(model: str, cohort: "Cohort", options: Options) -> Pipeline:
     (569, 2)
     """
     options.check_against(cohort)
-    data, n_threads = Dataset.of(cohort), options.n_threads or _core.default_threads()
+    data, n_threads = Dataset.of(cohort), options.thread_count
     rows, seed = np.arange(len(data.labels)), derive_seed(options.seed)
     with confined(n_threads):
         plan = plan_training(data, rows, options.select, seed, n_threads)

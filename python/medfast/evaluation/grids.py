@@ -106,7 +106,7 @@ def forest(shape: Shape) -> list[Settings]:
         min_samples_leaf=[5] if shape.is_large else [1, 5],
         max_samples=[8000 if shape.is_long else None],
         n_estimators=[100],
-        criterion=["entropy"],
+        criterion=["entropy" if shape.n_classes <= 10 else "gini"],  # a logarithm for each class
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from medfast.evaluation.crossvalidation import Design, design_study, thread_count
+from medfast.evaluation.crossvalidation import Design, design_study
 from medfast.evaluation.fitting import Fitter
 from medfast.evaluation.grids import Settings
 from medfast.evaluation.intervals import normal_interval
@@ -41,7 +41,7 @@ def permutation_importance(
     rows = np.tile(sample, min(-(-_ROWS // n_rows), _MAX_SHUFFLES))
     folds, allowance = design.folds[0, rows], Allowance()
     tasks = [(f, model, settings[f], rows[folds == f], allowance) for f in np.unique(folds)]
-    with run_tasks(_shuffle_fold, design, tasks, [allowance], thread_count(options)) as results:
+    with run_tasks(_shuffle_fold, design, tasks, [allowance], options.thread_count) as results:
         by_fold = dict(results)
 
     patients = rows if data.groups is None else data.groups[rows]

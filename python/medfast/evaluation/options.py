@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from medfast import _core
 from medfast.errors import InputError
 from medfast.evaluation.catalog import MODELS
 from medfast.models.validation import check_choice, check_int, check_real, check_threads
@@ -49,6 +50,10 @@ class Options:
         except ValueError as error:
             raise InputError(str(error)) from None
         vars(self).update(checked)  # plain numbers, where NumPy's were given
+
+    @property
+    def thread_count(self) -> int:
+        return self.n_threads or _core.default_threads()
 
     def check_against(self, cohort: "Cohort") -> None:
         """Refuse options that this table cannot serve."""
