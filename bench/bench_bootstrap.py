@@ -1,4 +1,7 @@
-"""An interval for AUC from 2,000 resamples of 2,126 rows."""
+"""Bootstrap.
+
+An interval for AUC from 2,000 resamples of 2,126 rows.
+"""
 
 import numpy as np
 import pytest

@@ -1,4 +1,7 @@
-"""One run of each method of the CTG comparison paper, beside the time that the paper reports."""
+"""The CTG paper's runs.
+
+One run is a 70:30 split, min-max scaling where the paper has it, fitting and scoring.
+"""
 
 import math
 from collections import Counter

@@ -99,3 +99,9 @@ def test_a_frame_of_just_the_numbers_is_read_like_any_other(missing):
         model.predict(rows.replace(99, np.inf))
     with pytest.raises(InputError, match="no rows"):
         model.predict(rows[:0])
+
+
+def test_the_shift_of_a_few_patients_is_withheld():
+    shift = measure_shift(TrainingColumn.of("x", ROWS / 1, None), np.array([9, np.nan, 7]), 0)
+    assert math.isnan(shift.difference)
+    assert "8" not in shift.current

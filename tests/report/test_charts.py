@@ -4,6 +4,7 @@ import pytest
 
 from medfast.report import charts
 from medfast.report.canvas import to_svg
+from medfast.report.matrices import draw_matrices
 
 TABLE = pd.DataFrame({"pulse": [60, 70, 80, 90, 100.0], "constant": 1.0})
 Y = np.array([0, 0, 0, 1, 1])
@@ -18,7 +19,7 @@ def test_bars_show_means_and_a_series_may_lack_rows():
 
 
 def test_true_classes_are_the_confusion_matrixs_rows():
-    [axes] = charts.confusion({"model": [[5, 1], [2.5, 7]]}, ["well", "ill"]).axes
+    [axes] = draw_matrices({"model": [[5, 1], [2.5, 7]]}, ["well", "ill"]).axes
     cells = {text.get_text(): text.get_position() for text in axes.texts}
     assert cells == {"5": (0, 0), "1": (1, 0), "2.5": (0, 1), "7": (1, 1)}
     assert (axes.get_ylabel(), axes.yaxis_inverted()) == ("True", True)

@@ -8,6 +8,7 @@ import pytest
 
 import medfast
 from medfast.report import plots
+from medfast.report.page import _breakable
 from tests.report.pages import MARKUP, MATH, Page
 
 
@@ -80,3 +81,9 @@ def test_the_ranking_shows_each_models_interval(study):
     scores = [*(model.scores for model in study.models.values()), study.best_scores]
     assert drawn == [(s.metrics["auc"].low, s.metrics["auc"].high) for s in scores]
     assert [label.get_text() for label in axes.get_yticklabels()][:-1] == list(study.models)
+
+
+def test_a_long_name_wraps_at_its_underscores_and_stays_text():
+    assert _breakable("percentage_of_<b>time_abnormal") == (
+        "percentage_<wbr>of_<wbr>&lt;b&gt;time_<wbr>abnormal"
+    )

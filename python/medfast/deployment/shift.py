@@ -27,8 +27,9 @@ def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> Col
         if before.counts[top] < MIN_PATIENTS:
             training = current = WITHHELD
         spreads = (np.sqrt(shares * (1 - shares)) for shares in (old, new))
-        difference = max(map(_standardised, abs(new - old), *spreads)) if n_filled else math.nan
-    current = current if n_filled >= MIN_PATIENTS else WITHHELD
+        difference = max(map(_standardised, abs(new - old), *spreads))
+    if n_filled < MIN_PATIENTS:  # the difference would give their mean away
+        current, difference = WITHHELD, math.nan
     return ColumnShift(
         before.name, training, current, difference, before.missing, now.missing, outside
     )

@@ -12,12 +12,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import medfast
+from medfast.models.validation import Floats
 from medfast.papers import datasets, fertility_features
 from medfast.papers import fertility_reported as reported
 from medfast.papers.claims import Claim, Paper
-from medfast.papers.protocol import Floats, Indices, Trial, evaluate, k_folds
+from medfast.papers.protocol import Indices, Trial, evaluate, k_folds
 from medfast.report import charts
 from medfast.report.exhibits import Exhibit, Listing, Plot, Table
+from medfast.report.matrices import draw_matrices
 from medfast.report.tree import plot_tree
 
 N_FOLDS, N_RUNS, N_KEPT = 10, 15, 7
@@ -229,12 +231,12 @@ def _score_exhibits(trials: Trials, y: Indices, classes: list[str]) -> list[Exhi
         Plot(
             "Confusion matrices, reported (the paper's Table 8)",
             "With the paper's seven columns.",
-            lambda: charts.confusion(reported.CONFUSIONS, classes),
+            lambda: draw_matrices(reported.CONFUSIONS, classes),
         ),
         Plot(
             "Confusion matrices, measured",
             "The same columns; means over the runs.",
-            lambda: charts.confusion(matrices, classes),
+            lambda: draw_matrices(matrices, classes),
         ),
         *(_roc_plot(columns, trials[columns]) for columns in (SEVEN, IN_FOLDS)),
     ]

@@ -14,6 +14,7 @@ from medfast.papers.claims import Claim, Paper
 from medfast.papers.protocol import Indices, Trial, evaluate, random_splits, scoring_all_rows
 from medfast.report import charts
 from medfast.report.exhibits import Exhibit, Plot, Table
+from medfast.report.matrices import draw_matrices
 
 N_RUNS = 10
 TEST_SHARE = 0.2
@@ -189,7 +190,7 @@ def _score_plots(
         Plot(
             "Confusion matrices",
             "Patients, as the mean of the splits.",
-            lambda: charts.confusion(matrices, classes),
+            lambda: draw_matrices(matrices, classes),
         ),
     ]
 

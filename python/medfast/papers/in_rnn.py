@@ -10,11 +10,13 @@ from sklearn.preprocessing import MinMaxScaler
 
 import medfast
 from medfast.models.neutrosophic import Memberships
+from medfast.models.validation import Floats
 from medfast.papers import datasets
 from medfast.papers.claims import Claim, Paper
-from medfast.papers.protocol import Floats, Plan, Run, Trial, evaluate, k_folds
+from medfast.papers.protocol import Plan, Run, Trial, evaluate, k_folds
 from medfast.report import charts
 from medfast.report.exhibits import Exhibit, Plot, Table
+from medfast.report.matrices import draw_matrices
 
 N_FOLDS = 5
 PAIR, DEFAULT, SELECTED = "IN-RNN, one pair", "IN-RNN, our default", "IN-RNN after selection"
@@ -196,7 +198,7 @@ def _exhibits(
         Plot(
             "Confusion matrices",
             "The five folds of the first run, pooled.",
-            lambda: charts.confusion(matrices, data.classes),
+            lambda: draw_matrices(matrices, data.classes),
         ),
         roc(PAIR),
         roc(DEFAULT),

@@ -23,9 +23,9 @@ from medfast import _core
 from medfast.evaluation.metrics import Predictions, value_of
 from medfast.evaluation.stopping import Allowance
 from medfast.evaluation.workers import run_tasks
+from medfast.models.validation import Floats
 
 Indices = NDArray[np.intp]
-Floats = NDArray[np.float64]
 Plan = Sequence[Sequence[tuple[Indices, Indices]]]
 
 

@@ -14,6 +14,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from numpy.typing import ArrayLike
 
 INK, MUTED, FAINT = "#1c2733", "#8794a1", "#e6eaee"
 # These differ in lightness as well as hue, for grey printers and colour-blind readers.
@@ -80,6 +81,21 @@ def panels(n_panels: int, per_row: int, width: float, height: float) -> tuple[Fi
     n_rows = -(-n_panels // per_row)
     figure = Picture(figsize=(width, height * n_rows), layout="constrained")
     return figure, [figure.add_subplot(n_rows, per_row, i + 1) for i in range(n_panels)]
+
+
+def unit_square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+    """A half-page panel on which both axes run from 0 to 1."""
+    figure, axes = canvas(HALF, 3.3)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
+    axes.grid()
+    return figure, axes
+
+
+def guide(
+    axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None, tint: str | None = None
+) -> None:
+    """A dashed line to judge a curve against."""
+    axes.plot(x, y, color=tint or MUTED, lw=0.8, linestyle=(0, (4, 3)), label=label, zorder=1.8)
 
 
 def colour(index: int) -> str:

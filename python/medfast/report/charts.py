@@ -1,36 +1,34 @@
-"""General charts, from plain arrays. Each returns a Matplotlib figure."""
+"""The charts of the papers' reproductions, from plain arrays. Each returns a Matplotlib figure."""
 
-import textwrap
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
-from sklearn.metrics import auc, roc_curve
+from sklearn.metrics import roc_auc_score
 
 from medfast.report.canvas import (
     FULL,
     HALF,
     INK,
     MUTED,
-    PALETTE,
     canvas,
     colour,
+    guide,
     label_rows,
     legend_above,
     panels,
     plain,
     styled,
 )
+from medfast.report.curves import Risks, draw_roc
 
 Series = Mapping[str, Mapping[str, ArrayLike]]
 
-SHADES = LinearSegmentedColormap.from_list("shades", ["#f5f8fa", PALETTE[0]])
 FORMATS = {"percent": "{:.1%}", "number": "{:.3f}", "count": "{:,.0f}", "seconds": "{:.3g} s"}
 
 
@@ -77,69 +75,12 @@ def bars(
 
 
 @styled
-def confusion(matrices: Mapping[str, ArrayLike], classes: Sequence[str]) -> Figure:
-    """Confusion matrices by title, true classes in rows, shaded by each row's shares."""
-    n_classes = len(classes)
-    per_row = 3 if n_classes == 2 and len(matrices) not in (1, 2, 4) else 2
-    if len(matrices) > 1:
-        figure, all_axes = panels(len(matrices), per_row, FULL, 1.3 + 0.3 * n_classes)
-    else:
-        figure, all_axes = panels(1, 1, *((HALF, 3.1) if n_classes <= 5 else (FULL, 6.2)))
-    for axes, (title, matrix) in zip(all_axes, matrices.items(), strict=True):
-        _draw_confusion(axes, np.asarray(matrix), classes)
-        axes.set_title(textwrap.fill(plain(title, 60), 20 if per_row == 3 else 36), weight="bold")
-    return figure
-
-
-def _draw_confusion(axes: Axes, counts: np.ndarray[Any, Any], classes: Sequence[str]) -> None:
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
-    is_small = len(classes) <= 15
-    if is_small:
-        edges = np.arange(len(classes) + 1) - 0.5
-        axes.pcolormesh(edges, edges, shares, cmap=SHADES, vmin=0, vmax=1, ec="white", lw=1.5)
-        axes.invert_yaxis()
-        for (row, column), count in np.ndenumerate(counts):
-            ink = "white" if shares[row, column] > 0.6 else INK if count else MUTED
-            text = f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
-            axes.text(column, row, text, ha="center", va="center", color=ink)
-    else:
-        image = axes.imshow(shares, SHADES, vmin=0, vmax=1, aspect="auto", interpolation="none")
-        axes.figure.colorbar(image, format=PercentFormatter(1), label="Share of the true class")
-    step = -(-len(classes) // 50)
-    places = range(0, len(classes), step)
-    names = [plain(name, 16) for name in classes[::step]]
-    is_crowded = len(names) * max(map(len, names)) > 36
-    turn = {"rotation": 40 if is_small else 90, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(places, names, **(turn if is_crowded else {}))  # type: ignore[arg-type]
-    axes.set_yticks(places, names)
-    axes.tick_params(length=0, labelsize=8 if is_small else 6)
-    axes.spines[:].set_visible(False)
-    axes.set(xlabel="Predicted", ylabel="True")
-
-
-def unit_square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
-    """A half-page panel on which both axes run from 0 to 1."""
-    figure, axes = canvas(HALF, 3.3)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
-    axes.grid()
-    return figure, axes
-
-
-def guide(
-    axes: Axes, x: ArrayLike, y: ArrayLike, label: str | None = None, tint: str | None = None
-) -> None:
-    """A dashed line to judge a curve against."""
-    axes.plot(x, y, color=tint or MUTED, lw=0.8, linestyle=(0, (4, 3)), label=label, zorder=1.8)
-
-
-@styled
 def roc(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
     """ROC curves by name, each from (whether a row is positive, its score)."""
-    figure, axes = unit_square("1 − specificity", "Sensitivity")
-    guide(axes, [0, 1], [0, 1])
-    for name, (is_positive, scores) in curves.items():
-        x, y, _ = roc_curve(is_positive, scores)
-        axes.plot(x, y, label=f"{plain(name, 24)} ({auc(x, y):.3f})")
+    series = [Risks(name, *map(np.asarray, curve)) for name, curve in curves.items()]
+    figure, axes = draw_roc(series)
+    for line, (name, events, risks) in zip(axes.lines[1:], series, strict=True):
+        line.set_label(f"{plain(name, 24)} ({roc_auc_score(events, risks):.3f})")
     # Curves near the diagonal leave no room for a legend inside.
     figure.set_figheight(3.5 + 0.16 * -(-len(curves) // 2))
     figure.legend(loc="outside lower center", ncols=2, title="AUC", columnspacing=1)

@@ -10,10 +10,8 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from medfast.report.canvas import colour, plain, styled
-from medfast.report.charts import guide, unit_square
-
-Floats = NDArray[np.float64]
+from medfast.models.validation import Floats
+from medfast.report.canvas import colour, guide, plain, styled, unit_square
 
 MAX_CURVES = 6  # more cannot be told apart
 MIN_BIN = 15  # rows behind a point of the calibration plot
@@ -43,12 +41,17 @@ def by_class(
 @styled
 def roc(series: Sequence[Risks]) -> Figure:
     """Sensitivity against the share of false alarms, over all thresholds."""
+    return _with_legend(*draw_roc(series))
+
+
+def draw_roc(series: Sequence[Risks]) -> tuple[Figure, Axes]:
+    """The line of chance and then the curves, with no legend."""
     figure, axes = unit_square("1 − specificity", "Sensitivity")
     guide(axes, [0, 1], [0, 1])
     for index, (name, events, risks) in enumerate(series):
         false_alarms, sensitivity, _ = roc_curve(events, risks)
         _curve(axes, index, name, false_alarms, sensitivity)
-    return _with_legend(figure, axes)
+    return figure, axes
 
 
 @styled

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from medfast.evaluation.intervals import Estimate
 from medfast.report import wording
-from medfast.report.canvas import FULL, MUTED, canvas, colour, label_rows, styled
-from medfast.report.charts import guide
+from medfast.report.canvas import FULL, MUTED, canvas, colour, guide, label_rows, styled
 
 
 @styled

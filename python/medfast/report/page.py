@@ -25,6 +25,11 @@ def _drawn(plot: Plot) -> tuple[Markup, bool]:
     return Markup(to_svg(figure)), figure.get_figwidth() > 1.2 * HALF
 
 
+def _breakable(name: str) -> Markup:
+    """A column's name, which may wrap after its underscores and not in the middle of a word."""
+    return Markup("_<wbr>").join(name.split("_")) if len(name) > 24 else Markup.escape(name)
+
+
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return "–" if math.isnan(value) else f"{value:.3f}".replace("-", "−")
@@ -40,5 +45,7 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(drawn=_drawn, cell=_cell, thousands="{:,}".format, counted=counted)
+    environment.filters.update(
+        drawn=_drawn, breakable=_breakable, cell=_cell, thousands="{:,}".format, counted=counted
+    )
     return environment

@@ -5,8 +5,9 @@ from matplotlib.figure import Figure
 from medfast.evaluation.intervals import Estimate
 from medfast.evaluation.metrics import TITLES
 from medfast.evaluation.results import Comparison
-from medfast.report import charts, curves, wording
+from medfast.report import curves, wording
 from medfast.report.forest import forest
+from medfast.report.matrices import draw_matrices
 
 MAX_IMPORTANCES = 15
 
@@ -52,7 +53,7 @@ def confusion(result: Comparison) -> Figure:
     matrices = {name: result.models[name].scores.confusion for name in names}
     if result.threshold:
         matrices[f"{result.best} at the threshold"] = result.threshold.scores.confusion
-    return charts.confusion(matrices, classes)
+    return draw_matrices(matrices, classes)
 
 
 def importance(result: Comparison) -> Figure:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from medfast.evaluation.catalog import MODELS
-from medfast.evaluation.resampling import N_RESAMPLES
+from medfast.evaluation.resampling import N_LEFT_OUT, N_RESAMPLES
 from medfast.evaluation.results import Comparison
 from medfast.report import cohort as tables
 from medfast.report import performance, plots, wording
@@ -50,6 +50,7 @@ def study_html(result: Comparison) -> str:
         confusion=_confusion_plot(result),
         importance=_importance_plot(result) if important else None,
         min_patients=tables.MIN_PATIENTS,
+        n_left_out=N_LEFT_OUT,
         n_resamples=N_RESAMPLES,
     )
 

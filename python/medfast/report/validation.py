@@ -91,7 +91,8 @@ class ValidationResult:
 def validation_html(result: ValidationResult) -> str:
     """One page that works offline, prints well and holds no patient's row."""
     # Matplotlib is slow to import, and a validation needs it only for this page.
-    from medfast.report import charts, curves, performance
+    from medfast.report import curves, performance
+    from medfast.report.matrices import draw_matrices
 
     classes, positive = result.classes, result.positive
     risks = curves.by_class(result.labels, result.probabilities, classes, positive)
@@ -111,7 +112,7 @@ def validation_html(result: ValidationResult) -> str:
         confusion=Plot(
             "Confusion",
             "Rows, shaded by their share of the true class.",
-            partial(charts.confusion, {result.model: result.scores.confusion}, classes),
+            partial(draw_matrices, {result.model: result.scores.confusion}, classes),
         ),
         shifts=shifts[:MAX_SHIFTS],
         shifted=[shift.column for shift in shifts if shift.size >= 1],
