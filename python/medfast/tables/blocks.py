@@ -54,7 +54,7 @@ def _pieces(file: BinaryIO) -> Iterator[bytes]:
             yield file.read(size)
         elif file.seekable():  # measuring the piece first spares a copy
             begin = file.tell()
-            end = file.seek(min(begin + size, file.seek(0, os.SEEK_END)))
+            end = file.seek(min(begin + size, max(begin, file.seek(0, os.SEEK_END))))
             end += len(file.readline(MAX_LINE_BYTES))
             yield file.read(end - file.seek(begin))
         else:

@@ -92,8 +92,8 @@ class ColumnParser:
         if isinstance(self.cells, np.ndarray):
             return self.cells
         if isinstance(self.cells, Texts):
-            values = numbers.cast_numbers(self.cells.levels, self.raw.decimal_mark)
-            return None if values is None else np.append(values, np.nan).take(self.cells.codes)
+            values = numbers.cast_numbers(self.cells, self.raw.decimal_mark)
+            return None if values is None else self.cells.spread(values)
         kind = self.cells.type
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
             cells = self.cells.cast(pa.float64()) if pa.types.is_boolean(kind) else self.cells
@@ -101,7 +101,7 @@ class ColumnParser:
         return None
 
     def _parse_if_numbers(self, encoded: Texts) -> Floats | None:
-        sample = encoded.levels[:1000].to_pylist()
+        sample = encoded.sample
         n_likely = sum(text.lstrip(" <>=≤≥+-−.,'($€£")[:1].isdigit() for text in sample)
         if n_likely <= (300 if len(sample) == 1000 else 0):
             return None
@@ -137,7 +137,7 @@ class ColumnParser:
             )
         if parsed.unit:
             self._note("number-format", f"read as numbers in {quoted(parsed.unit)}.")
-        return np.append(parsed.values, np.nan).take(encoded.codes)
+        return encoded.spread(parsed.values)
 
     def _settle_mark(self, encoded: Texts, parsed: Numbers) -> None:
         """Decide what 1,234 means: from the rest of its column, or else of its file."""
@@ -188,13 +188,13 @@ class ColumnParser:
         return merged
 
     def _as_dates(self, merged: Texts) -> Values:
-        if not dates.look_like_dates(merged.levels[:100].to_pylist()):
+        if not dates.look_like_dates(merged.sample[:100]):
             return merged
         parsed = dates.parse_dates(merged.levels)
         if isinstance(parsed, str):
             self._note("unread-dates", f"the dates stay text, because {parsed}.")
             return merged
-        return np.append(parsed, np.datetime64("NaT", "us")).take(merged.codes)
+        return merged.spread(parsed)
 
     def _cells(self, encoded: Texts, levels: list[int]) -> str:
         """The first cells at these levels, with their places."""

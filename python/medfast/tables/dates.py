@@ -23,7 +23,7 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 def look_like_dates(sample: Sequence[str]) -> bool:
     """Whether nearly all of these distinct texts are dates or times."""
-    return sum(_DATE.fullmatch(text) is not None for text in sample) > 0.75 * len(sample)
+    return len([*filter(_DATE.fullmatch, sample)]) > 0.75 * len(sample)
 
 
 def parse_dates(levels: pa.Array) -> NDArray[np.datetime64] | str:

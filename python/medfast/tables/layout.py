@@ -59,8 +59,10 @@ def find_layout(
     A first row that alone holds `wanted` names is the header, whatever else it holds.
     """
     head = [*itertools.islice(more, _PLAIN_ROWS)]
-    if not _starts_plainly(head):
-        head += more
+    if _starts_plainly(head):
+        below = itertools.chain(head[1:], filter(_is_filled, more))
+        return Layout(unique_names(head[0].cells), head[1].place, below)
+    head += more
     rows = [*filter(_is_filled, head)]
     if not rows:
         raise InputError("the table is empty")
@@ -82,7 +84,7 @@ def find_layout(
         findings.append(Finding("skipped-rows", [], message))
     above = 0 if header is None else rows[start - 1].place
     first = next(row for row in head if row.place > above) if above else data[0]
-    return Layout(unique_names(names), first.place, itertools.chain(data, filter(_is_filled, more)))
+    return Layout(unique_names(names), first.place, iter(data))
 
 
 def count_footer(
@@ -220,15 +222,13 @@ class _KeyCounts:
 
 
 def _starts_plainly(rows: list[Row]) -> bool:
-    """Whether a full row of words heads rows with numbers, so that no more need be looked at."""
+    """Whether different words head full rows that have numbers, which leaves nothing to weigh."""
     if len(rows) < _PLAIN_ROWS or len({len(row.cells) for row in rows}) > 1:
         return False
-    names = rows[0].cells[:60]
-    if len(names) < 4 or any(map(_VALUE.fullmatch, names)):
+    names = [*map(key, rows[0].cells[:60])]
+    if len(set(names) - MISSING_NUMBER) < max(len(names), 4) or any(map(_VALUE.fullmatch, names)):
         return False
-    return MISSING_NUMBER.isdisjoint(map(key, names)) and all(
-        any(map(_VALUE.fullmatch, row.cells)) for row in rows[1:]
-    )
+    return all(any(map(_VALUE.fullmatch, row.cells)) for row in rows[1:])
 
 
 def _is_filled(row: Row) -> bool:

@@ -60,9 +60,9 @@ class Numbers:
     unit: str = ""
 
 
-def cast_numbers(cells: pa.Array, decimal_mark: str | None) -> Floats | None:
-    """Texts that are all clean numbers and common markers, at Arrow's speed; else None."""
-    first = key(cells[0].as_py()) if len(cells) else ""
+def cast_numbers(texts: Texts, decimal_mark: str | None) -> Floats | None:
+    """Levels that are all clean numbers and common markers, at Arrow's speed; else None."""
+    cells, first = texts.levels, key("".join(texts.sample[:1]))
     if first[:1].isalpha() and first not in MISSING_NUMBER and not first.startswith("inf"):
         return None
     for mark in {".": "", ",": ".", None: ".,"}[decimal_mark]:
@@ -116,7 +116,7 @@ def parse_numbers(texts: Texts, codes: Collection[str]) -> Numbers:
 def is_number_column(numbers: Numbers, texts: Texts) -> bool:
     """Whether the texts that are no numbers are strays, and not categories."""
     parsed, counts = ~np.isnan(numbers.values), texts.counts()
-    if len(counts) <= 15 and _are_grades(numbers, texts.levels.to_pylist(), counts):
+    if len(counts) <= 15 and _are_grades(numbers, texts.sample, counts):
         return False
     n_numbers, n_strays = counts[parsed].sum(), counts[numbers.strays].sum()
     if parsed.sum() >= max(10, 3 * len(numbers.strays)):

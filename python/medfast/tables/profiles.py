@@ -132,7 +132,7 @@ def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[
 
 def _text_role(column: Profile, is_first: bool) -> tuple[Kind, str]:
     levels = column.values.levels
-    if dates.look_like_dates(sample := levels[:100].to_pylist()):
+    if dates.look_like_dates(sample := column.values.sample[:100]):
         return "date", ""
     if identifiers.are_serial_codes(sample, is_first):
         return "identifier", "serial codes"

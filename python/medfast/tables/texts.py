@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,10 +78,19 @@ class Texts:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @functools.cached_property
+    def sample(self) -> list[str]:
+        """The first thousand levels."""
+        return (self.levels if len(self.levels) <= 1000 else self.levels[:1000]).to_pylist()
+
     @property
     def nbytes(self) -> int:
         """The memory that the column takes."""
         return self.codes.nbytes + self.levels.get_total_buffer_size()
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Each row's value, given a number or a date for each level."""
+        return np.append(values, np.array([None], values.dtype)).take(self.codes)
 
     def counts(self) -> NDArray[np.intp]:
         """The number of rows at each level."""
