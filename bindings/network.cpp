@@ -20,6 +20,14 @@ NetworkDesign make_design(const Sizes& hidden_sizes, std::size_t n_classes,
           view(n_knots), view(knots), view(centers), view(scales)};
 }
 
+// Without a copy, which for the largest nets takes longer than Ctrl-C should.
+Array<double> hand_over(std::vector<double>& values) {
+  using Values = std::vector<double>;
+  auto* owned = new Values(std::move(values));
+  const py::capsule owner(owned, [](void* pointer) { delete static_cast<Values*>(pointer); });
+  return Array<double>(std::ssize(*owned), owned->data(), owner);
+}
+
 py::tuple train(const Array<double>& rows, const Array<std::int32_t>& labels,
                 const Sizes& hidden_sizes, std::size_t n_classes, const Neurons& neurons,
                 NetworkTraining training, const Array<double>& class_weights,
@@ -27,12 +35,12 @@ py::tuple train(const Array<double>& rows, const Array<std::int32_t>& labels,
   const NetworkDesign design = make_design(hidden_sizes, n_classes, neurons);
   training.class_weights = view(class_weights);
   const auto table = matrix(rows);
-  const TrainedNetworks trained = run_native(n_threads, [&](const Execution& execution) {
+  TrainedNetworks trained = run_native(n_threads, [&](const Execution& execution) {
     return train_networks(table, view(labels), design, training, execution);
   });
   py::list weights, biases, histories;
-  for (const auto& layer : trained.layers) {
-    weights.append(to_array(layer.weights));
+  for (auto& layer : trained.layers) {
+    weights.append(hand_over(layer.weights));
     biases.append(to_array(layer.biases));
   }
   for (const auto& history : trained.histories) {

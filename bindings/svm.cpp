@@ -63,6 +63,12 @@ Array<double> predict(const ModelTuple& arrays, const Array<double>& rows, unsig
   return result;
 }
 
+Array<double> directions(const ModelTuple& arrays) {
+  const SvmModel model = to_model(arrays);
+  return to_array(
+      run_native(1, [&](const Execution& execution) { return svm_directions(model, execution); }));
+}
+
 const Binding binding([](py::module_& module) {
   module.def("svm_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "costs"_a, "kernel"_a,
              "tolerance"_a, "max_iterations"_a, "cache_bytes"_a, "shrinking"_a, "probability"_a,
@@ -74,9 +80,7 @@ const Binding binding([](py::module_& module) {
       },
       "rows"_a, "counts"_a);
   module.def("svm_predict", predict, "model"_a, "rows"_a, "output"_a, "n_threads"_a);
-  module.def(
-      "svm_directions",
-      [](const ModelTuple& model) { return to_array(svm_directions(to_model(model))); }, "model"_a);
+  module.def("svm_directions", directions, "model"_a);
 });
 
 }  // namespace

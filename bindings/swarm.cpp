@@ -14,6 +14,18 @@ SwarmOptions make_options(std::size_t n_particles, std::size_t max_iterations,
           {}};
 }
 
+// For the objective to keep or change. Made in pieces, between which Ctrl-C gets through.
+Array<double> copy_of(MatrixView<const double> positions) {
+  constexpr std::size_t kPiece = 1 << 20;
+  Array<double> copy({positions.n_rows, positions.n_columns});
+  for (std::size_t at = 0; at < positions.size(); at += kPiece) {
+    if (at > 0 && PyErr_CheckSignals() != 0) throw py::error_already_set();
+    std::copy_n(positions.data + at, std::min(kPiece, positions.size() - at),
+                copy.mutable_data() + at);
+  }
+  return copy;
+}
+
 py::tuple minimize(const py::function& objective, const Array<double>& lower,
                    const Array<double>& upper, SwarmOptions options,
                    const std::optional<Array<double>>& start,
@@ -28,9 +40,7 @@ py::tuple minimize(const py::function& objective, const Array<double>& lower,
   const SwarmObjective evaluate = [&](MatrixView<const double> positions,
                                       std::span<double> values) {
     py::gil_scoped_acquire gil;
-    // A copy, which the objective may keep or change.
-    const Array<double> answer =
-        objective(Array<double>({positions.n_rows, positions.n_columns}, positions.data));
+    const Array<double> answer = objective(copy_of(positions));
     if (view(answer).size() != values.size()) {
       throw py::value_error("fun must return one number for each particle");
     }

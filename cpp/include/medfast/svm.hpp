@@ -89,6 +89,6 @@ void svm_predict(const SvmModel& model, MatrixView<const double> rows, SvmOutput
                  MatrixView<double> result, const Execution& execution = {});
 
 // Pairs x columns: the sum of alpha y x, which for a linear kernel is the pair's normal vector.
-std::vector<double> svm_directions(const SvmModel& model);
+std::vector<double> svm_directions(const SvmModel& model, const Execution& execution = {});
 
 }  // namespace medfast

@@ -174,33 +174,6 @@ void chain(const Neurons<float>& neurons) {
   }
 }
 
-// Replaces one vector of rows' scores by exp(score - top), and returns their sum.
-template <class T>
-MEDFAST_INLINE xsimd::batch<T> exponentiate(const Scores<T>& scores, size_t row,
-                                            xsimd::batch<T>& top) {
-  T *first = scores.values + row, *end = first + scores.n_classes * scores.stride;
-  top = load(first);
-  for (T* at = first; at < end; at += scores.stride) top = xsimd::max(top, load(at));
-  xsimd::batch<T> total(T(0));
-  for (T* at = first; at < end; at += scores.stride) {
-    const auto power = bounded_exp(load(at) - top);
-    power.store_unaligned(at);
-    total += power;
-  }
-  return total;
-}
-
-void softmax(const Scores<double>& scores) {
-  for (size_t row = 0; row < scores.n_rows; row += Doubles::size) {
-    Doubles top;
-    const Doubles total = exponentiate(scores, row, top);
-    for (size_t label = 0; label < scores.n_classes; ++label) {
-      double* at = scores.values + label * scores.stride + row;
-      (load(at) / total).store_unaligned(at);
-    }
-  }
-}
-
 void sigmoids(const Scores<double>& scores) {
   for (size_t label = 0; label < scores.n_classes; ++label) {
     for (size_t row = 0; row < scores.n_rows; row += Doubles::size) {
@@ -219,7 +192,13 @@ float cross_entropy(const Scores<float>& scores, const float* labels, const floa
       const Floats score = load(scores.values + label * scores.stride + row);
       own_score = xsimd::select(own == static_cast<float>(label), score, own_score);
     }
-    const Floats total = exponentiate(scores, row, top), share = weight / total;
+    const Floats total = softmax_denominator(scores.values + row, scores.n_classes, scores.stride,
+                                             top, [](Floats gap, float* at) {
+                                               const Floats power = bounded_exp(gap);
+                                               power.store_unaligned(at);
+                                               return power;
+                                             });
+    const Floats share = weight / total;
     loss = xsimd::fma(weight, xsimd::log(total) + (top - own_score), loss);
     for (size_t label = 0; label < scores.n_classes; ++label) {
       float* at = scores.values + label * scores.stride + row;
@@ -303,7 +282,6 @@ constinit const NetworkNeuronKernels network_neuron_kernels = {
     {activate_with_slopes<Logistic>, activate_with_slopes<Tanh>, activate_with_slopes<Relu>,
      activate_with_slopes<Rough>},
     {chain<1>, chain<2>},
-    softmax,
     sigmoids,
     {cross_entropy, sigmoid_loss<false>, sigmoid_loss<true>},
     penalty,

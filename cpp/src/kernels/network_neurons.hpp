@@ -51,7 +51,6 @@ struct NetworkNeuronKernels {
   // With the loss's derivatives in `outputs`, turns the slopes in `sums` into its derivatives. For
   // neurons of one sum and of two.
   void (*chain[2])(const Neurons<float>& neurons);
-  void (*softmax)(const Scores<double>& scores);
   void (*sigmoids)(const Scores<double>& scores);
   // In the order of NetworkLoss. Returns the rows' weighted loss, and replaces the scores by its
   // derivatives. Rows that only pad a vector must have weight 0.

@@ -27,11 +27,11 @@ Masks::Masks(const Problem& problem, Random& random) {
   }
 }
 
-Backpropagation::Backpropagation(const Problem& problem, const LayerValues<float>* values,
+Backpropagation::Backpropagation(const Problem& problem, std::vector<LayerValues<float>> values,
                                  const Masks& masks, std::size_t chunk_size, bool complement)
     : problem_(problem),
       layout_(problem.layout),
-      values_(values),
+      values_(std::move(values)),
       masks_(masks),
       chunk_size_(chunk_size),
       complement_(complement),
@@ -85,7 +85,7 @@ double Backpropagation::forward(Rows rows, std::size_t n_rows, std::size_t ahead
   fetch_ahead();
 
   const auto activate = kernels_.activate_with_slopes[static_cast<int>(problem_.design.activation)];
-  pass_.run(values_, pass_.inputs(0), n_rows,
+  pass_.run(values_.data(), pass_.inputs(0), n_rows,
             [&](std::size_t index, const Neurons<float>& neurons) {
               for (std::size_t slot = 0; slot < n_rows; ++slot) {
                 offsets_[slot] = dropout ? dropout->bits() % kDropoutOffsets : 0;

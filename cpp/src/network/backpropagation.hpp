@@ -26,8 +26,8 @@ class alignas(64) Backpropagation {
  public:
   // Rows are taken `chunk_size` at a time, so that they stay in cache. With `complement`, the
   // targets are the complement of the one-hot code word.
-  Backpropagation(const Problem& problem, const LayerValues<float>* values, const Masks& masks,
-                  std::size_t chunk_size, bool complement);
+  Backpropagation(const Problem& problem, std::vector<LayerValues<float>> values,
+                  const Masks& masks, std::size_t chunk_size, bool complement);
 
   // Returns the loss of the first `n_rows` and adds their gradients, or sets those unless
   // `accumulate`. The next call will need the rows that are `ahead` further on. Dropout takes one
@@ -48,7 +48,7 @@ class alignas(64) Backpropagation {
   const Layout& layout_;
   const NetworkProductKernels& products_ = network_product_kernels();
   const NetworkNeuronKernels& kernels_ = network_neuron_kernels();
-  const LayerValues<float>* values_;
+  const std::vector<LayerValues<float>> values_;
   const Masks& masks_;
   const std::size_t chunk_size_;
   const bool complement_;

@@ -17,7 +17,7 @@ std::size_t full_batch(const Problem& problem) {
 }
 
 // The second half is a little smaller, since its thread starts later.
-std::size_t first_half(std::size_t n_rows) { return n_rows * 27 / 50; }
+std::size_t first_half(std::size_t n_rows) { return n_rows * 51 / 100; }
 
 // Cuts a batch into equal chunks. A small net's are small, to stay in the fastest cache. A large
 // net's are as large as Ctrl-C can wait for, since each chunk passes over all the gradients.
@@ -35,7 +35,7 @@ std::size_t chunk_size(const Problem& problem) {
 }
 
 // Memory that the other core has just used comes over far sooner in one sweep.
-void sweep(std::span<const float> values) {
+void sweep(const auto& values) {
   for (std::size_t at = 0; at < values.size(); at += kLineFloats) prefetch(&values[at]);
 }
 
@@ -61,12 +61,13 @@ Net::Net(const Problem& problem, bool complement, Random& random)
       table_(
           zeros<Buffer<float>>(layout_.knots.size() * layout_.layers[0].sums_width(), problem.job)),
       masks_(problem, random) {
+  std::vector<LayerValues<float>> values;
   for (const Layer& layer : layout_.layers) {
-    values_.push_back({&parameters_[layer.weights_at], &parameters_[layer.biases_at]});
+    values.push_back({&parameters_[layer.weights_at], &parameters_[layer.biases_at]});
   }
-  if (!table_.empty()) values_[0].weights = table_.data();
+  if (!table_.empty()) values[0].weights = table_.data();
   for (int half = 0; half <= int{halves_batches(problem)}; ++half) {
-    halves_.emplace_back(problem, values_.data(), masks_, chunk_size_, complement);
+    halves_.emplace_back(problem, values, masks_, chunk_size_, complement);
   }
 }
 
@@ -139,26 +140,31 @@ double Net::learn(Rows rows, std::size_t batch_size, double rate) {
   const bool halves = halves_.size() == 2 && batch_size > 1;
   const std::size_t n_rounds = batch_size / kMaxRound + 1;
   const std::size_t round = halves ? (batch_size + n_rounds - 1) / n_rounds : chunk_size_;
-  double losses[2] = {};
+  double loss = 0;
   for (std::size_t begin = 0; begin < batch_size; begin += round) {
     const std::size_t n_rows = std::min(round, batch_size - begin);
-    const std::size_t cuts[] = {0, halves ? first_half(n_rows) : n_rows, n_rows};
+    const std::size_t cut = halves ? first_half(n_rows) : n_rows;
     pace(n_rows);
-    const Random dropouts[] = {take_draws(cuts[1]), take_draws(n_rows - cuts[1])};
-    const auto sum_half = [&](int half) {
-      if (half == 1 && begin == 0) {
-        sweep(parameters_);
-        std::ranges::fill(halves_[1].gradients(), 0.0f);
-      }
-      losses[half] +=
-          halves_[half].learn(rows.subspan(begin + cuts[half]), cuts[half + 1] - cuts[half], n_rows,
-                              begin > 0 || half == 1, dropouts[half]);
-    };
-    halves ? partner_.split(std::cref(sum_half)) : sum_half(0);
+    tasks_[0] = {rows.subspan(begin), cut, n_rows, begin == 0, take_draws(cut)};
+    tasks_[1] = {rows.subspan(begin + cut), n_rows - cut, n_rows, begin == 0,
+                 take_draws(n_rows - cut)};
+    halves ? partner_.split(run_task_) : run_task(0);
+    if (halves && begin + n_rows == batch_size) sweep(halves_[1].gradients());
+    loss += tasks_[0].loss + tasks_[1].loss;
   }
-  if (halves) sweep(halves_[1].gradients());
   descend(batch_size, rate, halves);
-  return losses[0] + losses[1];
+  return loss;
+}
+
+void Net::run_task(int half) {
+  Task& task = tasks_[half];
+  if (half == 1) {
+    sweep(parameters_);
+    sweep(task.rows.first(std::min(task.rows.size(), task.ahead + task.n_rows)));
+    if (task.starts_batch) std::ranges::fill(halves_[1].gradients(), 0.0f);
+  }
+  task.loss = halves_[half].learn(task.rows, task.n_rows, task.ahead,
+                                  !task.starts_batch || half == 1, task.dropout);
 }
 
 Random Net::take_draws(std::size_t n_rows) {

@@ -29,6 +29,17 @@ class Net {
   void unpack(std::size_t index, TrainedNetworks& trained);
 
  private:
+  // The arguments and the result of Backpropagation::learn. Each cache line that passes between
+  // the two cores costs about as much as a row, so these share one.
+  struct alignas(64) Task {
+    Rows rows;
+    std::size_t n_rows = 0, ahead = 0;
+    bool starts_batch = false;
+    Random dropout{0};
+    double loss = 0;
+  };
+
+  void run_task(int half);
   Buffer<float> initial_parameters();
   void tabulate();
   // The generator for these rows' dropout. The net's own moves past their draws.
@@ -42,13 +53,15 @@ class Net {
   Random& random_;
   const std::size_t chunk_size_;
   Pacer pacer_;
-  Buffer<float> parameters_, velocities_, squares_, table_;
-  const Masks masks_;
-  std::vector<LayerValues<float>> values_;
-  // One for the whole of a batch, or one for each half.
-  std::vector<Backpropagation> halves_;
   // Adam's two rates of forgetting, to the power of the number of steps.
   double momentum_power_ = 1, memory_power_ = 1;
+  Task tasks_[2];
+  // The partner reads these, so they lie apart from what changes at every step.
+  const std::function<void(int)> run_task_ = [this](int half) { run_task(half); };
+  Buffer<float> parameters_, velocities_, squares_, table_;
+  const Masks masks_;
+  // One for the whole of a batch, or one for each half.
+  std::vector<Backpropagation> halves_;
   Partner partner_;
 };
 

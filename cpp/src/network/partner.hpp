@@ -24,7 +24,8 @@ class Partner {
   // Runs half(0) here, and half(1) on whichever thread gets to it first. Neither may throw.
   void split(const std::function<void(int)>& half) noexcept {
     half_ = &half;
-    state_ = State::offered;
+    // Releasing, unlike the default, does not wait for the other core to give up the line.
+    state_.store(State::offered, std::memory_order_release);
     half(0);
     if (!take()) wait_until([&] { return state_ == State::idle; });
   }

@@ -1,9 +1,11 @@
 #include <optional>
 #include <utility>
 
+#include "kernels/softmax.hpp"
 #include "medfast/network.hpp"
 #include "network/forward.hpp"
 #include "runtime/check.hpp"
+#include "runtime/zeros.hpp"
 
 namespace medfast {
 namespace {
@@ -23,7 +25,8 @@ class PaddedNets {
         const Layer& layer = layout.layers[index];
         // Gives `values` a padded copy, whose place in the layout is `first`.
         const auto padded = [&](const double*& values, std::size_t first, std::size_t size) {
-          const double* source = std::exchange(values, copies_.emplace_back(size, 0).data());
+          const double* source =
+              std::exchange(values, copies_.emplace_back(zeros<Buffer<double>>(size, job)).data());
           return [=, &pacer, copy = copies_.back().data()](std::size_t from, std::size_t at,
                                                            std::size_t count, std::size_t step) {
             pacer.spend(count);
@@ -73,8 +76,6 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
   const bool encodes = layout.knots.changes_rows();
   const auto& kernels = network_neuron_kernels();
   const Activate activate = kernels.activate[static_cast<int>(design.activation)];
-  const auto finish =
-      design.loss == NetworkLoss::cross_entropy ? kernels.softmax : kernels.sigmoids;
   // A multiplication costs little here, since each vector holds several.
   const int n_threads =
       job.threads_for(layout.row_cost * static_cast<double>(n_nets * rows.n_rows) / 4);
@@ -111,7 +112,11 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
                  activate(neurons);
                });
       check(scores.values, n_classes * scores.stride);
-      finish(scores);
+      if (design.loss == NetworkLoss::cross_entropy) {
+        softmax_kernels().softmax(scores.values, n_classes, scores.stride, scores.n_rows, false);
+      } else {
+        kernels.sigmoids(scores);
+      }
       for (std::size_t row = begin; row < end; ++row) {
         for (std::size_t label = 0; label < n_classes; ++label) {
           double& mean = outputs.row(row)[label];

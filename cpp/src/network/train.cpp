@@ -18,9 +18,7 @@ constexpr const char* kDiverged =
 
 void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
            const NetworkDesign& design, const NetworkTraining& training) {
-  require(rows.n_rows > 0 && rows.n_rows < (1u << 31) && labels.size() == rows.n_rows,
-          "there must be rows, each with a label");
-  require(all_below(labels, design.n_classes), "a label is not one of the classes");
+  require_labelled(rows, labels, design.n_classes);
   require(training.class_weights.empty() || training.class_weights.size() == design.n_classes,
           "there must be one weight per class");
   require(training.batch_size > 0, "a batch needs a row");
@@ -83,13 +81,19 @@ double run_epoch(const Problem& problem, Net& net, Rows rows, std::size_t epoch)
   return loss / n_rows;
 }
 
+void copy(const Buffer<float>& from, Buffer<float>& to, Job& job) {
+  job.parallel_blocks(from.size(), 1 << 20, 1, [&](std::size_t begin, std::size_t end, int) {
+    std::copy(from.begin() + begin, from.begin() + end, to.begin() + begin);
+  });
+}
+
 void train(const Problem& problem, Net& net, Random& random, NetworkHistory& history) {
   const NetworkTraining& training = problem.training;
   Indices rows(problem.rows.n_rows);
   std::iota(rows.begin(), rows.end(), 0);
   const Indices held = hold_out(problem, rows, random);
 
-  Buffer<float> best_parameters;
+  Buffer<float> best_parameters(held.empty() ? 0 : net.parameters().size());
   double best_loss = std::numeric_limits<double>::infinity();
   for (std::size_t epoch = 0, n_stalled = 0; epoch < training.max_epochs && !history.converged;
        ++epoch) {
@@ -99,14 +103,14 @@ void train(const Problem& problem, Net& net, Random& random, NetworkHistory& his
       loss =
           history.validation_losses.emplace_back(net.loss(held) / static_cast<double>(held.size()));
       require(std::isfinite(loss), kDiverged);
-      if (loss < best_loss) best_parameters = net.parameters();
+      if (loss < best_loss) copy(net.parameters(), best_parameters, problem.job);
     }
     n_stalled = training.tolerance && loss > best_loss - *training.tolerance ? n_stalled + 1 : 0;
     history.converged = n_stalled > training.patience;
     best_loss = std::min(best_loss, loss);
   }
   require(net.is_finite(), kDiverged);
-  if (!best_parameters.empty()) std::ranges::copy(best_parameters, net.parameters().begin());
+  if (!history.validation_losses.empty()) copy(best_parameters, net.parameters(), problem.job);
 }
 
 void train_one(const Problem& problem, std::size_t index, TrainedNetworks& trained) {

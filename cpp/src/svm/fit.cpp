@@ -40,9 +40,8 @@ void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
            std::size_t n_classes, std::span<const double> costs, const SvmOptions& options,
            const KernelSpace& space) {
   require(n_classes >= 2 && n_classes <= kMaxClasses, "an SVM needs from 2 to 1,000 classes");
-  require(labels.size() == rows.n_rows && costs.size() == rows.n_rows && rows.n_rows <= INT32_MAX,
-          "there must be one label and one cost for each row");
-  require(all_below(labels, n_classes), "a label is not the number of a class");
+  require_labelled(rows, labels, n_classes);
+  require(costs.size() == rows.n_rows, "there must be one cost per row");
   require(options.tolerance > 0 && options.cache_bytes > 0,
           "the tolerance and the cache size must be positive");
   double total_cost = 0, largest_value = 1;

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "runtime/check.hpp"
+#include "runtime/zeros.hpp"
 #include "svm/probability.hpp"
 
 namespace medfast {
@@ -32,6 +33,25 @@ std::vector<const double*> row_pointers(MatrixView<const double> matrix) {
   return rows;
 }
 
+std::vector<double> directions(const SvmModel& model, Job& job) {
+  const std::size_t n_classes = model.n_support.size(), n_columns = model.support_vectors.n_columns;
+  auto sums = zeros<std::vector<double>>(model.intercepts.size() * n_columns, job);
+  Pacer pacer(job);
+  for (std::size_t label = 0, vector = 0; label < n_classes; ++label) {
+    for (const std::size_t end = vector + model.n_support[label]; vector < end; ++vector) {
+      pacer.spend(n_classes * n_columns);
+      const double* row = model.support_vectors.row(vector);
+      for (std::size_t set = 0; set + 1 < n_classes; ++set) {
+        const double beta = model.coefficients.row(set)[vector];
+        double* sum = sums.data() + pair_of(label, set, n_classes) * n_columns;
+        for (std::size_t column = 0; column < n_columns; ++column)
+          sum[column] += beta * row[column];
+      }
+    }
+  }
+  return sums;
+}
+
 // The decision values of every pair. A linear machine is folded into its normal vector.
 class Machines {
  public:
@@ -39,7 +59,7 @@ class Machines {
       : model_(model),
         space_(model.kernel, model.support_vectors.n_columns, job),
         linear_(model.kernel.kind == SvmKernel::Kind::linear),
-        directions_(linear_ ? svm_directions(model) : std::vector<double>()),
+        directions_(linear_ ? directions(model, job) : std::vector<double>()),
         centres_(row_pointers(linear_ ? MatrixView<const double>{directions_.data(),
                                                                  model.intercepts.size(),
                                                                  space_.n_columns()}
@@ -111,22 +131,10 @@ void count_votes(std::span<const double> decisions, std::span<double> votes,
 }  // namespace
 }  // namespace svm
 
-std::vector<double> svm_directions(const SvmModel& model) {
+std::vector<double> svm_directions(const SvmModel& model, const Execution& execution) {
   svm::check(model);
-  const std::size_t n_classes = model.n_support.size(), n_columns = model.support_vectors.n_columns;
-  std::vector<double> directions(model.intercepts.size() * n_columns);
-  for (std::size_t label = 0, vector = 0; label < n_classes; ++label) {
-    for (const std::size_t end = vector + model.n_support[label]; vector < end; ++vector) {
-      const double* row = model.support_vectors.row(vector);
-      for (std::size_t set = 0; set + 1 < n_classes; ++set) {
-        const double beta = model.coefficients.row(set)[vector];
-        double* direction = directions.data() + svm::pair_of(label, set, n_classes) * n_columns;
-        for (std::size_t column = 0; column < n_columns; ++column)
-          direction[column] += beta * row[column];
-      }
-    }
-  }
-  return directions;
+  Job job(execution);
+  return svm::directions(model, job);
 }
 
 void svm_predict(const SvmModel& model, MatrixView<const double> rows, SvmOutput output,

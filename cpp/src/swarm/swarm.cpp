@@ -8,6 +8,7 @@
 #include "runtime/buffer.hpp"
 #include "runtime/check.hpp"
 #include "runtime/random.hpp"
+#include "runtime/zeros.hpp"
 
 namespace medfast {
 namespace {
@@ -51,13 +52,17 @@ class Swarm {
   Swarm(std::span<const double> lower, std::span<const double> upper, const SwarmOptions& options,
         Job& job)
       : options_(options),
+        job_(job),
         pacer_(job),
         n_axes_(lower.size()),
         size_(round_up(options.n_particles * n_axes_, kSwarmPadding)),
         random_(options.seed) {
     repeat(lower, lower_);
     repeat(upper, upper_);
-    for (std::uint64_t& generator : generators_) generator = random_.bits() | 1;
+    for (std::uint64_t& generator : generators_) {
+      pacer_.spend(1);
+      generator = random_.bits() | 1;
+    }
     scatter();
     std::ranges::copy(options.start, positions_.begin());
   }
@@ -73,15 +78,21 @@ class Swarm {
   }
 
   void move(double inertia) {
-    swarm_kernels().move({size_, positions_.data(), velocities_.data(), generators_.data(),
-                          own_best_.data(), swarm_best_.data(), lower_.data(), upper_.data()},
-                         inertia, options_.cognitive, options_.social, kRebound);
+    constexpr std::size_t kPiece = 1 << 16;
+    for (std::size_t at = 0; at < size_; at += kPiece) {
+      const std::size_t count = std::min(kPiece, size_ - at);
+      pacer_.spend(count);
+      swarm_kernels().move({count, &positions_[at], &velocities_[at], &generators_[at],
+                            &own_best_[at], &swarm_best_[at], &lower_[at], &upper_[at]},
+                           inertia, options_.cognitive, options_.social, kRebound);
+    }
   }
 
   void evaluate(const SwarmObjective& objective, SwarmResult& best) {
     objective({positions_.data(), values_.size(), n_axes_}, values_);
     const double* leader = best.position.empty() ? positions_.data() : nullptr;
     for (std::size_t particle = 0; particle < values_.size(); ++particle) {
+      pacer_.spend(n_axes_);
       const double value = std::isfinite(values_[particle]) ? values_[particle] : kInfinity;
       // A tie moves the particle's best, so that it is not pulled back across a plateau.
       if (value > own_best_values_[particle]) continue;
@@ -94,30 +105,30 @@ class Swarm {
       }
     }
     if (!leader) return;
-    best.position.assign(leader, leader + n_axes_);
+    if (best.position.empty()) best.position = zeros<std::vector<double>>(n_axes_, job_);
+    std::copy_n(leader, n_axes_, best.position.begin());
     repeat(best.position, swarm_best_);
   }
 
  private:
-  void repeat(std::span<const double> point, Buffer<double>& for_each_particle) const {
+  void repeat(std::span<const double> point, Buffer<double>& for_each_particle) {
     for (std::size_t particle = 0; particle < options_.n_particles; ++particle) {
+      pacer_.spend(n_axes_);
       std::ranges::copy(point, &for_each_particle[particle * n_axes_]);
     }
   }
-  Buffer<double> zeros() {
-    pacer_.spend(size_);
-    return Buffer<double>(size_, 0);
-  }
+  Buffer<double> blank(std::size_t count) { return zeros<Buffer<double>>(count, job_); }
 
   const SwarmOptions& options_;
+  Job& job_;
   Pacer pacer_;
   const std::size_t n_axes_, size_;
   Random random_;
-  Buffer<double> positions_ = zeros(), velocities_ = zeros(), own_best_ = zeros();
-  Buffer<double> swarm_best_ = zeros(), lower_ = zeros(), upper_ = zeros();
+  Buffer<double> positions_ = blank(size_), velocities_ = blank(size_), own_best_ = blank(size_);
+  Buffer<double> swarm_best_ = blank(size_), lower_ = blank(size_), upper_ = blank(size_);
   Buffer<std::uint64_t> generators_ = Buffer<std::uint64_t>(size_);
-  std::vector<double> values_ = std::vector<double>(options_.n_particles);
-  std::vector<double> own_best_values_ = std::vector<double>(options_.n_particles, kInfinity);
+  Buffer<double> values_ = blank(options_.n_particles);
+  Buffer<double> own_best_values_ = Buffer<double>(options_.n_particles, kInfinity);
 };
 
 }  // namespace

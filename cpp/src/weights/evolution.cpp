@@ -56,8 +56,7 @@ std::vector<double> evolve_logistic(MatrixView<const double> rows,
                                     std::span<const std::int32_t> labels, std::size_t n_classes,
                                     std::size_t n_sweeps, std::uint64_t seed,
                                     const Execution& execution) {
-  require(labels.size() == rows.n_rows && all_below(labels, n_classes),
-          "each row needs a label that is the number of a class");
+  require_labelled(rows, labels, n_classes);
   require(n_classes >= 2 && n_classes <= rows.n_rows,
           "there must be at least two classes, and no more classes than rows");
   require(all_finite(rows.values()), "rows must be finite");
