@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC
 
 from medfast import SVMClassifier
@@ -51,6 +52,44 @@ def test_working_sets_and_shrinking_reach_the_same_machine(options):
     X, y = table(n_rows=1400, n_columns=6)
     ours, peer = (model(**options).fit(X, y) for model in (SVMClassifier, SVC))
     assert_allclose(ours.decision_function(X), peer.decision_function(X), atol=0.01)
+
+
+@kernels
+@pytest.mark.parametrize("options", [{}, {"shrinking": False, "cache_size": 1}])
+def test_a_pool_reaches_the_same_machine(kernel, options):
+    X, y = table(n_rows=3200, n_columns=4)
+    ours, peer = SVMClassifier(0.1, **kernel, **options).fit(X, y), SVC(C=0.1, **kernel).fit(X, y)
+    assert_allclose(ours.decision_function(X[:200]), peer.decision_function(X[:200]), atol=0.02)
+
+
+def test_a_swarm_in_a_pool_knows_its_objective():
+    X, y = table(n_rows=700)
+    model = SVMClassifier(gamma=0.2, solver="pso", random_state=0).fit(X, y)
+    (betas,), values = model.dual_coef_, rbf_kernel(model.support_vectors_, gamma=0.2)
+    assert_allclose(model.dual_objective_, np.abs(betas).sum() - betas @ values @ betas / 2)
+    assert model.duality_gap_ < 0.011 * model.dual_objective_
+
+
+@kernels
+@pytest.mark.parametrize("n_columns", [100, 330])
+def test_shared_kernel_values_give_the_same_machines(kernel, n_columns):
+    X, y = table(n_rows=90, n_columns=n_columns, n_classes=3)
+    X, y = np.vstack([X, X[:9]]) / 8, np.append(y, y[:9])
+    # The smaller cache has no room for the values of all rows.
+    shared, apart = (
+        SVMClassifier(probability=True, tol=1e-9, cache_size=size, **kernel).fit(X, y)
+        for size in (200, 0.1)
+    )
+    assert_allclose(shared.predict_proba(X / 2), apart.predict_proba(X / 2), atol=1e-6)
+
+
+@pytest.mark.parametrize("offset", [0, 2**30])
+def test_rbf_values_are_exact_to_rounding(offset):
+    model = SVMClassifier(gamma=1).fit([[offset], [offset + 1]], [0, 1])
+    model.dual_coef_[:], model.intercept_[:] = [1, 0], 0
+    steps = np.arange(384) / 16
+    values = model.decision_function(offset + steps[:, None])
+    assert (np.abs(values / np.exp(-(steps**2)) - 1) < 1e-15 * (1 + steps**2)).all()
 
 
 def test_wide_rows():

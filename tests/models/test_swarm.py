@@ -141,3 +141,15 @@ def test_the_objectives_mistakes_come_out():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         minimize_pso(sphere, **{"bounds": BOX, **options})
+
+
+def test_a_swarm_that_moves_in_pieces_moves_every_particle():
+    seen = []
+
+    def fun(points):
+        seen.append(points)
+        return (points**2).sum(axis=1)
+
+    minimize_pso(fun, [(-1, 1)] * 3, 400_001, 1, None, True, 0)
+    assert (seen[0] != seen[1]).all()
+    assert np.abs(seen).max() <= 1

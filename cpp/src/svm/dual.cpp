@@ -14,6 +14,14 @@ std::vector<const double*> rows_of(Variables variables) {
   return rows;
 }
 
+std::size_t add_violators(std::span<Variable*> variables, std::size_t n_chosen,
+                          std::size_t n_each) {
+  n_chosen += bring_forward(variables.subspan(n_chosen), n_each,
+                            [](const Variable& each) { return each.rise_gain(); });
+  return n_chosen + bring_forward(variables.subspan(n_chosen), n_each,
+                                  [](const Variable& each) { return each.fall_gain(); });
+}
+
 Snapshot::Snapshot(Variables variables) {
   betas_.reserve(variables.size());
   for (const Variable* variable : variables) betas_.emplace_back(variable, variable->beta);

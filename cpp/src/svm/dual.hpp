@@ -77,6 +77,10 @@ std::size_t bring_forward(std::span<Variable*> variables, std::size_t count, Sco
   return n_moved;
 }
 
+// Lets the `n_each` variables that gain most by rising, and as many by falling, follow the first
+// `n_chosen`. Returns how many are then chosen.
+std::size_t add_violators(std::span<Variable*> variables, std::size_t n_chosen, std::size_t n_each);
+
 // Remembers some variables, so that their later changes can be passed on to the others.
 class Snapshot {
  public:

@@ -62,15 +62,6 @@ std::size_t move_to_front(std::span<Variable*> variables, Predicate is_wanted) {
   return n_moved;
 }
 
-// Lets the worst violators of each kind follow the first `n_chosen`, and returns the new number.
-std::size_t add_violators(std::span<Variable*> variables, std::size_t n_chosen,
-                          std::size_t n_each) {
-  n_chosen += bring_forward(variables.subspan(n_chosen), n_each,
-                            [](const Variable& each) { return each.rise_gain(); });
-  return n_chosen + bring_forward(variables.subspan(n_chosen), n_each,
-                                  [](const Variable& each) { return each.fall_gain(); });
-}
-
 class Smo {
  public:
   Smo(std::size_t n_variables, const KernelSpace& space, Gram& gram, const SvmOptions& options,

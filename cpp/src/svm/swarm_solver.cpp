@@ -19,6 +19,10 @@ constexpr double kNearOptimum = 0.02;
 constexpr std::size_t kVisits = 12, kBaseRuns = 400;
 // How far a block is searched, in units of the longest step that one variable would take alone.
 constexpr double kReach = 1.5;
+// A run spends most of its time on the other variables. So where there are many, several runs in a
+// row keep to a pool, as in SMO: one variable in kPoolShare that can rise, and as many that can
+// fall.
+constexpr std::size_t kPooledBlocks = 64, kPoolShare = 8, kPoolRuns = 8;
 
 // The best change of one variable while the others stay.
 double lone_step(const Variable& variable, double curvature) {
@@ -95,11 +99,9 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
   Progress progress(space.job(), share, all.size());
   const std::size_t max_runs =
       options.max_iterations.value_or(kBaseRuns + kVisits * all.size() / block_size);
-  std::size_t n_runs = 0;
-  for (; n_runs < max_runs && relative_gap(variables) > options.tolerance; ++n_runs) {
-    progress.reach(n_runs * block_size / 2);
-    const Variables block(all.data(), bring_forward(all, block_size, lone_gain));
-    if (block.empty()) break;
+  const auto run_within = [&](std::span<Variable*> pool) {
+    const Variables block = pool.first(bring_forward(pool, block_size, lone_gain));
+    if (block.empty()) return false;
     double reach = 0;
     for (const Variable* each : block) {
       reach = std::max(reach, kReach * std::abs(lone_step(*each, curvature(*each))));
@@ -108,7 +110,21 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
     swarm.start = std::span(no_change).first(block.size());
     const Snapshot before(block);
     run_on_block(block, reach, space, gram, swarm, 0);
-    before.update(Variables(all).subspan(block.size()), space);
+    before.update(pool.subspan(block.size()), space);
+    return true;
+  };
+
+  const bool has_pool = all.size() >= kPooledBlocks * block_size;
+  std::size_t n_runs = 0;
+  while (n_runs < max_runs && relative_gap(variables) > options.tolerance) {
+    progress.reach(n_runs * block_size / 2);
+    const auto pool = std::span(all).first(has_pool ? add_violators(all, 0, all.size() / kPoolShare)
+                                                    : all.size());
+    const Snapshot before(pool);
+    const std::size_t first = n_runs, end = std::min(first + (has_pool ? kPoolRuns : 1), max_runs);
+    while (n_runs < end && run_within(pool)) ++n_runs;
+    if (n_runs == first) break;
+    before.update(Variables(all).subspan(pool.size()), space);
   }
   progress.finish();
   return n_runs;
