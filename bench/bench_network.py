@@ -1,4 +1,10 @@
-"""The MLP beside scikit-learn's, and the rough nets beside the same training in NumPy."""
+"""Networks, fit.
+
+The MLP runs beside scikit-learn's, and the rough nets, without bins, beside the same training in
+NumPy. `our_mlp` is the same epochs with ordinary neurons, once for each net, and the rough nets
+should take at most 2.5 times as long. In the `default` cells each model has its own default
+settings, which for IN-RNN are eight nets with bins.
+"""
 
 import warnings
 from functools import partial
@@ -24,9 +30,22 @@ ROUGH = {
     "in-rnn-100k": (partial(synthetic, 100_000, 21), 200, 5, 1, 2),
 }
 
+# Model, table, nets.
+DEFAULT = {
+    f"default-{name}-{size}": (model, load, n_nets)
+    for name, model, n_nets in (
+        ("rough", "RoughNetClassifier", 1),
+        ("in-rnn", "NeutrosophicRoughNetClassifier", 8),
+    )
+    for size, load in (("ctg", ctg), ("100k", partial(synthetic, 100_000, 21)))
+}
+
 
 def task(cell, dtype=np.float64):
     """The scaled rows, the labels, the (training, test) parts, and the options."""
+    if cell in DEFAULT:
+        X, y = DEFAULT[cell][1]()
+        return scale(X), y, [(slice(None), slice(2000))], {"random_state": 0}
     load, batch_size, n_epochs, n_folds, *_ = (*(MLP | ROUGH)[cell], 1)
     X, y = load()
     X = scale(X).astype(dtype)
@@ -44,12 +63,13 @@ def task(cell, dtype=np.float64):
     return X, y, folds, options
 
 
-def measure_fits(measure, cell, make, dtypes):
+def measure_fits(measure, cell, make, dtypes, n_repeats=1):
     """Time the fits of make(**options), which must all do better than guessing."""
 
     def fit(X, y, folds, options):
         return [
-            (make(**options).fit(X[train], y[train]), X[test], y[test]) for train, test in folds
+            (make(**options).fit(X[train], y[train]), X[test], y[test])
+            for train, test in folds * n_repeats
         ]
 
     def check(fitted):
@@ -59,7 +79,7 @@ def measure_fits(measure, cell, make, dtypes):
     measure(*(partial(fit, *task(cell, dtype)) for dtype in dtypes), check=check)
 
 
-@pytest.mark.parametrize("cell", [*MLP, *ROUGH])
+@pytest.mark.parametrize("cell", [*MLP, *ROUGH, *DEFAULT])
 def test_medfast(measure, cell):
     import medfast
 
@@ -69,7 +89,8 @@ def test_medfast(measure, cell):
         "rough": partial(medfast.RoughNetClassifier, **plain),
         "in": partial(medfast.NeutrosophicRoughNetClassifier, n_pairs=1, **plain),
     }
-    measure_fits(measure, cell, makers[cell.split("-")[0]], [np.float64])
+    make = getattr(medfast, DEFAULT[cell][0]) if cell in DEFAULT else makers[cell.split("-")[0]]
+    measure_fits(measure, cell, make, [np.float64])
 
 
 @pytest.mark.parametrize(
@@ -97,9 +118,8 @@ def test_numpy(measure, cell):
 
 
 @pytest.mark.context
-@pytest.mark.parametrize("cell", [cell for cell in ROUGH if cell.startswith("rough")])
+@pytest.mark.parametrize("cell", ROUGH | DEFAULT)
 def test_our_mlp(measure, cell):
-    """The same epochs with ordinary neurons. Rough ones should cost at most 2.5 times as much."""
     import medfast
 
-    measure_fits(measure, cell, medfast.MLPClassifier, [np.float64])
+    measure_fits(measure, cell, medfast.MLPClassifier, [np.float64], (ROUGH | DEFAULT)[cell][-1])

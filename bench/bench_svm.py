@@ -1,4 +1,7 @@
-"""An RBF SVM with default settings: fit on 70% of the standardised rows, predict the rest."""
+"""SVM, fit + predict.
+
+An RBF SVM with default settings is fitted on 70% of the standardised rows, and predicts the rest.
+"""
 
 from functools import cache
 

@@ -1,4 +1,8 @@
-"""A swarm of 50 particles in 30 dimensions, for 1,000 iterations, on a NumPy objective."""
+"""Particle swarm.
+
+50 particles in 30 dimensions make 1,000 moves on a NumPy objective, which takes the whole swarm
+or, in the `scalar` cell, one point. `objective` is the time of medfast's calls to it alone.
+"""
 
 import logging
 
@@ -19,8 +23,13 @@ def rastrigin(x):
 
 
 # Each with a value that any working swarm gets below; a random point scores 260 and 550.
-OBJECTIVES = {"sphere": (sphere, 1), "rastrigin": (rastrigin, 200)}
+OBJECTIVES = {"sphere": (sphere, 1), "rastrigin": (rastrigin, 200), "scalar-sphere": (sphere, 1)}
 cells = pytest.mark.parametrize("cell", OBJECTIVES)
+
+
+def peer_cells(target):
+    marks = {cell: pytest.mark.target(1 if "scalar" in cell else target) for cell in OBJECTIVES}
+    return pytest.mark.parametrize("cell", [pytest.param(c, marks=marks[c]) for c in marks])
 
 
 def checker(cell):
@@ -30,19 +39,24 @@ def checker(cell):
     return check
 
 
-@cells
-def test_medfast(measure, cell):
+def minimize(fun, cell):
     from medfast import minimize_pso
 
-    def run():
-        fun, bounds = OBJECTIVES[cell][0], [(-LIMIT, LIMIT)] * N_AXES
-        return minimize_pso(fun, bounds, N_PARTICLES, N_ITERATIONS, None, True, SEED).fun
+    bounds, vectorized = [(-LIMIT, LIMIT)] * N_AXES, "scalar" not in cell
+    return minimize_pso(fun, bounds, N_PARTICLES, N_ITERATIONS, None, vectorized, SEED).fun
 
-    measure(run, check=checker(cell))
+
+def on_swarm(cell):
+    fun = OBJECTIVES[cell][0]
+    return (lambda swarm: np.array([fun(x) for x in swarm])) if "scalar" in cell else fun
 
 
 @cells
-@pytest.mark.target(3)
+def test_medfast(measure, cell):
+    measure(lambda: minimize(OBJECTIVES[cell][0], cell), check=checker(cell))
+
+
+@peer_cells(3)
 def test_pyswarms(measure, cell):
     from pyswarms.single import GlobalBestPSO
 
@@ -53,12 +67,12 @@ def test_pyswarms(measure, cell):
         bounds = np.full(N_AXES, -LIMIT), np.full(N_AXES, LIMIT)
         options = {"w": 0.729, "c1": 1.494, "c2": 1.494}
         swarm = GlobalBestPSO(N_PARTICLES, N_AXES, options, bounds, bh_strategy=walls)
-        return swarm.optimize(OBJECTIVES[cell][0], N_ITERATIONS, verbose=False)[0]
+        return swarm.optimize(on_swarm(cell), N_ITERATIONS, verbose=False)[0]
 
     measure(lambda: run("periodic"), lambda: run("intermediate"), check=checker(cell))
 
 
-@cells
+@peer_cells(2)
 def test_pygmo(measure, cell):
     import pygmo
 
@@ -76,8 +90,17 @@ def test_pygmo(measure, cell):
 
     def run():
         swarm = pygmo.pso_gen(gen=N_ITERATIONS, neighb_type=1, seed=SEED)
-        swarm.set_bfe(pygmo.bfe(pygmo.member_bfe()))
+        if "scalar" not in cell:
+            swarm.set_bfe(pygmo.bfe(pygmo.member_bfe()))
         population = pygmo.population(Problem(), N_PARTICLES, seed=SEED)
         return pygmo.algorithm(swarm).evolve(population).champion_f[0]
 
     measure(run, check=checker(cell))
+
+
+@cells
+@pytest.mark.context
+def test_objective(measure, cell):
+    fun, seen = OBJECTIVES[cell][0], []
+    minimize(lambda x: seen.append(x) or fun(x), cell)
+    measure(lambda: [fun(x) for x in seen][-1].min(), check=checker(cell))
