@@ -107,7 +107,7 @@ def test_copies_of_equally_near_rows_take_turns_by_index(k, p):
 def test_one_value_that_is_not_finite_is_found(value, p, column, table):
     rows = TABLES[table](np.random.default_rng(0), (5000, 9))
     rows[4321, column] = value
-    with pytest.raises(ValueError, match="NaN|infinity"):
+    with pytest.raises(ValueError, match=r"NaN|infinity"):
         fitted(rows, p=p)
 
 
