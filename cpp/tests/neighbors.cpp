@@ -5,11 +5,17 @@
 namespace medfast {
 namespace {
 
+enum class Kind { normal, discrete, crowded };
+
 void check_against_sorting(std::size_t n_rows, std::size_t n_columns, std::size_t k, double p,
-                           bool discrete) {
-  Table train(n_rows, n_columns, 3, 1), queries(13, n_columns, 3, 1, 1);
-  if (discrete) {
-    for (double& value : train.values) value = std::round(value);
+                           Kind kind) {
+  Table train(n_rows, n_columns, 3, 1),
+      queries(kind == Kind::crowded ? 61 : 13, n_columns, 3, 1, 1);
+  for (double& value : train.values) value = kind == Kind::discrete ? std::round(value) : value;
+  if (kind == Kind::crowded) {
+    for (Table* table : {&train, &queries}) {
+      for (std::size_t row = 0; row < table->n_rows; ++row) (*table)(row, 0) += 1e5 * (row % 2);
+    }
   }
   queries(0, 0) = train(1, 0) = 1e6;
   Matrix distances(queries.n_rows, k);
@@ -37,16 +43,17 @@ void check_against_sorting(std::size_t n_rows, std::size_t n_columns, std::size_
 }  // namespace
 
 TEST_CASE("neighbours are those that sorting finds") {
-  for (const bool discrete : {false, true}) {
+  for (const Kind kind : {Kind::normal, Kind::discrete, Kind::crowded}) {
     for (const double p : {0.5, 1.0, 2.0, 3.0, 20.0, HUGE_VAL}) {
       CAPTURE(p);
-      check_against_sorting(3, 1, 3, p, discrete);
-      check_against_sorting(2001, 3, 21, p, discrete);
-      check_against_sorting(601, 19, 5, p, discrete);
+      check_against_sorting(3, 1, 3, p, kind);
+      check_against_sorting(2001, 3, 21, p, kind);
+      check_against_sorting(601, 19, 5, p, kind);
     }
-    check_against_sorting(8201, 67, 5, 2, discrete);
-    check_against_sorting(701, 2, 600, 2, discrete);
+    check_against_sorting(701, 2, 600, 2, kind);
   }
+  check_against_sorting(8201, 21, 5, 2, Kind::discrete);
+  check_against_sorting(8201, 131, 5, 2, Kind::normal);
 }
 
 TEST_CASE("the index refuses NaN, and a k above the rows") {

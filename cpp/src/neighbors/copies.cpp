@@ -68,7 +68,7 @@ std::span<const Neighbor> Copies::expand(std::span<const Neighbor> originals, st
                                          std::vector<Neighbor>& scratch) const {
   if (next_.empty()) return originals;
   scratch.clear();
-  for (Neighbor row : originals.first(std::min(k, originals.size()))) {
+  for (Neighbor row : originals) {
     // Only a row at the same distance can have copies that come before those listed.
     if (scratch.size() >= k && !row.ties_with(scratch.back())) break;
     for (std::size_t n = 0; n < k && row.index != kNone; ++n, row.index = next_[row.index]) {

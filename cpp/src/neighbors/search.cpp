@@ -16,6 +16,12 @@ constexpr int kMaxZooms = 2;
 
 using Indices = std::vector<std::int32_t>;
 
+Indices joined(std::span<const Indices> lists) {
+  Indices all;
+  for (const Indices& some : lists) all.insert(all.end(), some.begin(), some.end());
+  return all;
+}
+
 class Search {
  public:
   Search(const TrainingRows& training, std::size_t k, Job& job, double share_per_query,
@@ -60,37 +66,39 @@ class Search {
       }
       job_.advance((end - begin - later.size()) * share_per_query_);
     });
-    Indices all;
-    for (const Indices& some : postponed) all.insert(all.end(), some.begin(), some.end());
-    return all;
+    return joined(postponed);
   }
 
   // Returns the queries that no finer grid would repay.
   Indices run_crowds(const GridIndex& index, RowSubset queries, int n_zooms) {
-    const Grid& grid = index.grid;
-    const BoxTree query_tree(queries, grid, job_);
+    const BoxTree tree(queries, index.grid, job_);
     std::vector<bool> taken(queries.n_rows);
-    Indices left;
+    std::vector<const std::int16_t*> centres;
+    std::vector<Indices> groups;
     for (std::size_t leader = 0; leader < queries.n_rows; ++leader) {
       if (taken[leader]) continue;
       job_.checkpoint();
-      // A postponed query's neighbours are within one crowd radius of it, so those of the group are
-      // within five of its leader.
-      const std::int16_t* centre = query_tree.cells().row(leader);
-      Indices group;
-      for (const std::int32_t at : query_tree.rows_within(grid, centre, grid.crowd_limit(4))) {
-        if (!taken[at]) group.push_back(static_cast<std::int32_t>(queries.index(at)));
+      centres.push_back(tree.cells().row(leader));
+      groups.emplace_back();
+      for (const std::int32_t at :
+           tree.rows_within(index.grid, centres.back(), index.grid.crowd_limit(4))) {
+        if (!taken[at]) groups.back().push_back(static_cast<std::int32_t>(queries.index(at)));
         taken[at] = true;
       }
-      if (!run_crowd(index, centre, queries.with(group), n_zooms)) {
-        left.insert(left.end(), group.begin(), group.end());
-      }
     }
-    return left;
+    // A few crowds share the threads within each.
+    const int n_threads = job_.threads_for(1e4 * queries.n_rows);
+    job_.parallel_for(groups.size(), groups.size() >= 16u * n_threads ? n_threads : 1,
+                      [&](std::size_t at, int) {
+                        if (run_crowd(index, centres[at], queries.with(groups[at]), n_zooms))
+                          groups[at].clear();
+                      });
+    return joined(groups);
   }
 
   bool run_crowd(const GridIndex& index, const std::int16_t* centre, RowSubset group, int n_zooms) {
     if (group.n_rows < Grid::kQueriesToRepay) return false;
+    // A query is within four crowd radii of the centre, and its neighbours within one of it.
     Indices near = index.tree.rows_within(index.grid, centre, index.grid.crowd_limit(5));
     for (std::int32_t& row : near) row = static_cast<std::int32_t>(index.members.index(row));
     const RowSubset crowd = index.members.with(near);

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kMaxTrustingK = 512;
 constexpr std::size_t kMaxRanked = 128;
 // Measuring this many rows costs about as much as searching again.
-constexpr std::size_t kCrowdRows = 128;
+constexpr std::size_t kCrowdRows = 64;
 
 std::size_t max_candidates(std::size_t k) { return 3 * k + 24; }
 
@@ -99,7 +99,7 @@ void Shortlists::drop_beaten(std::size_t query) {
   states_[query].n_candidates = n_kept;
 }
 
-// Empties the list of candidates, and gives those that beat the k-th so far, in order.
+// Empties the list of candidates, and gives up to k that beat the k-th so far, in order.
 std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
   drop_beaten(query);
   State& state = states_[query];
@@ -107,7 +107,8 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
   const std::size_t count = std::exchange(state.n_candidates, 0);
   std::span<Neighbor> rows(measured_.data(), count);
 
-  const bool by_rank = state.n_best < k_ && count <= kMaxRanked;
+  // Where many are left, their scores say little about their order.
+  const bool by_rank = state.n_best < k_ && count <= std::min(kMaxRanked, max_candidates_ / 2);
   if (by_rank) {
     // Counting ranks takes no branches, and leaves little for the sort by exact distance to do.
     std::array<std::int32_t, kMaxRanked> keys;
@@ -135,10 +136,12 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
   }
   if (by_rank) {
     insertion_sort(rows);
+  } else if (rows.size() > 4 * k_) {
+    std::partial_sort(rows.begin(), rows.begin() + k_, rows.end());
   } else {
     std::sort(rows.begin(), rows.end());
   }
-  return rows;
+  return rows.first(std::min(k_, rows.size()));
 }
 
 // Merges the candidates into the k best, lowers the limit to what those prove, and returns that.
