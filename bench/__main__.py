@@ -1,14 +1,15 @@
-"""Run medfast and its peers on the same work and print the table of ratios.
+"""Run medfast and its peers on the same work and print the tables of ratios, in Markdown.
 
     python -m bench [FEATURE ...] [-k CELLS]
 
 A feature is a file bench_<feature>.py, a library is a function test_<library> in it, and a cell is
-one of that function's parameter sets. Each library gets a process of its own, because an idle
-thread pool slows its neighbours.
+one of that function's parameter sets. The file's docstring heads its table. Each library gets a
+process of its own, because an idle thread pool slows its neighbours.
 """
 
 import argparse
 import ast
+import importlib.metadata
 import json
 import os
 import statistics
@@ -18,12 +19,27 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import medfast
+from bench.data import SEED
+
 FOLDER = Path(__file__).parent
 UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+PEERS = {
+    "scikit-learn",
+    "scikit-learn-intelex",
+    "faiss-cpu",
+    "scipy",
+    "numpy",
+    "pandas",
+    "hmmlearn",
+    "dynamax",
+    "pyswarms",
+    "pygmo",
+}
 
 
-def libraries(path):
-    functions = (node for node in ast.parse(path.read_text()).body if type(node) is ast.FunctionDef)
+def libraries(module):
+    functions = (node for node in module.body if type(node) is ast.FunctionDef)
     return [node.name.removeprefix("test_") for node in functions if node.name.startswith("test_")]
 
 
@@ -45,38 +61,61 @@ def run(path, library, cells):
         return json.loads(output.read_text() or "{}") if output.exists() else {}
 
 
-def milliseconds(seconds):
-    return f"{1000 * seconds:,.0f}" if seconds >= 0.1 else f"{1000 * seconds:.3g}"
+def figures(result):
+    took = 1000 * result["stats"]["median"]
+    text = f"{took:,.0f}" if took >= 100 else f"{took:.3g}"
+    peak = result["extra_info"].get("peak_mb")
+    return text if peak is None else f"{text} ({peak:,.0f} MB)"
 
 
-def print_table(feature, cells):
-    """Print a Markdown table: times in ms, the ratio to the fastest peer, and missed targets."""
+def print_table(docstring, cells):
+    """Print times, the ratio to the fastest peer, and missed targets. Returns the last."""
+    title, _, notes = docstring.partition("\n")
+    print(f"\n## {title.removesuffix('.')}\n")
+    if notes:
+        print(notes.strip(), end="\n\n")
     names = list(dict.fromkeys(name for results in cells.values() for name in results))
-    print(f"\n### {feature}\n\n| cell | {' | '.join(names)} | ratio | short of |")
+    print(f"| cell | {' | '.join(names)} | ratio | short of |")
     print("|---|" + "--:|" * (len(names) + 1) + "---|")
-    ratios = []
+    ratios, reported, misses = [], [], []
     for cell, results in cells.items():
-        if "medfast" not in results:
+        if not (ours := results.get("medfast")):
             continue
-        took = {name: result["stats"]["median"] for name, result in results.items()}
         peers = {
-            name: (took[name] / took["medfast"], result["extra_info"]["target"])
+            name: (
+                result["stats"]["median"] / ours["stats"]["median"],
+                result["extra_info"]["target"],
+            )
             for name, result in results.items()
             if name != "medfast" and result["extra_info"]["peer"]
         }
         missed = [f"{goal}× {name}" for name, (ratio, goal) in peers.items() if ratio < goal]
-        row = [milliseconds(took[name]) if name in took else "" for name in names]
+        row = [figures(results[name]) if name in results else "" for name in names]
         if peers:
             ratios.append(min(ratio for ratio, _ in peers.values()))
         ratio = f"{ratios[-1]:.1f}×" if peers else ""
         print(f"| {cell} | {' | '.join(row)} | {ratio} | {', '.join(missed)} |")
-    extras = {
-        cell: results.get("medfast", {}).get("extra_info", {}) for cell, results in cells.items()
-    }
-    if times := [f"{cell} {x['reported']:g} s" for cell, x in extras.items() if "reported" in x]:
-        print(f"\nThe paper's times, on other hardware: {', '.join(times)}.")
-    if ratios:
-        print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×", flush=True)
+        if missed:
+            misses.append(cell)
+        if "reported" in ours["extra_info"]:
+            reported.append(f"{cell} {ours['extra_info']['reported']:g} s")
+    if reported:
+        print(f"\nThe paper's times, on other hardware: {', '.join(reported)}.")
+    if len(ratios) > 1:
+        print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×")
+    sys.stdout.flush()
+    return misses
+
+
+def print_setting(processor, misses, failed):
+    facts = medfast.info()
+    installed = {package.name: package.version for package in importlib.metadata.distributions()}
+    versions = ", ".join(f"{name} {installed[name]}" for name in sorted(PEERS & set(installed)))
+    print(f"\n## This run\n\n- Processor: {processor}, {facts['isa']}, {facts['threads']} threads")
+    print(f"- `MEDFAST_BENCH_SEED={SEED}`\n- Peers: {versions}")
+    print(f"- Short of a target: {'; '.join(misses) or 'no cell'}")
+    if failed:
+        print(f"- Failed to run: {'; '.join(failed)}")
 
 
 def main():
@@ -87,22 +126,22 @@ def main():
     options = parser.parse_args()
     if unknown := set(options.features) - set(paths):
         parser.error(f"no such feature: {', '.join(unknown)}")
-    failed, processor = False, "unknown"
+    failed, processor, misses = [], "unknown", []
+    print("# Benchmark results\n\nMedian milliseconds, by [this method](benchmarks.md).")
     for feature in options.features or paths:
+        module = ast.parse(paths[feature].read_text())
         cells = defaultdict(dict)
-        for library in libraries(paths[feature]):
+        for library in libraries(module):
             results = run(paths[feature], library, options.cells)
-            failed |= results is None
+            if results is None:
+                failed.append(f"{feature}, {library}")
             for result in (results or {}).get("benchmarks", []):
                 cells[result["param"] or feature][library] = result
                 cpu = results["machine_info"]["cpu"]
                 processor = f"{cpu.get('brand_raw')} (family {cpu.get('family')})"
-        print_table(feature, cells)
-    import medfast
-
-    facts = medfast.info()
-    print(f"\nMedian milliseconds on {processor}, {facts['isa']}, {facts['threads']} threads.")
-    return int(failed)
+        misses += [f"{feature}, {cell}" for cell in print_table(ast.get_docstring(module), cells)]
+    print_setting(processor, misses, failed)
+    return int(bool(failed))
 
 
 if __name__ == "__main__":

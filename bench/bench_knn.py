@@ -1,4 +1,8 @@
-"""k-NN, fit + predict. Each peer gets every algorithm and precision that can win the cell."""
+"""k-NN, fit + predict.
+
+Each peer gets every algorithm and precision that can win the cell, and is left out where it is
+known to be wrong or to take many seconds. The geometric mean should reach 4x.
+"""
 
 from functools import partial
 from typing import NamedTuple
@@ -33,7 +37,7 @@ CELLS = [
     # The peers call pow for each value, and would take minutes on all the queries.
     CTG._replace(p=3),
     *(shape._replace(p=3, n_queries=50) for shape in SHAPES[1:]),
-    *(Cell(50_000, 12, 3000, kind) for kind in ("clustered", "discrete", "duplicated")),
+    *(Cell(50_000, 12, 3000, kind) for kind in ("clustered", "tight", "discrete", "duplicated")),
 ]
 cells = pytest.mark.parametrize("cell", CELLS, ids=str)
 
@@ -112,6 +116,8 @@ def test_intelex(measure, cell):
 @cells
 def test_faiss(measure, cell):
     faiss = pytest.importorskip("faiss")
+    if cell.kind == "tight":
+        pytest.skip("float32 gives wrong neighbours here")
     train, labels, queries, check = problem(cell)
     metrics = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}
 

@@ -1,7 +1,11 @@
 """The `measure` fixture, which checks an answer and then times it."""
 
+import ctypes
 import math
+import re
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
@@ -24,11 +28,24 @@ def seconds(run, check, may_fail=False):
     return elapsed
 
 
+def peak_megabytes(run):
+    """How far a call makes the process grow, as Linux counts it."""
+
+    def high_water_mark():
+        return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
+    Path("/proc/self/clear_refs").write_text("5")  # lowers the mark to the present size
+    before = high_water_mark()
+    run()
+    return high_water_mark() - before
+
+
 @pytest.fixture
 def measure(benchmark, request):
     """measure(run, ..., check=f): time the fastest of a library's settings, each checked by f."""
 
-    def measure(*settings, check):
+    def measure(*settings, check, memory=False):
         # A peer's setting that gives a wrong answer is passed over, if another is right.
         first = [seconds(run, check, may_fail=len(settings) > 1) for run in settings]
         assert min(first) < math.inf, "no setting gives the right answer"
@@ -42,6 +59,9 @@ def measure(benchmark, request):
         benchmark.extra_info["peer"] = request.node.get_closest_marker("context") is None
         took = min(best)
         rounds = 1 if took > 2 else min(max(3, int(0.4 / took)), 500)
-        benchmark.pedantic(settings[best.index(took)], rounds=rounds)
+        fastest = settings[best.index(took)]
+        benchmark.pedantic(fastest, rounds=rounds)
+        if memory and sys.platform == "linux":
+            benchmark.extra_info["peak_mb"] = peak_megabytes(fastest)
 
     return measure

@@ -21,11 +21,15 @@ def ctg():
 
 
 def synthetic(n_rows, n_columns, n_classes=3, kind="normal"):
-    """Rows of one kind (normal, clustered, discrete, duplicated) with noisy, non-linear classes."""
+    """Rows (normal, clustered, tight, discrete or duplicated) with noisy, non-linear classes."""
     rng = np.random.default_rng(SEED)
     X = rng.normal(size=(n_rows, n_columns))
-    if kind == "clustered":
-        X = 0.2 * X + rng.normal(size=(40, n_columns))[rng.integers(40, size=n_rows)]
+    if kind in ("clustered", "tight"):
+        n_clusters, width = (40, 0.2) if kind == "clustered" else (5, 1e-4)
+        X = (
+            width * X
+            + rng.normal(size=(n_clusters, n_columns))[rng.integers(n_clusters, size=n_rows)]
+        )
     elif kind == "discrete":
         X = np.rint(X).clip(-1, 1)
     elif kind == "duplicated":
