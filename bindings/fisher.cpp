@@ -15,8 +15,16 @@ auto centre(const Array<double>& rows, const Array<std::int32_t>& labels, std::s
   return std::tuple(to_array(centres.spans), to_array(centres.means), deviations);
 }
 
+auto cuts(const Array<double>& rows, const Array<std::int32_t>& labels, std::size_t n_classes,
+          std::optional<int> n_threads) {
+  return run_native(n_threads, [&](const Execution& execution) {
+    return fisher_cuts(matrix(rows), view(labels), n_classes, execution);
+  });
+}
+
 const Binding binding([](py::module_& module) {
   module.def("fisher_centre", centre, "rows"_a, "labels"_a, "n_classes"_a, "n_threads"_a);
+  module.def("fisher_cuts", cuts, "rows"_a, "labels"_a, "n_classes"_a, "n_threads"_a);
 });
 
 }  // namespace

@@ -87,6 +87,9 @@ def sheets_measure(
 ) -> tuple[list[tuple[float, float, float]], float, bool]: ...
 
 # bindings/fisher.cpp
+def fisher_cuts(
+    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+) -> list[float]: ...
 def fisher_centre(
     rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...

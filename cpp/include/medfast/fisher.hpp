@@ -23,4 +23,9 @@ ClassCentres centre_on_classes(MatrixView<const double> rows, std::span<const st
                                std::size_t n_classes, MatrixView<double> deviations,
                                const Execution& = {});
 
+// For each column, the cut whose yes or no has the least Wilks' lambda, and of equal ones the
+// lowest. Missing values are left out. A constant column gets its value, and an empty one 0.
+std::vector<double> fisher_cuts(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                                std::size_t n_classes, const Execution& = {});
+
 }  // namespace medfast

@@ -101,9 +101,10 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         """Make the indicators, select among them, and fit each class's model."""
         rows, codes = self._encode_training(X, y)
         self._set_prior(codes)
+        threads = check_threads(self.n_threads)
         names, categories = column_names(self), self._categories_by_column()
         if self.indicators is None:
-            indicators = learn_indicators(rows, codes, names, categories)
+            indicators = learn_indicators(rows, codes, names, categories, threads)
         else:
             indicators = given_indicators(self.indicators, names, categories)
         self.indicator_names_ = np.array([one.name for one in indicators], dtype=object)
@@ -113,9 +114,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         holds, missing = self._indicate(rows, slice(None))
         shares = holds.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
         filled = np.where(missing, shares, holds)
-        selection = select_stepwise(
-            filled, codes, self.n_features, MAX_DEFAULT_STEPS, check_threads(self.n_threads)
-        )
+        selection = select_stepwise(filled, codes, self.n_features, MAX_DEFAULT_STEPS, threads)
         self.ranking_, self.f_values_, self.wilks_lambda_, _, self.directions_ = selection
 
         patterns, places = _merge_equal(self._sequences(rows))
@@ -139,7 +138,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         return self._score(self.models_, patterns)[places]
 
     def _indicate(self, rows: Floats, which: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        values = rows[:, self.indicator_columns_[which]]
+        values = rows.take(self.indicator_columns_[which], axis=1)
         low, high = self.indicator_bounds_[which].T
         return (values >= low) & (values <= high), np.isnan(values)
 

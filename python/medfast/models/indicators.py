@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast import _core
 from medfast.models.columns import as_text
 from medfast.models.validation import Codes, Floats, check_choice, check_real
 
@@ -18,7 +19,6 @@ Conditions: TypeAlias = Mapping[str, Condition] | Iterable[Condition]
 Categories: TypeAlias = dict[int, NDArray[Any]]
 
 OPERATORS = ("==", ">", ">=", "<", "<=", "between")
-MAX_CUTS = 1023
 MAX_LEVELS = 32
 
 
@@ -32,18 +32,17 @@ class Indicator(NamedTuple):
 
 
 def learn_indicators(
-    rows: Floats, codes: Codes, names: list[str], categories: Categories
+    rows: Floats, codes: Codes, names: list[str], categories: Categories, n_threads: int | None
 ) -> list[Indicator]:
     """One cut for each numeric column, and one indicator for each common level of the others."""
-    members = [np.asfortranarray(rows[codes == code]) for code in range(int(codes.max()) + 1)]
+    cuts = _core.fisher_cuts(rows, codes, int(codes.max()) + 1, n_threads)
     indicators = []
-    for column, name in enumerate(names):
-        by_class = [part[~np.isnan(part[:, column]), column] for part in members]
+    for column, (name, cut) in enumerate(zip(names, cuts, strict=True)):
         if (levels := categories.get(column)) is None:
-            cut = _best_cut(by_class)
             indicators.append(Indicator(f"{name} > {cut:.12g}", column, _above(cut), math.inf))
             continue
-        sizes = np.bincount(np.concatenate(by_class).astype(np.intp))
+        values = rows[:, column]
+        sizes = np.bincount(values[~np.isnan(values)].astype(np.intp))
         common = np.argsort(-sizes, kind="stable")[:MAX_LEVELS]
         for code in [1] if len(levels) == 2 else sorted(common.tolist()):
             indicators.append(Indicator(f"{name} == {as_text(levels[code])}", column, code, code))
@@ -100,21 +99,3 @@ def _parse(condition: Condition, names: list[str], categories: Categories) -> In
 
 def _above(value: float) -> float:
     return math.nextafter(value, math.inf)
-
-
-def _best_cut(by_class: list[Floats]) -> float:
-    """The cut with the least Wilks' lambda, which for a yes or no is 1 − χ² / rows."""
-    distinct = np.unique(np.concatenate(by_class))
-    if len(distinct) < 2:
-        return float(distinct.sum())
-    places = np.arange(len(distinct) - 1)
-    if len(places) > MAX_CUTS:
-        places = np.linspace(0, places[-1], MAX_CUTS).astype(np.intp)
-    cuts = distinct[places]
-    below = np.array([np.sort(part).searchsorted(cuts, "right") for part in by_class])
-    sizes = np.array([[len(part)] for part in by_class])
-    share = below.sum(axis=0) / sizes.sum()
-    surplus = (below - share * sizes) ** 2 / np.maximum(sizes, 1)
-    best = places[np.argmax(surplus.sum(axis=0) / (share * (1 - share)))]
-    middle = distinct[best] / 2 + distinct[best + 1] / 2
-    return float(middle if middle < distinct[best + 1] else distinct[best])

@@ -1,0 +1,48 @@
+#include "medfast/fisher.hpp"
+#include "runtime/check.hpp"
+#include "tree/sorted_column.hpp"
+
+namespace medfast {
+namespace {
+
+// Merits that are closer than this differ only by rounding.
+constexpr double kRounding = 1e-10;
+
+// For a yes or no, Wilks' lambda is 1 - chi^2 / n. If b of all n rows lie below the cut, and b_k of
+// class k's n_k, then chi^2 / n = (n * sum(b_k^2 / n_k) - b^2) / (b * (n - b)).
+double best_cut(std::span<const ColumnSorter::Item> sorted, std::span<const std::int32_t> labels,
+                std::size_t n_classes) {
+  if (sorted.empty()) return 0;
+  std::vector<double> sizes(n_classes), below(n_classes);
+  for (const auto& item : sorted) ++sizes[labels[item.row]];
+  const auto n_rows = static_cast<double>(sorted.size());
+  double cut = sorted[0].value(), best = -1, squares = 0;
+  for (std::size_t end = 1; end < sorted.size(); ++end) {
+    const std::int32_t label = labels[sorted[end - 1].row];
+    squares += (2 * below[label]++ + 1) / sizes[label];
+    if (sorted[end].key == sorted[end - 1].key) continue;
+    const auto n_below = static_cast<double>(end);
+    const double merit = (n_rows * squares - n_below * n_below) / (n_below * (n_rows - n_below));
+    if (merit <= best + kRounding) continue;
+    best = merit;
+    cut = cut_between(sorted[end - 1].value(), sorted[end].value());
+  }
+  return cut;
+}
+
+}  // namespace
+
+std::vector<double> fisher_cuts(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                                std::size_t n_classes, const Execution& execution) {
+  require_labelled(rows, labels, n_classes);
+  std::vector<double> cuts(rows.n_columns);
+  Job job(execution);
+  std::vector<ColumnSorter> sorters(job.threads_for(16.0 * rows.size()));
+  job.parallel_for(rows.n_columns, static_cast<int>(sorters.size()), [&](auto column, int thread) {
+    cuts[column] = best_cut(sorters[thread].sort_known(rows, column, job), labels, n_classes);
+    job.advance(1.0 / rows.n_columns);
+  });
+  return cuts;
+}
+
+}  // namespace medfast
