@@ -2,9 +2,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <limits>
 #include <span>
 
+#include "medfast/tree.hpp"
+#include "runtime/parallel.hpp"
+
 namespace medfast {
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 struct DraftNode {
   // Its rows are [begin, end) of the sorted list of column `listed_in`.
@@ -25,5 +32,10 @@ struct DraftNode {
 
 // Makes a leaf of each node that is expected to err no more than the subtree below it.
 void prune(std::span<DraftNode> nodes, double confidence);
+
+// Threads number the draft in any order; numbering it level by level makes the result unique.
+// `count_leaf` adds a leaf's rows to a count for each class.
+Tree numbered(std::span<const DraftNode> nodes, std::size_t n_columns, std::size_t n_classes,
+              const std::function<void(const DraftNode&, std::int32_t*)>& count_leaf, Job& job);
 
 }  // namespace medfast

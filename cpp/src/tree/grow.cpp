@@ -17,7 +17,6 @@
 namespace medfast {
 namespace {
 
-constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 constexpr double kOperationsPerValue = 16;
 constexpr std::size_t kSubtreesPerThread = 8;
 
@@ -61,7 +60,10 @@ class Grower {
       grow_from(subtrees[index], workers_[thread], 1, 0, subtrees);
     });
     if (options_.confidence) prune({nodes_.data(), n_nodes_}, *options_.confidence);
-    return numbered_tree();
+    const auto count_leaf = [&](const DraftNode& leaf, std::int32_t* counts) {
+      for (const RankedRow entry : list(leaf, leaf.listed_in)) ++counts[labels_[entry.row]];
+    };
+    return numbered({nodes_.data(), n_nodes_}, rows_.n_columns, n_classes_, count_leaf, job_);
   }
 
  private:
@@ -259,52 +261,6 @@ class Grower {
     }
     for (; next < end; ++next) place(*next, goes_right[next->row]);
     std::copy(spare, right, left);
-  }
-
-  // Threads number the draft in any order; numbering it level by level makes the result unique.
-  Tree numbered_tree() {
-    Tree tree;
-    tree.column_gains.resize(rows_.n_columns);
-    tree.branch_start.push_back(0);
-    std::vector<std::uint32_t> order = {0};
-    for (std::size_t index = 0; index < order.size(); ++index) {
-      const DraftNode& node = nodes_[order[index]];
-      const bool is_leaf = node.n_children == 0;
-      const auto first = static_cast<std::int32_t>(order.size());
-      tree.feature.push_back(is_leaf ? -1 : node.column);
-      tree.threshold.push_back(is_leaf ? kNaN : node.threshold);
-      tree.first_child.push_back(is_leaf ? -1 : first);
-      tree.default_child.push_back(is_leaf ? -1 : first + (node.default_child - node.first_child));
-      tree.default_used.push_back(!is_leaf && node.default_used);
-      if (!is_leaf) tree.column_gains[node.column] += node.gain;
-      for (std::uint32_t child = 0; child < node.n_children; ++child) {
-        order.push_back(node.first_child + child);
-        const double category = nodes_[order.back()].category;
-        if (std::isnan(category)) continue;
-        require(category >= 0 && category <= INT32_MAX && category == std::floor(category),
-                "a categorical column must hold whole numbers from 0 up");
-        tree.branch_category.push_back(static_cast<std::int32_t>(category));
-        tree.branch_child.push_back(first + child);
-      }
-      tree.branch_start.push_back(static_cast<std::int32_t>(tree.branch_child.size()));
-    }
-
-    require(order.size() * n_classes_ <= 1'000'000'000,
-            "a tree's nodes times its classes must be at most a billion; is the target a class?");
-    tree.class_counts.resize(order.size() * n_classes_);
-    for (std::size_t index = order.size(); index-- > 0;) {
-      if (index % 4096 == 0) job_.checkpoint();
-      const DraftNode& node = nodes_[order[index]];
-      std::int32_t* counts = &tree.class_counts[index * n_classes_];
-      if (node.n_children == 0) {
-        for (const RankedRow entry : list(node, node.listed_in)) ++counts[labels_[entry.row]];
-      }
-      for (std::size_t child = 0; child < node.n_children; ++child) {
-        const auto* below = &tree.class_counts[(tree.first_child[index] + child) * n_classes_];
-        for (std::size_t label = 0; label < n_classes_; ++label) counts[label] += below[label];
-      }
-    }
-    return tree;
   }
 
   const MatrixView<const double> rows_;
