@@ -1,4 +1,4 @@
-"""Naive Bayes: fit, then predict every row."""
+"""Naive Bayes, fit + predict."""
 
 from functools import cache
 

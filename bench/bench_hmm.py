@@ -1,4 +1,8 @@
-"""Ten Baum–Welch iterations, the forward score and Viterbi, all from the same start values."""
+"""Hidden Markov models.
+
+Cells are sequences x steps. A fit is ten Baum–Welch iterations from the same start values. dynamax
+runs in float32, compiled beforehand.
+"""
 
 from functools import cache
 

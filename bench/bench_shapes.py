@@ -1,4 +1,9 @@
-"""Each family's fit + predict beside scikit-learn's, on shapes that nothing was tuned to."""
+"""Other shapes.
+
+Fit + predict on tables that no kernel was tuned to. Where scikit-learn lacks the method, the peer
+is its quickest model of that kind: `CategoricalNB` on quantile bins for kernel Bayes and the soft
+set, and a tree five levels deep for the decision table. `baseline` is medfast without AVX.
+"""
 
 import warnings
 from functools import cache, partial
@@ -9,28 +14,53 @@ import pytest
 from sklearn import naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 from threadpoolctl import threadpool_limits
 
 import medfast
 from bench.data import synthetic
 
 NET = {"batch_size": 200, "max_iter": 3, "learning_rate_init": 0.01, "random_state": 0}
+
+
+def ours(name, **options):
+    """Looked up late, so that `test_baseline` comes before the core loads."""
+    return lambda **more: getattr(medfast, name)(**options, **more)
+
+
+def binned_bayes():
+    return make_pipeline(KBinsDiscretizer(encode="ordinal"), naive_bayes.CategoricalNB())
+
+
 # Ours, the peer, the usual number of rows, and the most that the peer fits in a few seconds.
 FAMILIES = {
-    "knn": (medfast.KNNClassifier, neighbors.KNeighborsClassifier, 5_000, 1_000_000),
-    "bayes": (medfast.NaiveBayesClassifier, naive_bayes.GaussianNB, 20_000, 1_000_000),
-    "tree": (medfast.DecisionTreeClassifier, tree.DecisionTreeClassifier, 5_000, 50_000),
+    "knn": (ours("KNNClassifier"), neighbors.KNeighborsClassifier, 5_000, 1_000_000),
+    "bayes": (ours("NaiveBayesClassifier"), naive_bayes.GaussianNB, 20_000, 1_000_000),
+    "kernel bayes": (
+        ours("NaiveBayesClassifier", density="kernel"),
+        binned_bayes,
+        20_000,
+        1_000_000,
+    ),
+    "soft set": (ours("SoftSetClassifier"), binned_bayes, 20_000, 1_000_000),
+    "decision table": (
+        ours("DecisionTableClassifier"),
+        partial(tree.DecisionTreeClassifier, max_depth=5),
+        5_000,
+        200_000,
+    ),
+    "tree": (ours("DecisionTreeClassifier"), tree.DecisionTreeClassifier, 5_000, 50_000),
     "mlp": (
-        partial(medfast.MLPClassifier, **NET),
+        ours("MLPClassifier", **NET),
         partial(neural_network.MLPClassifier, **NET),
         5_000,
         1_000_000,
     ),
-    "svm": (medfast.SVMClassifier, svm.SVC, 2_000, 20_000),
+    "svm": (ours("SVMClassifier"), svm.SVC, 2_000, 20_000),
 }
 # How each table differs from the family's usual rows × 21 columns in 3 classes.
 SHAPES = {
+    "usual": {},
     "100 rows": {"n_rows": 100},
     "most rows": {},
     "2 columns": {"n_columns": 2},
@@ -45,7 +75,7 @@ SHAPES = {
     "200 single rows": {},
 }
 # Only these take text as it is.
-TEXT_FAMILIES = ("bayes", "tree")
+TEXT_FAMILIES = ("bayes", "decision table", "tree")
 CELLS = {
     f"{family}, {shape}": (family, shape)
     for family in FAMILIES
@@ -103,6 +133,14 @@ def test_medfast(benchmark, cell):
     family, shape = CELLS[cell]
     n_threads = 1 if shape == "one thread" else None
     measure_cell(benchmark, cell, FAMILIES[family][0](n_threads=n_threads))
+
+
+@pytest.mark.parametrize("cell", [cell for cell in CELLS if cell.endswith("usual")])
+def test_baseline(benchmark, cell, monkeypatch):
+    monkeypatch.setenv("MEDFAST_ISA", "baseline")
+    assert medfast.info()["isa"] in ("baseline", "neon"), "this needs a process of its own"
+    measure_cell(benchmark, cell, FAMILIES[CELLS[cell][0]][0]())
+    benchmark.extra_info["peer"] = False
 
 
 @cells
