@@ -96,3 +96,19 @@ def test_a_damaged_root_is_refused():
     frozen.roots_[3] = len(frozen.feature_)
     with pytest.raises(ValueError, match="do not fit"):
         frozen.predict(X)
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize("n_classes", [2, 3, 50])
+def test_a_frozen_logistic_model_predicts_its_argmax_in_any_batch(n_classes):
+    X = np.random.default_rng(0).normal(size=(1500, 7))
+    model = LogisticRegression().fit(X, np.arange(1500) % n_classes)
+    frozen, rows = freeze(model), np.vstack([X, 1e4 * X])
+    shares = frozen.predict_proba(rows)
+    assert_allclose(shares, model.predict_proba(rows), atol=1e-11)
+    assert_array_equal(frozen.predict_proba(rows[777:778]), shares[777:778])
+    assert_array_equal(frozen.predict(rows), shares.argmax(axis=1))
+    frozen.intercept_ *= 0  # so that tiny rows have scores that differ by less than rounding
+    assert_array_equal(frozen.predict(1e-17 * X), frozen.predict_proba(1e-17 * X).argmax(axis=1))
+    with pytest.raises(ValueError, match="NaN"):
+        frozen.predict(np.nan * X)

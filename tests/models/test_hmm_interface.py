@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -199,3 +200,28 @@ def test_an_absurd_sample_is_refused():
     model = CategoricalHMM(2, random_state=0).fit([[0], [1], [1]])
     with pytest.raises(ValueError, match="n_samples"):
         model.sample(2**31 - 1)
+
+
+@pytest.mark.parametrize("implementation", ["scaling", "log"])
+def test_the_largest_model_looks_for_ctrl_c_every_200_ms(implementation):
+    model = CategoricalHMM(2048, 2, 2, n_iter=1, implementation=implementation, n_threads=1)
+    looks = [time.thread_time()]  # which other processes cannot stretch
+    with medfast.progress(lambda _: looks.append(time.thread_time())):
+        model.fit([[0], [1], [0]])
+    assert np.diff([*looks, time.thread_time()]).max() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("transition", "shares"),
+    [
+        ([[0, 1], [1, 0]], [0.5, 0.5]),
+        ([[0.5, 0.5], [0, 1]], [0, 1]),
+        ([[1, 0], [0, 1]], [0.5, 0.5]),
+        ([[1 - 1e-8, 1e-8], [3e-8, 1 - 3e-8]], [0.75, 0.25]),
+    ],
+    ids=["periodic", "absorbing", "apart", "slow"],
+)
+def test_stationary_distributions_of_awkward_chains(transition, shares):
+    model = CategoricalHMM(2)
+    model.transmat_ = transition
+    assert_allclose(model.get_stationary_distribution(), shares, atol=1e-7)

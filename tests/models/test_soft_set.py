@@ -61,3 +61,14 @@ def test_damaged_state_is_refused(name):
     setattr(model, name, getattr(model, name)[1:])
     with pytest.raises(ValueError, match="do not fit"):
         model.predict(X)
+
+
+def test_prediction_follows_a_change_of_weights_or_memberships():
+    X, y = table(300)
+    model = SoftSetClassifier().fit(X, y).set_params(weights="count")
+    assert_array_equal(
+        model.predict_proba(X), SoftSetClassifier("count").fit(X, y).predict_proba(X)
+    )
+    model.set_params(weights="evidence").predict(X)
+    model.memberships_ = np.full_like(model.memberships_, 0.5)
+    assert_allclose(model.predict_proba(X[:1])[0], model.class_prior_)
