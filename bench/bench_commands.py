@@ -3,7 +3,8 @@
 Each is beside a script on pandas, scikit-learn and joblib (bench/scripts.py), which does less: it
 has no intervals, calibration or range warnings. `compare` has the five models of a whole study,
 and `train` the MLP. Peak memory is that of the largest process, so it leaves out the script's
-workers. On a small table most of either time goes on importing scikit-learn and pandas.
+workers. On a small table most of either time goes on importing scikit-learn and pandas. Cells
+of several seconds are run once.
 """
 
 import subprocess
@@ -36,6 +37,7 @@ CELLS = {
     "validate 1Mx21": ("validate model 1M.csv", "validate model 1M.csv", "accuracy"),
     "reproduce ctg": ("reproduce ctg", None, "reproduced"),
 }
+QUICK = ("help", "info", "inspect ctg", "predict 100x21", "validate 100x21")
 MEDFAST, SCRIPT = [sys.executable, "-m", "medfast"], [sys.executable, scripts.__file__]
 # A child's peak starts at its parent's, so the command is started by a small process.
 LAUNCHER = """import resource, subprocess, sys
@@ -58,8 +60,8 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture
-def measure_process(measure, benchmark, folder):
-    def measure_process(program, arguments, word, training):
+def measure_process(benchmark, folder, cell):
+    def measure_process(program, arguments, training):
         command = [*program, *arguments.split()]
         if "model" in command and not (folder / "model").exists():
             subprocess.run([*program, *training.split()], cwd=folder, check=True)
@@ -69,22 +71,18 @@ def measure_process(measure, benchmark, folder):
             peak = int(subprocess.check_output(launch, cwd=folder)) * BYTES_PER_UNIT
             benchmark.extra_info["peak_mb"] = round(peak / 2**20)
 
-        def check(_):
-            assert word in (folder / "stdout").read_text()
-
-        measure(run, check=check)
+        benchmark.extra_info.update(target=1, peer=True)
+        benchmark.pedantic(run, rounds=5 if cell in QUICK else 1)
+        assert CELLS[cell][2] in (folder / "stdout").read_text()
 
     return measure_process
 
 
 @pytest.mark.parametrize("cell", CELLS)
 def test_medfast(measure_process, cell):
-    arguments, _, word = CELLS[cell]
-    measure_process(MEDFAST, arguments, word, "train 5k.csv --model mlp -o model")
+    measure_process(MEDFAST, CELLS[cell][0], "train 5k.csv --model mlp -o model")
 
 
-@pytest.mark.target(1)
 @pytest.mark.parametrize("cell", [cell for cell, (_, script, _) in CELLS.items() if script])
 def test_script(measure_process, cell):
-    _, arguments, word = CELLS[cell]
-    measure_process(SCRIPT, arguments, word, "train 5k.csv model")
+    measure_process(SCRIPT, CELLS[cell][1], "train 5k.csv model")

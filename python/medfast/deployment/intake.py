@@ -110,10 +110,8 @@ def read_runs(
 
 def pipeline_rows(model: "Model", values: Floats) -> Floats:
     """Rows × columns for the pipeline, to which an unseen category is a missing one."""
-    rows = values.T.copy()
-    for at in np.flatnonzero(model.ranges.is_categorical):
-        rows[values[at] == UNSEEN, at] = np.nan
-    return rows
+    is_unseen = (values == UNSEEN) & model.ranges.is_categorical[:, None]
+    return (np.where(is_unseen, np.nan, values) if is_unseen.any() else values).T
 
 
 @contextmanager

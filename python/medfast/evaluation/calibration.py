@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ Objective: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]
 _MARGIN = 1e-6
 # Calibration may flatten a model's scores, but never erases or reverses their order.
 _LEAST_SLOPE = 0.01
+_BLOCK_ROWS = 8192  # whose intermediate arrays stay in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,13 +99,18 @@ def slope_and_intercept(probabilities: Floats, events: NDArray[np.bool_]) -> tup
 
 
 def _logistic_loss(design: Floats, offset: Floats, events: NDArray[np.bool_]) -> Objective:
-    def objective(point: Floats) -> tuple[float, Floats, Floats]:
-        log_odds = point @ design + offset
+    def of_rows(point: Floats, rows: slice) -> tuple[float, Floats, Floats]:
+        inputs, outcomes = design[:, rows], events[rows]
+        log_odds = point @ inputs + offset[rows]
         small = np.exp(-np.abs(log_odds))
         top = 1 / (1 + small)
         fitted = np.where(log_odds > 0, top, small * top)
-        loss = np.maximum(log_odds, 0).sum() - np.log(top).sum() - log_odds @ events
-        return loss, design @ (fitted - events), (design * (small * top * top)) @ design.T
+        loss = np.maximum(log_odds, 0).sum() - np.log(top).sum() - log_odds @ outcomes
+        return loss, inputs @ (fitted - outcomes), (inputs * (small * top * top)) @ inputs.T
+
+    def objective(point: Floats) -> Any:
+        blocks = (slice(at, at + _BLOCK_ROWS) for at in range(0, len(events), _BLOCK_ROWS))
+        return tuple(map(sum, zip(*(of_rows(point, rows) for rows in blocks), strict=True)))
 
     return objective
 

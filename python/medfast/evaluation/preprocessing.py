@@ -127,14 +127,14 @@ class Preprocessor:
     ) -> Floats:
         """A model's inputs, in a new array, for all or some `rows` that `Schema.encode` gave."""
         columns = self.columns if inputs == "raw" else self.source
-        rows = np.arange(len(values)) if rows is None else rows
-        out = np.empty((len(rows), len(columns)))
+        out = np.empty((len(values if rows is None else rows), len(columns)))
         # A block stays in the cache through all of its steps, and the table is copied only once.
         step = max(_BLOCK_CELLS // len(columns), 1)
-        for start in range(0, len(rows), step):
+        for start in range(0, len(out), step):
             checkpoint()
-            block = values.take(rows[start : start + step], axis=0).take(columns, axis=1)
-            out[start : start + step] = block if inputs == "raw" else self._scale(block)
+            part = slice(start, start + step)
+            block = values[part if rows is None else rows[part]].take(columns, axis=1)
+            out[part] = block if inputs == "raw" else self._scale(block)
         return out
 
     def _scale(self, block: Floats) -> Floats:
