@@ -12,7 +12,9 @@ static_assert(std::endian::native == std::endian::little);
 
 using Word = std::uint64_t;
 
-constexpr Word repeated(char byte) { return 0x0101010101010101 * static_cast<std::uint8_t>(byte); }
+constexpr Word repeated(char byte) {
+  return Word{0x0101010101010101} * static_cast<std::uint8_t>(byte);
+}
 
 // The bytes from `at`, with zeros from `limit` on.
 inline Word load(const char* at, const char* limit) {
