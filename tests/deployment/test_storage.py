@@ -19,6 +19,7 @@ from medfast.deployment import container
 from medfast.deployment.container import read_container, write_container
 from medfast.evaluation.catalog import MODELS
 from tests.deployment.patients import patients
+from tests.tables.test_formats import damage
 
 VERSION_1 = Path(__file__).with_name("version1")
 ROWS = VERSION_1 / "rows.csv"
@@ -123,5 +124,16 @@ def test_a_forged_file_with_a_right_checksum_works_or_is_refused(name, tmp_path,
         write_container(tmp_path / "model", *forge(*original, generator))
         with contextlib.suppress(InputError):
             medfast.load(tmp_path / "model").predict(rows)
+            n_worked += 1
+    assert 0 < n_worked < n_trials
+
+
+def test_a_damaged_table_is_scored_or_refused(tmp_path):
+    generator, model = random.Random(0), medfast.load(VERSION_1 / "naive-bayes.medfast")
+    n_trials, n_worked = 100, 0
+    for _ in range(n_trials):
+        (tmp_path / "rows").write_bytes(damage(ROWS.read_bytes(), generator))
+        with contextlib.suppress(InputError):
+            assert np.allclose(model.predict_proba(tmp_path / "rows").sum(axis=1), 1)
             n_worked += 1
     assert 0 < n_worked < n_trials
