@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 
 import medfast
 from bench.shapes import SHAPES, predict_singly, shaped
-from tests.reference.network import forward
 
 DTYPES = np.float32, np.float64
 MLP, IN_RNN = (
@@ -81,9 +80,13 @@ def test_numpy(measure, cell):
     arrays = [each for layer in zip(model.coefs_, model.intercepts_, strict=True) for each in layer]
     nets = [[each[index].astype(np.float32) for each in arrays] for index in np.ndindex(2, 4)]
 
+    def output(rows, weights, biases, last_weights, last_biases):
+        a, b = np.hsplit(1 / (1 + np.exp(-(rows @ weights + biases))), 2)
+        return 1 / (1 + np.exp(-(2 * np.abs(a - b) / (a + b) @ last_weights + last_biases)))
+
     def indeterminacy(rows):
         rows = rows.astype(np.float32)
-        outputs = [forward(net, rows, "rough", "binary_cross_entropy")[0] for net in nets]
+        outputs = [output(rows, *net) for net in nets]
         return 1 - np.abs(sum(outputs[:4]) - sum(outputs[4:])) / 4
 
     measure_cell(measure, cell, indeterminacy)

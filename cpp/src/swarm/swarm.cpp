@@ -57,6 +57,7 @@ class Swarm {
         n_axes_(lower.size()),
         size_(round_up(options.n_particles * n_axes_, kSwarmPadding)),
         random_(options.seed) {
+    std::ranges::fill(own_best_values_, kInfinity);
     repeat(lower, lower_);
     repeat(upper, upper_);
     for (std::uint64_t& generator : generators_) {
@@ -128,7 +129,7 @@ class Swarm {
   Buffer<double> swarm_best_ = blank(size_), lower_ = blank(size_), upper_ = blank(size_);
   Buffer<std::uint64_t> generators_ = Buffer<std::uint64_t>(size_);
   Buffer<double> values_ = blank(options_.n_particles);
-  Buffer<double> own_best_values_ = Buffer<double>(options_.n_particles, kInfinity);
+  Buffer<double> own_best_values_ = blank(options_.n_particles);
 };
 
 }  // namespace
