@@ -1,5 +1,6 @@
 """No argument crashes or hangs the interpreter. The calls run in a process with capped memory."""
 
+import contextlib
 import inspect
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import time
 import warnings
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -49,39 +51,43 @@ def calls():
         yield call.func.__name__, call, inspect.signature(call).parameters
 
 
-def attempt(call):
-    """A call may refuse, run out of memory, or be long, if it then answers Ctrl-C."""
-    signal.setitimer(signal.ITIMER_PROF, 0.03)
-    try:
-        found = call()
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    except (ValueError, TypeError, MemoryError, KeyboardInterrupt):
-        signal.setitimer(signal.ITIMER_PROF, 0)
-    else:
+def attempt(call, excuses):
+    """A call may raise one of the excuses, or be long if it then answers Ctrl-C."""
+    start = time.thread_time()
+    with contextlib.suppress(KeyboardInterrupt, *excuses):
+        signal.setitimer(signal.ITIMER_PROF, 0.03)
+        try:
+            found = call()
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         assert not isinstance(found, np.ndarray) or np.isfinite(found).all()
+    assert time.thread_time() - start < 2
 
 
-def try_every_argument():
-    import resource
-
-    warnings.simplefilter("ignore")
-    cases = list(calls())
-    signal.signal(signal.SIGPROF, signal.default_int_handler)
+def leave_memory(n_bytes):
     used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, -1))
+    resource.setrlimit(resource.RLIMIT_AS, (used + n_bytes, -1))
+
+
+def try_everything():
+    warnings.simplefilter("ignore")
+    cases, large = list(calls()), noisy_table(200_000, 20)
+    signal.signal(signal.SIGPROF, signal.default_int_handler)
     resource.setrlimit(resource.RLIMIT_CPU, (120, -1))
+    leave_memory(2**30)
     for name, call, arguments in cases:
-        for argument in arguments:
-            for value in VALUES:
-                print(name, argument, value, flush=True)
-                start = time.thread_time()
-                attempt(partial(call, **{argument: value}))
-                assert time.thread_time() - start < 2
+        for argument, value in product(arguments, VALUES):
+            print(name, argument, value, flush=True)
+            attempt(partial(call, **{argument: value}), [ValueError, TypeError, MemoryError])
+    for name, estimator in ESTIMATORS.items():
+        print(name, "without memory", flush=True)
+        leave_memory(2**23)
+        attempt(partial(fit_and_answer, estimator, *large), [MemoryError])
     print("done")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
-def test_a_wild_argument_is_refused_or_gives_finite_answers():
+def test_a_wild_argument_or_lack_of_memory_is_an_exception_at_worst():
     run = subprocess.run(
         [sys.executable, "-m", "tests.test_wild_arguments"],
         cwd=Path(__file__).parents[1],
@@ -92,4 +98,6 @@ def test_a_wild_argument_is_refused_or_gives_finite_answers():
 
 
 if __name__ == "__main__":
-    try_every_argument()
+    import resource
+
+    try_everything()
