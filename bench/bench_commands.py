@@ -31,10 +31,10 @@ CELLS = {
     "compare bundled with all 16 models": ("compare", None, "accuracy"),
     "train ctg": ("train ctg.csv --model mlp -o out", "train ctg.csv out", "accuracy"),
     "train 100kx21": ("train 100k.csv --model mlp -o out", "train 100k.csv out", "accuracy"),
-    "predict 100x21": ("predict model 100.csv", "predict model 100.csv", "prediction"),
-    "predict 1Mx21": ("predict model 1M.csv", "predict model 1M.csv", "prediction"),
-    "validate 100x21": ("validate model 100.csv", "validate model 100.csv", "accuracy"),
-    "validate 1Mx21": ("validate model 1M.csv", "validate model 1M.csv", "accuracy"),
+    "predict 100x21": ("predict model 100.csv", "predict pipeline 100.csv", "prediction"),
+    "predict 1Mx21": ("predict model 1M.csv", "predict pipeline 1M.csv", "prediction"),
+    "validate 100x21": ("validate model 100.csv", "validate pipeline 100.csv", "accuracy"),
+    "validate 1Mx21": ("validate model 1M.csv", "validate pipeline 1M.csv", "accuracy"),
     "reproduce ctg": ("reproduce ctg", None, "reproduced"),
 }
 QUICK = ("help", "info", "inspect ctg", "predict 100x21", "validate 100x21")
@@ -63,7 +63,7 @@ def folder(tmp_path_factory):
 def measure_process(benchmark, folder, cell):
     def measure_process(program, arguments, training):
         command = [*program, *arguments.split()]
-        if "model" in command and not (folder / "model").exists():
+        if (model := training.split()[-1]) in command and not (folder / model).exists():
             subprocess.run([*program, *training.split()], cwd=folder, check=True)
 
         def run():
@@ -85,4 +85,4 @@ def test_medfast(measure_process, cell):
 
 @pytest.mark.parametrize("cell", [cell for cell, (_, script, _) in CELLS.items() if script])
 def test_script(measure_process, cell):
-    measure_process(SCRIPT, CELLS[cell][1], "train 5k.csv model")
+    measure_process(SCRIPT, CELLS[cell][1], "train 5k.csv pipeline")
