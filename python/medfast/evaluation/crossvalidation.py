@@ -22,6 +22,8 @@ from medfast.evaluation.threads import confined
 from medfast.evaluation.workers import run_tasks
 from medfast.models.validation import Codes, Floats
 
+_ROWS_AT_ONCE = 20_000  # scikit-learn's predictions cannot be stopped midway
+
 #: Called with the share of the fits that is done, and the model that is being fitted.
 Progress: TypeAlias = Callable[[float, str], object]
 
@@ -152,7 +154,9 @@ def _fit_fold(
         with allowance.part(index), confined(n_threads):
             start = time.perf_counter()
             pipeline = Fitter(name, data, design.plans[index], design.options, n_threads).fit()
-            probabilities = pipeline.predict_proba(data.values[design.held_out(index)[1]])
+            rows = design.held_out(index)[1]
+            runs = np.array_split(rows, -(-len(rows) // _ROWS_AT_ONCE))
+            probabilities = np.vstack([pipeline.predict_proba(data.values[run]) for run in runs])
             seconds = time.perf_counter() - start
         return name, index, FoldFit(probabilities, pipeline.settings, pipeline.threshold, seconds)
     except Stopped as error:
