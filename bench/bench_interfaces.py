@@ -14,24 +14,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hmmlearn import hmm
-from numpy._core._multiarray_umath import __cpu_features__
-from sklearn import naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.metrics import adjusted_rand_score
 
-import medfast
-from bench import data
+from bench import bench_shapes, data
 
-NET = {"batch_size": 200, "max_iter": 3, "learning_rate_init": 0.01, "random_state": 0}
 CHAIN = {"n_components": 3, "n_iter": 10, "tol": -np.inf, "random_state": 0}
-# Our class is named, since the first use of one loads the core and so fixes its instruction set.
 FAMILIES = {
-    "knn": ("KNNClassifier", neighbors.KNeighborsClassifier, {}),
-    "bayes": ("NaiveBayesClassifier", naive_bayes.GaussianNB, {}),
-    "tree": ("DecisionTreeClassifier", tree.DecisionTreeClassifier, {}),
-    "mlp": ("MLPClassifier", neural_network.MLPClassifier, NET),
-    "svm": ("SVMClassifier", svm.SVC, {}),
-    "hmm": ("GaussianHMM", partial(hmm.GaussianHMM, implementation="scaling"), CHAIN),
+    name: bench_shapes.FAMILIES[name][:2] for name in ("knn", "bayes", "tree", "mlp", "svm")
 }
+FAMILIES["hmm"] = (
+    bench_shapes.ours("GaussianHMM", **CHAIN),
+    partial(hmm.GaussianHMM, implementation="scaling", **CHAIN),
+)
 CELLS = {
     f"{family}, {n_rows // 1000}k rows": (family, n_rows)
     for family in FAMILIES
@@ -59,18 +53,12 @@ def problem(cell):
 
 def measure_python(measure, cell, *, peer=False, memory=False, **more):
     family, X, y, check = problem(cell)
-    name, peer_class, options = FAMILIES[family]
-    model = partial(peer_class if peer else getattr(medfast, name), **options, **more)
+    ours, theirs = FAMILIES[family]
+    model = partial(theirs if peer else ours, **more)
     labels_or_lengths = np.full(len(X) // 100, 100) if family == "hmm" else y
     measure(
         lambda: model().fit(X, labels_or_lengths).predict(X[:N_QUERIES]), check=check, memory=memory
     )
-
-
-def measure_at(isa, measure, cell, monkeypatch):
-    monkeypatch.setenv("MEDFAST_ISA", isa)
-    assert medfast.info()["isa"] == isa
-    measure_python(measure, cell)
 
 
 @pytest.fixture(scope="module")
@@ -110,16 +98,16 @@ def test_one_thread(measure, cell):
 
 @cells
 @pytest.mark.context
-def test_avx2(measure, cell, monkeypatch):
-    if not __cpu_features__["AVX512_SKX"]:
-        pytest.skip("the first column is already the best that this processor has")
-    measure_at("avx2", measure, cell, monkeypatch)
+@pytest.mark.usefixtures("avx2")
+def test_avx2(measure, cell):
+    measure_python(measure, cell)
 
 
 @cells
 @pytest.mark.context
-def test_baseline(measure, cell, monkeypatch):
-    measure_at("baseline", measure, cell, monkeypatch)
+@pytest.mark.usefixtures("baseline")
+def test_baseline(measure, cell):
+    measure_python(measure, cell)
 
 
 @cells

@@ -6,10 +6,9 @@ set, and a tree five levels deep for the decision table. `baseline` is medfast w
 """
 
 import warnings
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn import naive_bayes, neighbors, neural_network, svm, tree
 from sklearn.compose import make_column_transformer
@@ -18,7 +17,7 @@ from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 from threadpoolctl import threadpool_limits
 
 import medfast
-from bench.data import synthetic
+from bench import shapes
 
 NET = {"batch_size": 200, "max_iter": 3, "learning_rate_init": 0.01, "random_state": 0}
 
@@ -58,22 +57,9 @@ FAMILIES = {
     ),
     "svm": (ours("SVMClassifier"), svm.SVC, 2_000, 20_000),
 }
-# How each table differs from the family's usual rows × 21 columns in 3 classes.
-SHAPES = {
-    "usual": {},
-    "100 rows": {"n_rows": 100},
-    "most rows": {},
-    "2 columns": {"n_columns": 2},
-    "5,000 columns": {"n_rows": 600, "n_columns": 5_000},
-    "50 classes": {"n_classes": 50},
-    "rare class": {},
-    "discrete": {"kind": "discrete"},
-    "clustered": {"kind": "clustered"},
-    "duplicated": {"kind": "duplicated"},
-    "text columns": {},
-    "one thread": {},
-    "200 single rows": {},
-}
+# "Most rows" takes the place of ten times the usual.
+SHAPES = [name.replace("10x", "most") for name in (*shapes.SHAPES, *shapes.KINDS)]
+SHAPES += ["text columns", "one thread"]
 # Only these take text as it is.
 TEXT_FAMILIES = ("bayes", "decision table", "tree")
 CELLS = {
@@ -85,43 +71,22 @@ CELLS = {
 cells = pytest.mark.parametrize("cell", CELLS)
 
 
-@cache
-def cached_table(**options):
-    with threadpool_limits(1):  # or BLAS's idle threads would slow the next cell
-        return synthetic(**options)
-
-
-def table(family, shape):
-    usual, most = FAMILIES[family][2:]
-    size = {"n_rows": most if shape == "most rows" else usual, "n_columns": 21}
-    X, y = cached_table(**size | SHAPES[shape])
-    if shape == "rare class":
-        y = (X[:, 0] + X[:, 1] > 3.6).astype(int)  # one row in 200
-    if shape == "text columns":
-        X = pd.DataFrame(X).add_prefix("x")
-        for name in X.columns[::3]:
-            X[name] = "grade " + X[name].round().astype(int).astype(str)
-    return X, y
-
-
 def measure_cell(benchmark, cell, model):
     """Fit all rows and predict up to 1,000 of them; for single rows, only predict."""
     family, shape = CELLS[cell]
-    X, y = table(family, shape)
+    usual, most = FAMILIES[family][2:]
+    X, y = shapes.shaped(shape, most if shape == "most rows" else usual)
     warnings.simplefilter("ignore", UserWarning)  # few epochs, and batches larger than the table
     model.fit(X[:100], np.arange(100) % 2).predict(X[:100])  # pays for imports and thread pools
 
     def whole():
         return model.fit(X, y).predict(X[:1000])
 
-    def singly():
-        return np.concatenate([model.predict(X[row : row + 1]) for row in range(200)])
-
     if shape == "200 single rows":
         model.fit(X, y)
     benchmark.extra_info.update(target=1, peer=True)
     predicted = benchmark.pedantic(
-        singly if shape == "200 single rows" else whole,
+        partial(shapes.predict_singly, model.predict, X) if shape == "200 single rows" else whole,
         rounds=1 if shape == "most rows" else 3,
     )
     # Better than guessing every class equally often.
@@ -136,9 +101,8 @@ def test_medfast(benchmark, cell):
 
 
 @pytest.mark.parametrize("cell", [cell for cell in CELLS if cell.endswith("usual")])
-def test_baseline(benchmark, cell, monkeypatch):
-    monkeypatch.setenv("MEDFAST_ISA", "baseline")
-    assert medfast.info()["isa"] in ("baseline", "neon"), "this needs a process of its own"
+@pytest.mark.usefixtures("baseline")
+def test_baseline(benchmark, cell):
     measure_cell(benchmark, cell, FAMILIES[CELLS[cell][0]][0]())
     benchmark.extra_info["peer"] = False
 

@@ -1,4 +1,4 @@
-"""The `measure` fixture, which checks an answer and then times it."""
+"""Fixtures: `measure` checks an answer and then times it; others lower the instruction set."""
 
 import ctypes
 import math
@@ -8,6 +8,9 @@ import time
 from pathlib import Path
 
 import pytest
+from numpy._core._multiarray_umath import __cpu_features__
+
+import medfast
 
 
 def pytest_configure(config):
@@ -39,6 +42,23 @@ def peak_megabytes(run):
     before = high_water_mark()
     run()
     return high_water_mark() - before
+
+
+def use_isa(isa, monkeypatch):
+    monkeypatch.setenv("MEDFAST_ISA", isa)
+    assert medfast.info()["isa"] in (isa, "neon"), "this needs a process of its own"
+
+
+@pytest.fixture
+def baseline(monkeypatch):
+    use_isa("baseline", monkeypatch)
+
+
+@pytest.fixture
+def avx2(monkeypatch):
+    if not __cpu_features__.get("AVX512_SKX"):
+        pytest.skip("the first column is already the best that this processor has")
+    use_isa("avx2", monkeypatch)
 
 
 @pytest.fixture
