@@ -4,6 +4,7 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -56,6 +57,16 @@ MatrixView<T> mutable_matrix(Array<T>& array) {
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(static_cast<py::ssize_t>(values.size()), values.data());
+}
+
+// Lets arrays keep native memory alive, where a copy would take longer than Ctrl-C should.
+template <class T>
+py::capsule owner_of(std::unique_ptr<T> memory) {
+  const py::capsule owner(memory.get(), [](void* owned) {
+    std::default_delete<T>()(static_cast<std::remove_extent_t<T>*>(owned));
+  });
+  static_cast<void>(memory.release());
+  return owner;
 }
 
 // The callback that `medfast.progress` set for this thread, or None.

@@ -11,11 +11,6 @@ std::span<T> span_of(const py::buffer_info& bytes) {
   return {static_cast<T*>(bytes.ptr), static_cast<std::size_t>(bytes.size) / sizeof(T)};
 }
 
-template <class T>
-py::capsule owner_of(std::unique_ptr<T[]>& memory) {
-  return py::capsule(memory.release(), [](void* owned) { delete[] static_cast<T*>(owned); });
-}
-
 py::object split(const py::bytes& block, char separator, char quote, std::optional<char> mark,
                  std::vector<std::string> markers, const std::vector<std::uint8_t>& may_convert) {
   const FieldSyntax syntax{separator, quote, mark, std::move(markers)};
@@ -23,7 +18,8 @@ py::object split(const py::bytes& block, char separator, char quote, std::option
     return split_fields(text, syntax, may_convert, how);
   });
   if (!found) return py::none();
-  const py::capsule numbers = owner_of(found->numbers), codes = owner_of(found->codes);
+  const py::capsule numbers = owner_of(std::move(found->numbers)),
+                    codes = owner_of(std::move(found->codes));
   const auto n_rows = std::ssize(found->lines);
   py::list columns;
   for (const FieldColumn& column : found->columns) {

@@ -23,8 +23,8 @@ HmmView to_model(const Parameters& arrays) {
 // The arrays take over the model's memory, which may be too large to copy with the GIL held.
 Parameters to_parameters(Hmm&& source) {
   auto owned = std::make_unique<Hmm>(std::move(source));
-  const py::capsule owner(owned.get(), [](void* model) { delete static_cast<Hmm*>(model); });
-  const Hmm& model = *owned.release();
+  const Hmm& model = *owned;
+  const py::capsule owner = owner_of(std::move(owned));
   Parameters arrays{to_array(model.start)};
   for (const auto* rows : {&model.transition, &model.emission, &model.means, &model.variances}) {
     if (rows->empty()) continue;

@@ -20,12 +20,10 @@ NetworkDesign make_design(const Sizes& hidden_sizes, std::size_t n_classes,
           view(n_knots), view(knots), view(centers), view(scales)};
 }
 
-// Without a copy, which for the largest nets takes longer than Ctrl-C should.
 Array<double> hand_over(std::vector<double>& values) {
-  using Values = std::vector<double>;
-  auto* owned = new Values(std::move(values));
-  const py::capsule owner(owned, [](void* pointer) { delete static_cast<Values*>(pointer); });
-  return Array<double>(std::ssize(*owned), owned->data(), owner);
+  auto owned = std::make_unique<std::vector<double>>(std::move(values));
+  const std::span<double> kept(*owned);
+  return Array<double>(std::ssize(kept), kept.data(), owner_of(std::move(owned)));
 }
 
 py::tuple train(const Array<double>& rows, const Array<std::int32_t>& labels,

@@ -132,9 +132,6 @@ class KNNClassifier(Classifier):
             predictions[start : start + step] = self.classes_.take(shares.argmax(axis=1))
         return predictions
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in super().__getstate__().items() if name != "_built"}
-
     def _index(self) -> _core.NeighborIndex:
         """The native index, built again after unpickling or a change of `p`."""
         index = getattr(self, "_built", None)

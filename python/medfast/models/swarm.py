@@ -91,6 +91,7 @@ def minimize_pso(
     limits = np.asarray(bounds, dtype=np.float64)
     if limits.ndim != 2 or limits.shape[1] != 2:
         raise ValueError("bounds must hold one (low, high) pair for each dimension")
+    start = None if x0 is None else np.asarray(x0, dtype=np.float64)
     options = swarm_options(
         n_particles, max_iter, inertia, cognitive, social, random_state, tol, patience
     )
@@ -108,7 +109,7 @@ def minimize_pso(
             return True
 
     x, value, n_moves, stop = _core.swarm_minimize(
-        evaluate, limits[:, 0], limits[:, 1], options, x0, None if callback is None else report
+        evaluate, limits[:, 0], limits[:, 1], options, start, None if callback is None else report
     )
     found = math.isfinite(value)
     return OptimizeResult(
