@@ -15,6 +15,7 @@ from pandas.testing import assert_frame_equal
 from medfast import InputError, read_table
 from medfast.tables import blocks
 from medfast.tables.delimited import Dialect, _split_quickly, _split_with_care
+from medfast.tables.raw import as_arrow
 
 CLEAN = pd.DataFrame(
     {
@@ -277,7 +278,11 @@ def test_a_late_bound_keeps_the_earlier_decimal_commas(saved, monkeypatch):
 def test_the_core_rounds_numbers_as_python_does(values, n_decimals):
     texts = [*map(repr, values), *(f"{value % 1000:.{n_decimals}f}" for value in values)]
     chunk, _ = _split_quickly("\n".join(texts).encode(), 0, Dialect(","), ["x"], ".", [True])
-    assert [*map(float, chunk.cells["x"].to_pylist())] == [*map(float, texts)]
+    assert [*map(float, as_arrow(chunk.columns["x"]).to_pylist())] == [*map(float, texts)]
+
+
+def rows_of(chunk):
+    return zip(*(as_arrow(cells).to_pylist() for cells in chunk.columns.values()), strict=True)
 
 
 @given(
@@ -290,9 +295,9 @@ def test_the_core_splits_as_the_csv_module_does(pieces, separator):
     if found := _split_quickly(*arguments, [False, False]):
         quick, careful = (
             [
-                (place, [(cell or "").split() for cell in row.values()])
-                for place, row in zip(chunk.places, chunk.cells.to_pylist(), strict=True)
-                if any((cell or "").strip(' "\r\n') for cell in row.values())
+                (place, [(cell or "").split() for cell in row])
+                for place, row in zip(chunk.places, rows_of(chunk), strict=True)
+                if any((cell or "").strip(' "\r\n') for cell in row)
             ]
             for chunk in (found[0], _split_with_care(*arguments))
         )
@@ -306,7 +311,7 @@ def test_the_core_converts_only_what_is_a_number(text):
     if is_plain and len(text) <= 15:
         assert chunk.columns["x"][0] == float(text.replace(",", "."))
     elif not is_plain and text not in ("", "."):
-        assert chunk.cells["x"].to_pylist() == [text]
+        assert as_arrow(chunk.columns["x"]).to_pylist() == [text]
 
 
 NAMED = "name,age,crp,y\nAnn Lee,40,2.5,0\nBo Berg,50,3.5,1\nCy Roy,60,1.5,1\n"

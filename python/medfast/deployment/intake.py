@@ -15,7 +15,7 @@ from medfast.tables.cells import ColumnParser
 from medfast.tables.cohort import Finding
 from medfast.tables.identifiers import is_identifier_name
 from medfast.tables.options import Missing, Names, find_columns, match_names, missing_codes, split
-from medfast.tables.raw import RawTable
+from medfast.tables.raw import RawTable, as_arrow, is_null
 from medfast.tables.reading import Source, read_chunks
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import counted, listed
@@ -28,7 +28,7 @@ class Intake:
     """How one table, which starts with the rows `first`, feeds one model."""
 
     def __init__(self, model: "Model", first: RawTable, drop: Names, missing: Missing) -> None:
-        self.model, names = model, first.cells.column_names
+        self.model, names = model, first.names
         #: The table's name for each column of the training table that it has.
         self.found = match_names(model.table_columns, names)
         dropped = find_columns(drop, list(dict.fromkeys(model.table_columns + names)), "--drop")
@@ -85,7 +85,7 @@ def read_runs(
     drop: Names,
     missing: Missing,
     sheet: str | None,
-) -> Iterator[tuple[Floats, dict[str, pa.ChunkedArray]]]:
+) -> Iterator[tuple[Floats, dict[str, pa.Array | pa.ChunkedArray]]]:
     """For each run of rows, what `Intake.read` gives and the columns to carry through."""
     wanted = [column.name for column in model.columns]
     has_options = any(option is not None for option in (keep, drop, missing))
@@ -97,12 +97,12 @@ def read_runs(
     for raw in read_chunks(data, findings, sheet=sheet, wanted=wanted, verbatim=verbatim):
         if intake is None:
             intake = Intake(model, raw, drop, missing)
-            carried = intake.identifiers + find_columns(keep, raw.cells.column_names, "--keep")
+            carried = intake.identifiers + find_columns(keep, raw.names, "--keep")
         # Without identifiers, only its position ties a prediction to its patient.
         if intake.identifiers and not isinstance(data, pd.DataFrame):
-            n_empty += int(raw.is_empty().sum())
+            n_empty += int(raw.empty.sum())
             raw = raw.without_empty_rows()
-        yield intake.read(raw, findings), {name: raw.cells.column(name) for name in carried}
+        yield intake.read(raw, findings), {name: as_arrow(raw.columns[name]) for name in carried}
     if n_empty:
         message = f"Empty, and so not among the predictions: {counted(n_empty, 'row')}."
         findings.append(Finding("skipped-rows", [], message))
@@ -141,12 +141,10 @@ def _plain_numbers(model: "Model", data: Source, wanted: list[str]) -> Floats | 
 
 def _check_positions(model: "Model", raw: RawTable) -> None:
     """Without a header a name is a position, which an added or removed column would shift."""
-    trained, names = model.table_columns, raw.cells.column_names
+    trained, names = model.table_columns, raw.names
     if trained[0] == "1" and all(map(str.isdecimal, trained + names)):
         lengths = {int(trained[-1]), int(trained[-1]) - (trained[-1] == model.target)}
-        used = [
-            at for at, cells in enumerate(raw.cells.columns, 1) if cells.null_count < len(cells)
-        ]
+        used = [at for at, cells in enumerate(raw.columns.values(), 1) if not is_null(cells).all()]
         if not any(max(used, default=0) <= length <= len(names) for length in lengths):
             raise InputError(
                 f"the table has {len(names)} columns and no header, so they cannot be matched "

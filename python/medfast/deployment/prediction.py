@@ -84,7 +84,7 @@ def _decoded(part: pa.Table) -> pa.Table:
     return part.cast(pa.schema(zip(part.column_names, kinds, strict=True)))
 
 
-def _in_digits(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+def _in_digits(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """A workbook holds record numbers as floats, which would be written as 1.23456789012e+11."""
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.int64()) if pa.types.is_floating(cells.type) else cells

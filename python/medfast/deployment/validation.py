@@ -100,7 +100,7 @@ def validate(
     target = model.target if target is None else str(target)
     raw = read_whole(data, findings, sheet=sheet, wanted=[target, *(c.name for c in model.columns)])
     intake = Intake(model, raw, drop, missing)
-    target = find_column(target, raw.cells.column_names, "--target")
+    target = find_column(target, raw.names, "--target")
     classes, positive_class = _read_classes(model, intake.parser(raw, target, findings), positive)
     known = ~np.isnan(classes)
     if not known.any():
@@ -115,7 +115,7 @@ def validate(
     features = [profile_column(c.name, v) for c, v in zip(model.columns, values, strict=True)]
     is_number = (column.categories is None for column in model.columns)
     findings += quality.likely_missing_codes(list(itertools.compress(features, is_number)))
-    names = [find_column(group, raw.cells.column_names, "--group")] if group else intake.identifiers
+    names = [find_column(group, raw.names, "--group")] if group else intake.identifiers
     patients = _patients([intake.parser(raw, name, []) for name in names], labels, group, findings)
     if (duplicates := grouping.find_duplicates(features, [])) is not None:
         message = "Intervals resample equal rows together, as they repeat more than by chance."

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from medfast import _core
 from medfast.models.validation import Codes, Floats
 
 # A loss at a point, with its gradient and Hessian.
@@ -45,9 +46,7 @@ class Calibration:
 
     def apply(self, scores: Floats) -> Floats:
         """Probabilities, rows × classes."""
-        odds = self.slope * scores + self.offsets
-        odds = np.exp(odds - odds.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+        return _core.softmax(self.slope * scores + self.offsets)
 
 
 def fits_better(calibrated: Floats, own: Floats, labels: Codes, weight: float) -> bool:

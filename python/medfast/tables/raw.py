@@ -1,6 +1,5 @@
 """Cells as a file holds them: what every format is read into, and all parsing starts from."""
 
-import functools
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -51,11 +50,6 @@ class RawTable:
         """The names of the columns."""
         return list(self.columns)
 
-    @functools.cached_property
-    def cells(self) -> pa.Table:
-        """The columns as Arrow's."""
-        return pa.table([*map(as_arrow, self.columns.values())], self.names)
-
     def select_rows(self, wanted: NDArray[np.bool_]) -> "RawTable":
         """The rows that are `wanted`."""
         columns = {
@@ -63,10 +57,6 @@ class RawTable:
             for name, cells in self.columns.items()
         }
         return replace(self, columns=columns, places=self.places[wanted], empty=self.empty[wanted])
-
-    def is_empty(self) -> NDArray[np.bool_]:
-        """Whether each row has no cell at all."""
-        return self.empty
 
     def without_empty_rows(self) -> "RawTable":
         """The rows that have at least one cell."""
