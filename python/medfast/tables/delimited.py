@@ -22,11 +22,13 @@ from medfast.errors import InputError
 from medfast.tables import arff, numbers
 from medfast.tables.blocks import count_lines, text_blocks
 from medfast.tables.cohort import Finding
+from medfast.tables.footer import FOOT_ROWS, count_footer
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.layout import FOOT_ROWS, HEAD_ROWS, Layout, Row, count_footer, find_layout
+from medfast.tables.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
 from medfast.tables.options import match_names
 from medfast.tables.raw import RawTable, unique_names
+from medfast.tables.rows import Row
 from medfast.tables.texts import TEXT, Texts
 from medfast.tables.wording import counted
 

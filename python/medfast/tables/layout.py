@@ -1,39 +1,26 @@
-"""Where the table is among a file's rows: titles, the header, a row of units, and footers."""
+"""Where the table starts among a file's rows: titles, the header and a row of units."""
 
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from medfast.errors import InputError
 from medfast.tables.cohort import Finding
 from medfast.tables.identifiers import is_identifier_name
 from medfast.tables.numbers import MISSING_NUMBER
 from medfast.tables.raw import unique_names
+from medfast.tables.rows import VALUE, Row, cell_at, cell_key, is_filled, is_note
 from medfast.tables.texts import key
-from medfast.tables.wording import counted, listed, quoted
+from medfast.tables.wording import listed
 
-#: How many rows at each end of a file are looked at.
-HEAD_ROWS, FOOT_ROWS = 100, 30
+#: How many rows at the start of a file are looked at.
+HEAD_ROWS = 100
 _PLAIN_ROWS = 20
 
-_VALUE = re.compile(r"[<>≤≥=$€£ ]*[-+−]?[.,]?\d[-+\d.,:/'’ e%]*|-?inf")
 #: A column of bare numbers and gaps, with a line for each cell.
 _NUMBERS = re.compile(r"\n*+(?:-?[0-9][0-9.,]*+\n++)++")
-_NAME = re.compile(r"[^\W\d][^\d:=]*")
-_SUMMARY = re.compile(
-    r"(grand )?totals?|sum|summe|gesamt|mean|average|avg|median|sd|std|stdev|count|mittelwert"
-    r"|moyenne|media|(?P<weak>min|max|minimum|maximum|n)"
-)
-
-
-class Row(NamedTuple):
-    """A row of text cells, and its number in the file."""
-
-    place: int
-    cells: list[str]
 
 
 @dataclass
@@ -60,15 +47,15 @@ def find_layout(
     """
     head = [*itertools.islice(more, _PLAIN_ROWS)]
     if _starts_plainly(head):
-        below = itertools.chain(head[1:], filter(_is_filled, more))
+        below = itertools.chain(head[1:], filter(is_filled, more))
         return Layout(unique_names(head[0].cells), head[1].place, below)
     head += more
-    rows = [*filter(_is_filled, head)]
+    rows = [*filter(is_filled, head)]
     if not rows:
         raise InputError("the table is empty")
     sample = _Sample(rows)
     header, start = sample.find_header()
-    words = {name for name in wanted if not _VALUE.fullmatch(name)}
+    words = {name for name in wanted if not VALUE.fullmatch(name)}
     if header is None and [row for row in rows if words.intersection(row.cells)] == [rows[start]]:
         header, start = start, start + 1
     data = rows[start:]
@@ -87,55 +74,24 @@ def find_layout(
     return Layout(unique_names(names), first.place, iter(data))
 
 
-def count_footer(
-    last_rows: Iterable[Row], layout: Layout, unit: str, findings: list[Finding]
-) -> int:
-    """How many of a file's last rows, which come last first, are empty, notes or summaries.
-
-    A row in doubt is a patient, unless an empty row or a summary sets it off from the table.
-    """
-    width = len(layout.names)
-    count, seen, in_doubt = 0, [], False
-    for row in last_rows:
-        seen.append(row)
-        filled = [*filter(str.strip, row.cells)]
-        if row.place <= next(layout.rows()).place:
-            break
-        if filled and _may_be_name(row, layout):
-            in_doubt = True
-        elif not filled or _is_summary(row, layout):
-            count, in_doubt = len(seen), False
-        elif _is_note(row, width):
-            count = count if in_doubt else len(seen)
-        elif 2 * len(filled) < width == len(row.cells) and not _may_be_patient(row, layout):
-            in_doubt = True
-        else:
-            break
-    if footer := [*filter(_is_filled, reversed(seen[:count]))]:
-        start = quoted(next(filter(str.strip, footer[0].cells)))
-        message = f"Skipped as a footer: {counted(len(footer), unit)} from {unit} {footer[0].place}"
-        findings.append(Finding("skipped-rows", [], f"{message} ({start}).", f"{message}."))
-    return count
-
-
 class _Sample:
     """The first rows, and what the later of them show about each column."""
 
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
-        tabular = [at for at, row in enumerate(rows) if not _is_note(row, 2)] or range(len(rows))
+        tabular = [at for at, row in enumerate(rows) if not is_note(row, 2)] or range(len(rows))
         body = tabular[len(tabular) // 2 :]
         self.width = Counter([len(rows[at].cells) for at in body]).most_common(1)[0][0]
         self.ends = [*range(min(self.width, 30)), *range(max(self.width - 30, 30), self.width)]
         cells = [row.cells for row in rows]
         if set(map(len, cells)) != {len(self.ends)}:
-            cells = [[_cell(row, at) for at in self.ends] for row in rows]
+            cells = [[cell_at(row, at) for at in self.ends] for row in rows]
         self.kinds = [*map(_kind, zip(*[cells[at] for at in body], strict=True))]
         self.counts = [*map(_KeyCounts, zip(*cells, strict=True))]
 
     def keys(self, row: Row) -> list[str]:
         """What the cells at both ends of a row are compared by."""
-        return [_cell_key(_cell(row, at)) for at in self.ends]
+        return [cell_key(cell_at(row, at)) for at in self.ends]
 
     def find_header(self) -> tuple[int | None, int]:
         """The header's place among the rows, if there is one, and that of the first data."""
@@ -143,12 +99,12 @@ class _Sample:
         like_data: list[int] = []
         n_used = sum(kind != "empty" for kind in self.kinds)
         for at, row in enumerate(self.rows):
-            if _is_note(row, self.width):
+            if is_note(row, self.width):
                 continue
             n_names = len(set(keys := self.keys(row)) - {""})
             if self._names_columns(row, keys, first=not (candidates or like_data)):
                 # Numbers can be names, but a row of words below them has the better claim.
-                is_numbers = all(_VALUE.fullmatch(cell) for cell in keys if cell)
+                is_numbers = all(VALUE.fullmatch(cell) for cell in keys if cell)
                 candidates[at] = n_names * (0.7 if is_numbers else 1)
             elif max(candidates.values(), default=0) >= 0.6 * n_used:
                 break
@@ -160,7 +116,7 @@ class _Sample:
         best = max(candidates.values(), default=0)
         header = next((at for at, n in candidates.items() if n >= 0.8 * best), None)
         if header is None or (like_data and best < 0.6 * n_used and header > like_data[0]):
-            notes = [_is_note(row, self.width) for row in self.rows]
+            notes = [is_note(row, self.width) for row in self.rows]
             return None, notes.index(False) if False in notes else 0
         start = header + 1
         last = min(header + 3, len(self.rows) - 1)
@@ -171,7 +127,7 @@ class _Sample:
     def _names_columns(self, row: Row, keys: list[str], first: bool) -> bool:
         names = data = values = 0
         for cell, kind, counts in zip(keys, self.kinds, self.counts, strict=True):
-            if _VALUE.fullmatch(cell):
+            if VALUE.fullmatch(cell):
                 values += 1
             elif cell and cell not in MISSING_NUMBER:
                 data += kind == "category" and counts[cell] > 1 + row.cells.count(cell) // 2
@@ -186,7 +142,7 @@ class _Sample:
     def _labels_rows(self, keys: list[str]) -> bool:
         """Whether a row that has numbers too has different words over numbers or categories."""
         pairs = zip(keys, self.kinds, strict=True)
-        words = {c: k for c, k in pairs if c not in MISSING_NUMBER and not _VALUE.fullmatch(c)}
+        words = {c: k for c, k in pairs if c not in MISSING_NUMBER and not VALUE.fullmatch(c)}
         kinds = [kind for kind in words.values() if kind in ("number", "category")]
         return "number" in kinds and len(kinds) >= 2
 
@@ -194,13 +150,13 @@ class _Sample:
         return self.width > 2 and 2 * sum(map(bool, self.keys(row))) < len(self.kinds)
 
     def _is_units(self, row: Row, header: Row) -> bool:
-        if any(_VALUE.fullmatch(_cell_key(_cell(row, at))) for at in self.ends):
+        if any(VALUE.fullmatch(cell_key(cell_at(row, at))) for at in self.ends):
             return False
         cells = list(zip(self.keys(row), self.kinds, self.counts, strict=True))
         if any(kind == "category" and cell.strip("-") and n[cell] > 1 for cell, kind, n in cells):
             return False
         # A code among numbered patients is a patient who lacks all measurements.
-        names = [_cell(header, at) for at in self.ends]
+        names = [cell_at(header, at) for at in self.ends]
         over_numbers = [
             cell
             for (cell, kind, _), name in zip(cells, names, strict=True)
@@ -226,31 +182,15 @@ def _starts_plainly(rows: list[Row]) -> bool:
     if len(rows) < _PLAIN_ROWS or len({len(row.cells) for row in rows}) > 1:
         return False
     names = [*map(key, rows[0].cells[:60])]
-    if len(set(names) - MISSING_NUMBER) < max(len(names), 4) or any(map(_VALUE.fullmatch, names)):
+    if len(set(names) - MISSING_NUMBER) < max(len(names), 4) or any(map(VALUE.fullmatch, names)):
         return False
-    return all(any(map(_VALUE.fullmatch, row.cells)) for row in rows[1:])
-
-
-def _is_filled(row: Row) -> bool:
-    return any(map(str.strip, row.cells))
-
-
-def _first_cell(row: Row) -> tuple[int, str]:
-    return next((at, cell) for at, cell in enumerate(row.cells) if cell.strip())
-
-
-def _cell(row: Row, at: int) -> str:
-    return row.cells[at] if at < len(row.cells) else ""
-
-
-def _cell_key(cell: str) -> str:
-    return cell[:100] if _VALUE.fullmatch(cell, 0, 100) else key(cell[:100])
+    return all(any(map(VALUE.fullmatch, row.cells)) for row in rows[1:])
 
 
 def _count_keys(cells: Sequence[str]) -> dict[str, int]:
     counts: dict[str, int] = {}
     for cell in set(cells):
-        name = _cell_key(cell)
+        name = cell_key(cell)
         counts[name] = counts.get(name, 0) + cells.count(cell)
     return counts
 
@@ -261,7 +201,7 @@ def _kind(column: Sequence[str]) -> str:
     counts = {cell: n for cell, n in _count_keys(column).items() if cell not in MISSING_NUMBER}
     if not (n_filled := sum(counts.values())):
         return "empty"
-    if 2 * sum(n for cell, n in counts.items() if _VALUE.fullmatch(cell)) > n_filled:
+    if 2 * sum(n for cell, n in counts.items() if VALUE.fullmatch(cell)) > n_filled:
         return "number"
     return "category" if 2 * len(counts) <= n_filled else "text"
 
@@ -269,7 +209,7 @@ def _kind(column: Sequence[str]) -> str:
 def _counts_up(keys: list[str], need_steps: bool) -> bool:
     """Whether a row's numbers could be names: 0, 1, 2, or wavelengths and years in order."""
     try:
-        numbers = [float(cell) for cell in keys if _VALUE.fullmatch(cell)]
+        numbers = [float(cell) for cell in keys if VALUE.fullmatch(cell)]
     except ValueError:
         return False
     steps = [after - before for before, after in itertools.pairwise(numbers)]
@@ -295,56 +235,3 @@ def _header_names(rows: list[Row], header: int, width: int) -> list[str]:
     if len(above) == len(names) and sum(map(bool, above)) > 1:
         names = [name if name.strip() else top for name, top in zip(names, above, strict=True)]
     return names
-
-
-def _is_note(row: Row, width: int) -> bool:
-    """Whether a row is a comment or a lone piece of prose."""
-    if len(row.cells) >= max(width, 2) and row.cells[0].strip() and row.cells[-1].strip():
-        return False
-    filled = [cell.strip() for cell in row.cells[:100] if cell.strip()]
-    if not filled or width == 1:
-        return False
-    is_prose = filled[0].count(" ") >= 2 and not any(map(_VALUE.fullmatch, filled))
-    if len(row.cells) < width and (is_prose or re.match(r"[#*]|[^\W\d][\w ]{2,20}: ", filled[0])):
-        return True
-    if len(filled) > 1 or _VALUE.fullmatch(filled[0]) or any(row.cells[100:]):
-        return False
-    # "P039" alone is what is left of a patient's row.
-    return " " in filled[0] or (not any(map(str.isdigit, filled[0])) and len(filled[0]) > 2)
-
-
-def _is_summary(row: Row, layout: Layout) -> bool:
-    at, cell = _first_cell(row)
-    word = _SUMMARY.fullmatch((label := key(cell)).rstrip(":"))
-    if not word or (word["weak"] and row.cells[-1].strip()):
-        return False
-    if any(
-        _cell_key(_cell(other, at)) == label for other in layout.rows() if other.place != row.place
-    ):
-        return False
-    others = map(key, row.cells[at + 1 :])
-    return all(cell in MISSING_NUMBER or _VALUE.fullmatch(cell) for cell in others)
-
-
-def _may_be_name(row: Row, layout: Layout) -> bool:
-    """Whether a lone cell, or a Max or Min before numbers, is like the words above it."""
-    at, cell = _first_cell(row)
-    if word := _SUMMARY.fullmatch(key(cell).rstrip(":")):
-        if not (word["weak"] and _is_summary(row, layout)):
-            return False
-    elif not (_is_note(row, len(layout.names)) and _NAME.fullmatch(cell.strip())):
-        return False
-    above = [_cell(other, at).strip() for other in layout.rows() if other.place < row.place]
-    texts = [text for text in above if key(text) not in MISSING_NUMBER]
-    n_words = [len(text.split()) for text in texts if _NAME.fullmatch(text)]
-    # A row that is cut short is an error, so it must be more alike than a full one.
-    slack = 2 if len(row.cells) >= len(layout.names) else 0
-    return 2 * len(n_words) > len(texts) and len(cell.split()) <= max(n_words) + slack
-
-
-def _may_be_patient(row: Row, layout: Layout) -> bool:
-    """Whether a row has the first or the last cell, where identifiers and targets stand."""
-    used = [
-        at for at, cell in enumerate(next(layout.rows()).cells[: len(row.cells)]) if cell.strip()
-    ]
-    return bool(used and (row.cells[used[0]].strip() or row.cells[used[-1]].strip()))

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+import olefile
 
 from medfast import _core
 from medfast.errors import InputError
@@ -37,7 +37,7 @@ def check_workbook(file: BinaryIO) -> bool:
     else:
         _check_bytes(n_bytes := file.seek(0, os.SEEK_END))
         file.seek(0)
-        sheets = [sheet for stream in _old_streams(file.read()) for sheet in _old_sheets(stream)]
+        sheets = [*_old_sheets(_old_stream(file))]
         may_be_merged = True
     n_cells = sum(n_rows * n_columns for n_rows, n_columns, _ in sheets)
     n_values = sum(n_filled for *_, n_filled in sheets)
@@ -73,34 +73,10 @@ def _members(archive: zipfile.ZipFile) -> Iterator[bytes]:
             yield content
 
 
-def _old_streams(content: bytes) -> Iterator[bytes]:
-    """The workbook in an xls file, which is a small file system ([MS-CFB])."""
-    shift, directory, small_table, more = struct.unpack_from("<30xH16xI8xI4xI", content)
-    if shift not in (9, 12):
-        raise ValueError("its sectors have an unknown size")
-    padded = content + bytes(-len(content) % 2**shift)
-    sectors = np.frombuffer(padded, "<u4").reshape(-1, 2**shift // 4)[1:]
-    places = np.frombuffer(content, "<u4", 109, 76).tolist()
-    places += sectors[_chain(more, sectors[:, -1]), :-1].ravel().tolist()
-    table = sectors[[at for at in places[: len(sectors)] if at < len(sectors)]].ravel()
-    entries = [*struct.iter_unpack("<64s52xII4x", sectors[_chain(directory, table)].tobytes())]
-    for name, start, size in entries:
-        if name.decode("utf-16-le", "replace").partition("\0")[0].lower() in ("workbook", "book"):
-            source, links = sectors, table
-            if size < 4096:  # a short stream lies in small sectors, within the first entry's
-                source = sectors[_chain(entries[0][1], table)].reshape(-1, 16)
-                links = sectors[_chain(small_table, table)].ravel()
-            yield source[_chain(start, links)].tobytes()[:size]
-
-
-def _chain(at: int, links: NDArray[np.uint32]) -> list[int]:
-    chain: list[int] = []
-    while at < len(links):
-        if len(chain) > len(links):
-            raise ValueError("its sectors form a loop")
-        chain.append(at)
-        at = links.item(at)
-    return chain
+def _old_stream(file: BinaryIO) -> bytes:
+    """The workbook in an xls file, which is a small file system."""
+    folder = olefile.OleFileIO(file)
+    return folder.openstream("Workbook" if folder.exists("Workbook") else "Book").read()
 
 
 def _old_sheets(stream: bytes) -> Iterator[Size]:

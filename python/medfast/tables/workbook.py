@@ -14,11 +14,13 @@ import python_calamine as calamine
 
 from medfast.errors import InputError
 from medfast.tables.cohort import Finding
+from medfast.tables.footer import FOOT_ROWS, count_footer
 from medfast.tables.frames import from_objects
-from medfast.tables.layout import FOOT_ROWS, HEAD_ROWS, Layout, Row, count_footer, find_layout
+from medfast.tables.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.numbers import decimal_mark
 from medfast.tables.options import match_names
 from medfast.tables.raw import RawTable
+from medfast.tables.rows import Row
 from medfast.tables.unpacking import check_workbook
 from medfast.tables.wording import listed, quoted
 
