@@ -239,5 +239,7 @@ def test_memory_stays_flat_over_many_fits(estimator, n_fits):
         with open("/proc/self/statm") as status:
             return int(status.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
-    before = resident_after(30)
-    assert resident_after(int(os.environ.get("MEDFAST_TEST_FITS", n_fits))) - before < 2**19
+    # A leak grows in every quarter. The allocator and the kernel move pages now and then.
+    quarter = int(os.environ.get("MEDFAST_TEST_FITS", n_fits)) // 4
+    sizes = [resident_after(count) for count in (30, *[quarter] * 4)]
+    assert np.diff(sizes).min() < 2**17

@@ -52,6 +52,21 @@ def test_thread_limits_are_obeyed(limit):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
+def test_helpers_are_not_pinned_to_the_first_threads_core():
+    script = """
+import os, time, numpy, medfast
+X, model = numpy.random.default_rng(0).random((50_000, 8)), medfast.KNNClassifier(n_threads=2)
+before = set(os.listdir("/proc/self/task"))
+model.fit(X, X[:, 0] > 0.5).predict(X)
+time.sleep(0.2)
+for task in set(os.listdir("/proc/self/task")) - before:
+    print(len(os.sched_getaffinity(int(task))))
+"""
+    run = python("-c", script, OMP_PROC_BIND="true")
+    assert run.stdout.split() == [str(len(os.sched_getaffinity(0)))], run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
 def test_under_a_memory_cap_threads_are_given_up_and_then_comes_memory_error():
     script = """
 import resource, numpy, medfast

@@ -6,9 +6,13 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 #ifndef _WIN32
 #include <pthread.h>
+#endif
+#ifdef _OPENMP
+#include <omp.h>
 #endif
 
 namespace medfast {
@@ -26,6 +30,19 @@ bool forked = false;
 #endif
 thread_local bool in_team = false;
 
+// Under OMP_PROC_BIND the first thread is pinned to one place, which a helper would inherit.
+void use_all_places() {
+#if defined(_OPENMP) && defined(__linux__)
+  cpu_set_t all{};
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> processors(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, processors.data());
+    for (const int processor : processors) CPU_SET(processor, &all);
+  }
+  if (omp_get_proc_bind() != omp_proc_bind_false) sched_setaffinity(0, sizeof all, &all);
+#endif
+}
+
 // Whether the condition came true in time.
 bool watch(auto is_ready, Clock::duration patience) {
   for (const auto start = Clock::now(); !is_ready();) {
@@ -41,6 +58,7 @@ struct Offer {
   static constexpr int kDismissed = -1;
 
   void serve() {
+    use_all_places();
     in_team = true;
     const auto has_news = [this] { return n_seats != 0; };
     for (int seat; (seat = n_seats) != kDismissed;) {
