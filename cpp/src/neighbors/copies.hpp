@@ -30,8 +30,8 @@ class Copies {
 
   RowSubset rows_;
   std::vector<std::int32_t> originals_;
-  std::vector<std::int32_t>
-      next_;  // each row's next copy; empty where copies are too rare to matter
+  // Each row's next copy. Empty where copies are too rare to matter.
+  std::vector<std::int32_t> next_;
 };
 
 }  // namespace medfast
