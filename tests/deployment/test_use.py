@@ -161,6 +161,14 @@ def test_validation_agrees_with_scikit_learn_and_finds_the_shift(model):
     assert {"no-target", "group"} <= {finding.kind for finding in result.findings}
 
 
+def test_validation_knows_the_training_table_in_any_order(model):
+    def kinds(frame):
+        return [finding.kind for finding in model.validate(frame).findings]
+
+    assert "training-table" in kinds(patients()[::-1])
+    assert "training-table" not in kinds(patients(seed=1))
+
+
 def test_validation_with_other_labels(model):
     frame = patients(seed=1)
     other = frame.rename(columns={"outcome": "dx"}).replace({"sick": "S", "healthy": "H"})

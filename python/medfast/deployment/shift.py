@@ -10,6 +10,14 @@ from medfast.report.cohort import MIN_PATIENTS, WITHHELD
 from medfast.report.validation import ColumnShift
 
 
+def is_unchanged(before: TrainingColumn, values: Floats) -> bool:
+    """Whether these cells have the training column's very summary, as its own would."""
+    now = TrainingColumn.of(before.name, values, before.categories)
+    # Not the mean, which in a centred column is all rounding.
+    old, new = ([c.missing, c.low, c.high, c.sd, *c.counts] for c in (before, now))
+    return bool(np.allclose(old, new, rtol=1e-9, atol=0, equal_nan=True))
+
+
 def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> ColumnShift:
     """The shift of a column whose new cells `TrainingColumn.read` turned into `values`."""
     now = TrainingColumn.of(before.name, values, before.categories)

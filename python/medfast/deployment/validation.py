@@ -10,7 +10,7 @@ import numpy as np
 from medfast.deployment.columns import UNSEEN, match_categories
 from medfast.deployment.intake import Intake, model_errors, pipeline_rows
 from medfast.deployment.model import Model
-from medfast.deployment.shift import measure_shift
+from medfast.deployment.shift import is_unchanged, measure_shift
 from medfast.errors import InputError
 from medfast.evaluation.metrics import TITLES
 from medfast.evaluation.options import Options
@@ -112,6 +112,13 @@ def validate(
     labels = classes[known].astype(np.int32)
 
     values = intake.read(raw, findings)
+    is_same_size = len(labels) == sum(model.class_counts.values())
+    if is_same_size and all(map(is_unchanged, model.columns, values)):
+        message = (
+            "This seems to be the training table, with its size and every column's summary. "
+            "Scores on it are too high: quote the cross-validated ones."
+        )
+        findings.append(Finding("training-table", [], message))
     features = [profile_column(c.name, v) for c, v in zip(model.columns, values, strict=True)]
     is_number = (column.categories is None for column in model.columns)
     findings += quality.likely_missing_codes(list(itertools.compress(features, is_number)))
