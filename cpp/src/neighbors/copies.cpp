@@ -36,12 +36,7 @@ bool has_many_copies(MatrixView<const double> rows) {
 Copies::Copies(MatrixView<const double> rows, Job& job) : rows_(rows) {
   if (!has_many_copies(rows)) return;
   const std::size_t mask = std::bit_ceil(rows.n_rows + rows.n_rows / 2) - 1;
-  Buffer<std::uint64_t> hashes(rows.n_rows);
-  job.parallel_blocks(rows.n_rows, 1 + 8192 / rows.n_columns, job.threads_for(4.0 * rows.size()),
-                      [&](auto row, auto end, int) {
-                        for (; row < end; ++row)
-                          hashes[row] = hash_row({rows.row(row), rows.n_columns});
-                      });
+  const auto hashes = hash_rows(rows, job);
 
   // An open-addressed table of each value's earliest row so far, filled from the last row up.
   Buffer<std::int32_t> earliest(mask + 1, kNone);

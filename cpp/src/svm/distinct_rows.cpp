@@ -9,13 +9,7 @@ namespace medfast::svm {
 DistinctRows::DistinctRows(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                            std::size_t n_classes, std::span<const double> costs, Job& job)
     : classes_(n_classes) {
-  std::vector<std::uint64_t> hashes(rows.n_rows);
-  job.parallel_blocks(rows.n_rows, (1 << 16) / rows.n_columns + 1, job.threads_for(rows.size()),
-                      [&](std::size_t begin, std::size_t end, int) {
-                        for (std::size_t row = begin; row < end; ++row) {
-                          hashes[row] = hash_row({rows.row(row), rows.n_columns});
-                        }
-                      });
+  const auto hashes = hash_rows(rows, job);
   std::vector<std::vector<std::pair<std::uint64_t, std::int32_t>>> hashed(n_classes);
   for (std::size_t row = 0; row < rows.n_rows; ++row) {
     if (costs[row] > 0)
