@@ -13,7 +13,8 @@ LAYERS = [
     {"evaluation"},
     {"tables", "selection"},
     {"models"},
-    {"files", "runtime"},
+    {"data"},
+    {"files", "runtime", "options"},
     {"errors", "_core", "__init__"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}

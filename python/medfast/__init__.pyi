@@ -24,7 +24,7 @@ from .selection.fisher import FisherSelector as FisherSelector
 from .selection.pso_search import PSOSearchCV as PSOSearchCV
 from .selection.weights import feature_weights as feature_weights
 from .study import compare as compare
-from .tables.inspection import inspect as inspect
+from .tables.audit.inspection import inspect as inspect
 from .tables.reading import read_table as read_table
 
 __version__: str

@@ -14,9 +14,10 @@ from medfast.evaluation.options import Options
 from medfast.evaluation.results import Comparison
 from medfast.evaluation.summary import summary_lines
 from medfast.files import check_output, write_text
-from medfast.tables.cohort import Cohort
-from medfast.tables.inspection import inspect
-from medfast.tables.options import Missing, Names, find_columns, split
+from medfast.options import Missing, Names, TableOptions
+from medfast.tables.audit.cohort import Cohort
+from medfast.tables.audit.inspection import read_cohort
+from medfast.tables.names import find_columns, split
 from medfast.tables.reading import Source
 
 if TYPE_CHECKING:
@@ -218,7 +219,9 @@ def open_study(
     named = None if arguments["models"] is None else ("logistic", *split(arguments["models"]))
     options = Options(**taken_by(Options, models=named if only is None else (only,)))
     check_output(output, arguments["data"])
-    return inspect(**taken_by(inspect, folds=options.folds)), options
+    return read_cohort(
+        arguments["data"], TableOptions(**taken_by(TableOptions)), options.folds
+    ), options
 
 
 def _with_scores(part: Any) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from medfast.cli import app
 from medfast.deployment import prediction
 from medfast.evaluation.fitting import fit_pipeline
 from medfast.evaluation.options import Options
-from medfast.tables import blocks
+from medfast.tables.formats import blocks
 from tests.deployment.patients import patients
 
 

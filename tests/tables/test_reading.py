@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from medfast import InputError, read_table
-from medfast.tables import blocks
-from medfast.tables.delimited import Dialect, _split_quickly, _split_with_care
-from medfast.tables.raw import as_arrow
+from medfast.tables.formats import blocks
+from medfast.tables.formats.delimited import Dialect, _split_quickly, _split_with_care
+from medfast.tables.formats.raw import as_arrow
 
 CLEAN = pd.DataFrame(
     {

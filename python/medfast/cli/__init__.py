@@ -11,8 +11,10 @@ import sys
 import typer
 
 from medfast.cli import compare, info, inspect, predict, reproduce, train, validate
+from medfast.cli.flags import taking
 from medfast.cli.output import printable
 from medfast.errors import InputError
+from medfast.options import CompareOptions, ReadOptions, StudyOptions, TableOptions
 
 app = typer.Typer(
     help="From a clinical table to a diagnosis classifier with a score that can be trusted.",
@@ -22,16 +24,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     no_args_is_help=True,
 )
-for command in (
-    compare.compare,
-    inspect.inspect,
-    train.train,
-    predict.predict,
-    validate.validate,
-    reproduce.reproduce,
-    info.info,
-):
-    app.command()(command)
+app.command(cls=taking(TableOptions, CompareOptions))(compare.compare)
+app.command(cls=taking(TableOptions))(inspect.inspect)
+app.command(cls=taking(TableOptions, StudyOptions))(train.train)
+app.command(cls=taking(ReadOptions))(predict.predict)
+app.command(cls=taking(TableOptions, StudyOptions, only=validate.FLAGS))(validate.validate)
+app.command()(reproduce.reproduce)
+app.command()(info.info)
 
 
 def main() -> None:

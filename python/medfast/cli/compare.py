@@ -1,30 +1,21 @@
 """`medfast compare`."""
 
 import sys
-from typing import Annotated, Any
 
 import typer
 
 import medfast
-from medfast.cli import table_options as table
+from medfast.cli import flags
 from medfast.cli.inspect import print_cohort
-from medfast.cli.output import JsonFlag, print_json, printable, progress_bar
-from medfast.cli.study_options import Report, option, with_study_options
+from medfast.cli.output import print_json, printable, progress_bar
 from medfast.files import check_output
 
-Prevalence = Annotated[float | None, option("P", "Give PPV and NPV at this prevalence, as 0.05.")]
-Subgroup = Annotated[list[str] | None, option("COL[,COL]", "Score each level of these columns.")]
 
-
-@with_study_options
 def compare(
-    file: table.OptionalFile = None,
-    *,
-    prevalence: Prevalence = None,
-    subgroup: Subgroup = None,
-    report: Report = None,
-    as_json: JsonFlag = False,
-    **options: Any,
+    context: typer.Context,
+    file: flags.OptionalFile = None,
+    report: flags.Report = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Cross-validate models on a table and rank them, with 95% intervals.
 
@@ -35,9 +26,7 @@ def compare(
 
     check_output(report, file)
     with progress_bar() as progress:
-        study = medfast.compare(
-            file, prevalence=prevalence, subgroup=subgroup, progress=progress, **options
-        )
+        study = medfast.compare(file, progress=progress, **context.obj)
     if as_json:
         print_json(study.to_dict())
     else:

@@ -1,10 +1,11 @@
 """`medfast info`."""
 
 import medfast
-from medfast.cli.output import JsonFlag, print_json
+from medfast.cli import flags
+from medfast.cli.output import print_json
 
 
-def info(as_json: JsonFlag = False) -> None:
+def info(as_json: flags.Json = False) -> None:
     """Show the version, the instruction set in use and the number of threads."""
     facts = medfast.info()
     if as_json:

@@ -5,36 +5,20 @@ import textwrap
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import typer
+
 import medfast
-from medfast.cli import table_options as options
-from medfast.cli.output import JsonFlag, print_json, printable
+from medfast.cli import flags
+from medfast.cli.output import print_json, printable
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort, Finding
+    from medfast.data.finding import Finding
+    from medfast.tables.audit.cohort import Cohort
 
 
-def inspect(
-    file: options.File,
-    target: options.Target = None,
-    positive: options.Positive = None,
-    group: options.Group = None,
-    drop: options.Drop = None,
-    keep: options.Keep = None,
-    missing: options.Missing = None,
-    sheet: options.Sheet = None,
-    as_json: JsonFlag = False,
-) -> None:
+def inspect(context: typer.Context, file: flags.File, as_json: flags.Json = False) -> None:
     """Show a table's columns, its classes, and anything that would leak into a score."""
-    cohort = medfast.inspect(
-        file,
-        target,
-        positive=positive,
-        group=group,
-        drop=drop,
-        keep=keep,
-        missing=missing,
-        sheet=sheet,
-    )
+    cohort = medfast.inspect(file, **context.obj)
     if as_json:
         print_json(cohort.to_dict())
     else:

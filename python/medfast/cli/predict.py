@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 import medfast
-from medfast.cli import table_options as table
+from medfast.cli import flags
 from medfast.cli.output import printable
 
-ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A file that train wrote.")]
 Absent = Annotated[
     list[str] | None,
     typer.Option("--drop", metavar="COL[,COL]", help="Features to take as missing in every row."),
@@ -25,21 +24,18 @@ Output = Annotated[
 
 
 def predict(
-    model: ModelFile,
-    file: table.File,
+    context: typer.Context,
+    model: flags.ModelFile,
+    file: flags.File,
     output: Output = None,
     keep: Carried = None,
     drop: Absent = None,
-    missing: table.Missing = None,
-    sheet: table.Sheet = None,
 ) -> None:
     """Write a prediction and probabilities for each row, as CSV."""
     from medfast.files import check_output
 
     output = None if output == "-" else output
     check_output(output, model)
-    findings = medfast.load(model).predict_file(
-        file, output, keep=keep, drop=drop, missing=missing, sheet=sheet
-    )
+    findings = medfast.load(model).predict_file(file, output, keep=keep, drop=drop, **context.obj)
     for finding in findings:
         print(printable(finding.message), file=sys.stderr)

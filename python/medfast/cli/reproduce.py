@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import medfast
-from medfast.cli.output import JsonFlag, print_json, printable
+from medfast.cli import flags
+from medfast.cli.output import print_json, printable
 
 if TYPE_CHECKING:
     from medfast.papers.reproduction import Reproduction
@@ -30,7 +31,7 @@ def reproduce(
     report: Annotated[
         Path | None, typer.Option(metavar="OUT.html", help="Write a report with the figures.")
     ] = None,
-    as_json: JsonFlag = False,
+    as_json: flags.Json = False,
 ) -> None:
     """Run the papers' protocols, and set each reported figure beside ours."""
     from rich.console import Console

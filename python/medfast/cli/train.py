@@ -1,14 +1,13 @@
 """`medfast train`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import medfast
-from medfast.cli import table_options as table
+from medfast.cli import flags
 from medfast.cli.inspect import print_cohort
-from medfast.cli.output import JsonFlag, print_json, printable, progress_bar
-from medfast.cli.study_options import with_study_options
+from medfast.cli.output import print_json, printable, progress_bar
 
 if TYPE_CHECKING:
     from medfast.deployment.model import Model
@@ -21,17 +20,15 @@ Name = Annotated[
 ]
 
 
-@with_study_options
 def train(
-    file: table.File,
+    context: typer.Context,
+    file: flags.File,
     output: Output,
     model: Name = None,
-    *,
-    as_json: JsonFlag = False,
-    **options: Any,
+    as_json: flags.Json = False,
 ) -> None:
     """Cross-validate a model, fit it on all rows and save it."""
-    options |= {"model": model, "output": output}
+    options = context.obj | {"model": model, "output": output}
     seen: list[Comparison] = []
     with progress_bar() as progress:
         trained = medfast.train(file, **options, progress=progress, on_comparison=seen.append)

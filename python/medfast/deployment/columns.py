@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from medfast.models.validation import Floats
-from medfast.tables.cells import ColumnParser
+from medfast.data.arrays import Floats
+from medfast.tables.cells.parser import ColumnParser
 from medfast.tables.texts import Texts, key, missing_keys, tidy
 
 #: The code of a category that training did not have.

@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from medfast.data.arrays import Floats
+from medfast.data.finding import Finding
 from medfast.deployment.columns import UNSEEN
 from medfast.errors import InputError
-from medfast.models.validation import Floats
-from medfast.tables.cells import ColumnParser
-from medfast.tables.cohort import Finding
+from medfast.options import Missing, Names
+from medfast.tables.cells.parser import ColumnParser
+from medfast.tables.formats.raw import RawTable, as_arrow, is_null
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.options import Missing, Names, find_columns, match_names, missing_codes, split
-from medfast.tables.raw import RawTable, as_arrow, is_null
+from medfast.tables.names import find_columns, match_names, missing_codes, split
 from medfast.tables.reading import Source, read_chunks
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import counted, listed

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from medfast.data.arrays import Floats
+from medfast.data.finding import Finding
 from medfast.deployment.columns import Ranges, TrainingColumn
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.intervals import Estimate
 from medfast.evaluation.pipeline import Pipeline
-from medfast.models.validation import Floats
-from medfast.tables.cohort import Finding
-from medfast.tables.options import Missing, Names
+from medfast.options import Missing, Names
 from medfast.tables.reading import Source
 
 if TYPE_CHECKING:

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from medfast.data.arrays import Floats
+from medfast.data.finding import Finding
 from medfast.deployment.intake import model_errors, pipeline_rows, read_runs
 from medfast.deployment.model import Model
 from medfast.deployment.outputs import write_csv
 from medfast.files import atomic_write, check_output
-from medfast.models.validation import Floats
-from medfast.tables.cohort import Finding
-from medfast.tables.raw import unique_names
+from medfast.tables.formats.raw import unique_names
 from medfast.tables.reading import Source
 from medfast.tables.wording import counted, listed
 

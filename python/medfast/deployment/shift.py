@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from medfast.data.arrays import Floats
 from medfast.deployment.columns import TrainingColumn
-from medfast.models.validation import Floats
 from medfast.report.cohort import MIN_PATIENTS, WITHHELD
 from medfast.report.validation import ColumnShift
 

@@ -18,8 +18,8 @@ from medfast.evaluation.pipeline import Pipeline
 from medfast.evaluation.preprocessing import Schema
 from medfast.evaluation.results import Comparison
 from medfast.models.ensemble import freeze
+from medfast.options import Missing, Names
 from medfast.study import open_study
-from medfast.tables.options import Missing, Names
 from medfast.tables.reading import Source
 
 _FROM_PROBABILITIES = ("auc", "brier", "calibration_slope", "calibration_intercept")

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from medfast.data.arrays import Codes, Floats
+from medfast.data.finding import Finding
 from medfast.deployment.columns import UNSEEN, match_categories
 from medfast.deployment.intake import Intake, model_errors, pipeline_rows
 from medfast.deployment.model import Model
@@ -17,16 +19,15 @@ from medfast.evaluation.options import Options
 from medfast.evaluation.scoring import score
 from medfast.evaluation.summary import score_lines
 from medfast.files import check_output, write_text
-from medfast.models.validation import Codes, Floats
+from medfast.options import Missing, Names
 from medfast.report.validation import ValidationResult, validation_html
-from medfast.tables import groups as grouping
-from medfast.tables import quality
-from medfast.tables.cells import ColumnParser
-from medfast.tables.cohort import Finding
-from medfast.tables.options import Missing, Names, find_column, split
-from medfast.tables.profiles import profile_column
+from medfast.tables.audit import groups as grouping
+from medfast.tables.audit import quality
+from medfast.tables.audit.profiles import profile_column
+from medfast.tables.audit.target import find_labels
+from medfast.tables.cells.parser import ColumnParser
+from medfast.tables.names import find_column, split
 from medfast.tables.reading import Source, read_whole
-from medfast.tables.target import find_labels
 from medfast.tables.wording import counted, listed, quoted
 
 

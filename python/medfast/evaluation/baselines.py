@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import config_context
 
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation.stopping import checkpoint
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.validation import MAX_INT, Codes, Floats, check_rows, check_training
+from medfast.models.checks import MAX_INT, check_rows, check_training
 
 
 class MajorityClassifier(Classifier):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from medfast import _core
-from medfast.models.validation import Codes, Floats
+from medfast.data.arrays import Codes, Floats
 
 # A loss at a point, with its gradient and Hessian.
 Objective: TypeAlias = Callable[[Floats], tuple[float, Floats, Floats]]

@@ -9,10 +9,10 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation import baselines, grids
 from medfast.evaluation.grids import Settings, Shape
 from medfast.evaluation.preprocessing import Inputs
-from medfast.models.validation import Codes, Floats
 
 
 class Sweep(NamedTuple):

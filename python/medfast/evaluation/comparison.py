@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from medfast.data.arrays import Rows
 from medfast.errors import InputError
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.crossvalidation import (
@@ -25,14 +26,14 @@ from medfast.evaluation.ranking import rank
 from medfast.evaluation.resampling import Resampling
 from medfast.evaluation.results import AtPrevalence, Comparison, ModelResult, Subgroup, Threshold
 from medfast.evaluation.scoring import Scores, score
-from medfast.evaluation.splits import Rows, derive_seed
+from medfast.evaluation.splits import derive_seed
 from medfast.evaluation.subgroups import subgroup_rows
 from medfast.evaluation.threads import confined
 from medfast.evaluation.verdict import conclude, tied_models
 from medfast.evaluation.workers import connect
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort
+    from medfast.tables.audit.cohort import Cohort
 
 
 def run_comparison(

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from medfast.data.arrays import Codes, Floats, Rows
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.fitting import Fitter
 from medfast.evaluation.grids import Settings
@@ -16,11 +17,10 @@ from medfast.evaluation.planning import Plan, plan_training
 from medfast.evaluation.preprocessing import Dataset
 from medfast.evaluation.resampling import Resampling
 from medfast.evaluation.scoring import Sample, sample
-from medfast.evaluation.splits import Rows, assign_folds, derive_seed
+from medfast.evaluation.splits import assign_folds, derive_seed
 from medfast.evaluation.stopping import Allowance, Stopped
 from medfast.evaluation.threads import confined
 from medfast.evaluation.workers import run_tasks
-from medfast.models.validation import Codes, Floats
 
 _ROWS_AT_ONCE = 20_000  # scikit-learn's predictions cannot be stopped midway
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from medfast.data.arrays import Codes, Floats, Rows
 from medfast.evaluation.calibration import Calibration, fits_better
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.grids import Settings
@@ -14,13 +15,12 @@ from medfast.evaluation.options import Options
 from medfast.evaluation.pipeline import Pipeline, calibrated, margins, raw_scores
 from medfast.evaluation.planning import VALIDATION_ROWS, Plan, Split, plan_training
 from medfast.evaluation.preprocessing import Dataset
-from medfast.evaluation.splits import Rows, derive_seed, stratified_sample
+from medfast.evaluation.splits import derive_seed, stratified_sample
 from medfast.evaluation.stopping import checkpoint
 from medfast.evaluation.threads import confined
-from medfast.models.validation import Codes, Floats
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort
+    from medfast.tables.audit.cohort import Cohort
 
 # What a slow model is tuned on.
 _SLOW_VALIDATION_ROWS = 400

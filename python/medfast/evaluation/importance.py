@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from medfast.data.arrays import Floats, Rows
 from medfast.evaluation.crossvalidation import Design, design_study
 from medfast.evaluation.fitting import Fitter
 from medfast.evaluation.grids import Settings
@@ -16,11 +17,10 @@ from medfast.evaluation.pipeline import Pipeline
 from medfast.evaluation.preprocessing import Dataset
 from medfast.evaluation.resampling import Resampling
 from medfast.evaluation.scoring import variance
-from medfast.evaluation.splits import Rows, derive_seed, stratified_sample
+from medfast.evaluation.splits import derive_seed, stratified_sample
 from medfast.evaluation.stopping import Allowance, checkpoint
 from medfast.evaluation.threads import confined
 from medfast.evaluation.workers import run_tasks
-from medfast.models.validation import Floats
 
 MAX_COLUMNS = 50
 _ROWS = 2000

@@ -8,9 +8,9 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation.calibration import slope_and_intercept
 from medfast.evaluation.resampling import Resampling
-from medfast.models.validation import Codes, Floats
 
 TITLES = {
     "auc": "AUC",

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from medfast import _core
 from medfast.errors import InputError
 from medfast.evaluation.catalog import MODELS
-from medfast.models.validation import check_choice, check_int, check_real, check_threads
+from medfast.models.checks import check_choice, check_int, check_real, check_threads
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort
+    from medfast.tables.audit.cohort import Cohort
 
 RANKING_METRICS = (
     "auc",

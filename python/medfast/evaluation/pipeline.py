@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Floats
 from medfast.evaluation.calibration import Calibration, squashed_log_odds
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.grids import Settings
 from medfast.evaluation.preprocessing import Preprocessor, Schema
-from medfast.models.validation import Floats
 
 _UNSEEN_MARGIN = -8.0  # below any usual one
 

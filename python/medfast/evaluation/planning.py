@@ -6,17 +6,16 @@ import numpy as np
 
 import medfast
 from medfast import _core
+from medfast.data.arrays import Codes, Rows
 from medfast.evaluation.grids import Shape
 from medfast.evaluation.preprocessing import Dataset, Inputs, Preprocessor
 from medfast.evaluation.splits import (
-    Rows,
     derive_seed,
     patient_codes,
     stratified_sample,
     stratified_splits,
 )
 from medfast.evaluation.stopping import checkpoint
-from medfast.models.validation import Codes
 
 INNER_FOLDS = 3
 # Inner folds are used until they have held out this many rows, and a tenth as many of each class.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation.stopping import checkpoint
-from medfast.models.validation import Codes, Floats
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort
+    from medfast.tables.audit.cohort import Cohort
 
 # "scaled": imputed, one-hot and standardised. "raw": values and category codes, NaN left in.
 Inputs: TypeAlias = Literal["scaled", "raw"]

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Floats
 from medfast.evaluation.intervals import Estimate, normal_interval
 from medfast.evaluation.metrics import merit
 from medfast.evaluation.resampling import N_LEFT_OUT, Resampling
 from medfast.evaluation.scoring import Sample, Sampled, variance
-from medfast.models.validation import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation.splits import patient_codes
-from medfast.models.validation import Codes, Floats
 
 N_RESAMPLES = 2000
 # The correction for choosing the best is a mean, which settles sooner than a variance.

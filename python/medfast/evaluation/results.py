@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from medfast.data.arrays import Codes, Floats
 from medfast.evaluation.importance import permutation_importance
 from medfast.evaluation.intervals import Estimate
 from medfast.evaluation.options import Options
 from medfast.evaluation.preprocessing import Dataset
 from medfast.evaluation.scoring import Scores
 from medfast.evaluation.verdict import Outcome
-from medfast.models.validation import Codes, Floats
 
 if TYPE_CHECKING:
-    from medfast.tables.cohort import Cohort
+    from medfast.tables.audit.cohort import Cohort
 
 
 @dataclass(frozen=True, eq=False)

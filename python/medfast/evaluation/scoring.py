@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from medfast.data.arrays import Floats
 from medfast.evaluation.intervals import Estimate, bounded_interval, normal_interval, slope_interval
 from medfast.evaluation.metrics import TITLES, Key, Predictions, measure
 from medfast.evaluation.resampling import Resampling
-from medfast.models.validation import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,16 +1,14 @@
 """Stratified folds that keep a patient's rows together."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from medfast import _core
+from medfast.data.arrays import Codes, Rows
 from medfast.errors import InputError
-from medfast.models.validation import Codes, encode_labels
-
-Rows: TypeAlias = NDArray[np.intp]
+from medfast.models.checks import encode_labels
 
 
 def derive_seed(seed: int, *path: int) -> int:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from medfast.data.arrays import Rows
 from medfast.errors import InputError
-from medfast.evaluation.splits import Rows
 
 MAX_LEVELS = 30
 _MAX_NUMBER_LEVELS = 10

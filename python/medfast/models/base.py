@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from medfast.models.validation import Floats
+from medfast.data.arrays import Floats
 
 Estimator = TypeVar("Estimator")
 Arguments = ParamSpec("Arguments")

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
+from medfast.models.checks import check_choice, check_int, check_real, check_threads
 from medfast.models.columns import Mask, MixedColumnsClassifier, column_names
-from medfast.models.validation import Floats, check_choice, check_int, check_real, check_threads
 
 DENSITIES = ("gaussian", "categorical", "kernel")
 # Without smoothing, a row could be impossible in every class.

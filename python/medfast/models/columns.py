@@ -15,15 +15,9 @@ from scipy.sparse import issparse
 from sklearn.utils import Tags
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
-from medfast.models.validation import (
-    Codes,
-    Floats,
-    check_fitted,
-    check_rows,
-    check_threads,
-    check_training,
-)
+from medfast.models.checks import check_fitted, check_rows, check_threads, check_training
 
 Mask = NDArray[np.bool_]
 

@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
+from medfast.models.checks import check_int, check_threads
 from medfast.models.columns import MixedColumnsClassifier, as_text, column_names
-from medfast.models.validation import Floats, check_int, check_threads
 
 
 class DecisionTableClassifier(MixedColumnsClassifier):

@@ -13,11 +13,12 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
+from medfast.models.checks import check_rows, check_threads
 from medfast.models.columns import category_array
 from medfast.models.sklearn_trees import BinaryTree, boosting_trees, forest_trees, joined
 from medfast.models.tree import TreeModel
-from medfast.models.validation import Codes, Floats, check_rows, check_threads
 
 
 class Frozen(Classifier):

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array
 
+from medfast.data.arrays import Floats
+from medfast.models.checks import Seed, check_int, check_real
 from medfast.models.hmm_base import HiddenMarkovModel, Integers, whole_numbers
-from medfast.models.validation import Floats, Seed, check_int, check_real
 
 MISSING_SYMBOL = -1
 

@@ -13,10 +13,10 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.validation import (
+from medfast.models.checks import (
     MAX_INT,
-    Floats,
     Seed,
     check_choice,
     check_int,

@@ -9,12 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM, GaussianHMM, as_numbers, as_symbols
-from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
-from medfast.models.validation import (
-    Codes,
-    Floats,
+from medfast.models.checks import (
     Seed,
     check_choice,
     check_fitted,
@@ -22,6 +19,8 @@ from medfast.models.validation import (
     check_real,
     check_seed,
 )
+from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM, GaussianHMM, as_numbers, as_symbols
+from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
 
 # Below this a dimension counts as constant.
 LEAST_VARIANCE = 1e-250

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
+from medfast.models.checks import check_choice, check_real
 from medfast.models.columns import as_text
-from medfast.models.validation import Codes, Floats, check_choice, check_real
 
 # (column name or index, operator, value), such as ("Age", ">", 40).
 Condition: TypeAlias = tuple[str | int, str, Any]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.validation import (
-    Floats,
+from medfast.models.checks import (
     Seed,
     check_choice,
     check_fitted,

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
+from medfast.models.checks import Seed, check_choice, check_rows, check_training
 from medfast.models.network_base import (
     ClassWeight,
     LayerSizes,
@@ -17,7 +19,6 @@ from medfast.models.network_base import (
     check_loss,
 )
 from medfast.models.rough import RoughNetwork
-from medfast.models.validation import Floats, Seed, check_choice, check_rows, check_training
 
 
 class SingleNetwork(Network):

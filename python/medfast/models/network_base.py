@@ -11,10 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.class_weight import compute_class_weight
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
-from medfast.models.validation import (
-    Codes,
-    Floats,
+from medfast.models.checks import (
     Seed,
     check_choice,
     check_int,

@@ -6,17 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
+from medfast.models.checks import Seed, check_int, check_real, check_rows, check_training
 from medfast.models.network_base import ClassWeight, LayerSizes, as_probabilities, check_loss
 from medfast.models.rough import RoughNetwork
-from medfast.models.validation import (
-    Floats,
-    Seed,
-    check_int,
-    check_real,
-    check_rows,
-    check_training,
-)
 
 
 class Memberships(NamedTuple):

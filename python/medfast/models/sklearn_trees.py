@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Codes, Floats
 from medfast.models.columns import Mask
-from medfast.models.validation import Codes, Floats
 
 
 class BinaryTree(NamedTuple):

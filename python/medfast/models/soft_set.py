@@ -9,15 +9,10 @@ from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.models.base import Classifier, atomic_fit
+from medfast.models.checks import check_choice, check_rows, check_threads, check_training
 from medfast.models.columns import column_names
-from medfast.models.validation import (
-    Floats,
-    check_choice,
-    check_rows,
-    check_threads,
-    check_training,
-)
 
 RANGES = ("quartiles", "fences")
 WEIGHTS = ("evidence", "count")

@@ -11,11 +11,9 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.swarm import INERTIA, PULL, Inertia, swarm_options
-from medfast.models.validation import (
-    Codes,
-    Floats,
+from medfast.models.checks import (
     Seed,
     check_choice,
     check_fitted,
@@ -26,6 +24,7 @@ from medfast.models.validation import (
     check_threads,
     check_training,
 )
+from medfast.models.swarm import INERTIA, PULL, Inertia, swarm_options
 
 # In the order of the core's enumerations.
 _KERNELS = ("linear", "poly", "rbf")

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from medfast import _core
-from medfast.models.validation import Floats, Seed, check_int, check_real, check_seed
+from medfast.data.arrays import Floats
+from medfast.models.checks import Seed, check_int, check_real, check_seed
 
 if TYPE_CHECKING:
     from scipy.optimize import Bounds, OptimizeResult

@@ -8,12 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import atomic_fit
-from medfast.models.columns import Mask, MixedColumnsClassifier, as_text, column_names
-from medfast.models.validation import (
+from medfast.models.checks import (
     MAX_INT,
-    Codes,
-    Floats,
     Seed,
     check_choice,
     check_fitted,
@@ -21,6 +19,7 @@ from medfast.models.validation import (
     check_real,
     check_threads,
 )
+from medfast.models.columns import Mask, MixedColumnsClassifier, as_text, column_names
 
 # In the order of the core's SplitCriterion and TreeNodes.
 CRITERIA = ("gini", "entropy", "gain_ratio")

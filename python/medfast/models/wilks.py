@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medfast import _core
-from medfast.models.validation import Codes, Floats, check_int
+from medfast.data.arrays import Codes, Floats
+from medfast.models.checks import check_int
 
 F_TO_ENTER = 3.84
 # A column with less than this share of its scatter left is a combination of the chosen ones.

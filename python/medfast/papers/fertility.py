@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import medfast
-from medfast.models.validation import Floats
+from medfast.data.arrays import Floats
 from medfast.papers import datasets, fertility_features
 from medfast.papers import fertility_reported as reported
 from medfast.papers.claims import Claim, Paper

@@ -9,8 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 import medfast
+from medfast.data.arrays import Floats
 from medfast.models.neutrosophic import Memberships
-from medfast.models.validation import Floats
 from medfast.papers import datasets
 from medfast.papers.claims import Claim, Paper
 from medfast.papers.protocol import Plan, Run, Trial, evaluate, k_folds

@@ -20,10 +20,10 @@ from sklearn.model_selection import (
 )
 
 from medfast import _core
+from medfast.data.arrays import Floats
 from medfast.evaluation.metrics import Predictions, value_of
 from medfast.evaluation.stopping import Allowance
 from medfast.evaluation.workers import run_tasks
-from medfast.models.validation import Floats
 
 Indices = NDArray[np.intp]
 Plan = Sequence[Sequence[tuple[Indices, Indices]]]

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from medfast.report.wording import number
-from medfast.tables.cohort import Cohort
+from medfast.tables.audit.cohort import Cohort
 
 MIN_PATIENTS = 5  # a summary or a category of fewer could point to a person
 MAX_CLASSES = 4  # more do not fit across a page

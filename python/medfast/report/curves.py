@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from medfast.models.validation import Floats
+from medfast.data.arrays import Floats
 from medfast.report.canvas import colour, guide, plain, styled, unit_square
 
 MAX_CURVES = 6  # more cannot be told apart

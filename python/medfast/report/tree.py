@@ -5,9 +5,9 @@ from collections import defaultdict
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from medfast.models.checks import check_int
 from medfast.models.columns import column_names
 from medfast.models.tree import Branch, DecisionTreeClassifier
-from medfast.models.validation import check_int
 from medfast.report.canvas import FULL, MUTED, canvas, colour, plain, styled
 
 MAX_ROWS = 200

@@ -6,15 +6,15 @@ from functools import partial
 
 import numpy as np
 
+from medfast.data.arrays import Codes, Floats
+from medfast.data.finding import Finding
 from medfast.evaluation.catalog import MODELS
 from medfast.evaluation.intervals import Estimate
 from medfast.evaluation.resampling import N_RESAMPLES
 from medfast.evaluation.scoring import Scores
-from medfast.models.validation import Codes, Floats
 from medfast.report import wording
 from medfast.report.exhibits import Plot
 from medfast.report.page import render
-from medfast.tables.cohort import Finding
 
 MAX_SHIFTS = 60
 LARGE_DIFFERENCE = 0.5  # standard deviations

@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 
 from medfast.models.base import atomic_fit
-from medfast.models.validation import (
+from medfast.models.checks import (
     Seed,
     check_fitted,
     check_int,

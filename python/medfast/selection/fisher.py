@@ -8,8 +8,9 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.validation import Floats, check_fitted, check_rows, check_training
+from medfast.models.checks import check_fitted, check_rows, check_training
 from medfast.models.wilks import select_stepwise
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection._search import BaseSearchCV
 
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
+from medfast.models.checks import Seed, check_int, check_real
 from medfast.models.swarm import minimize_pso
-from medfast.models.validation import Floats, Seed, check_int, check_real
 
 # A positive range whose ends are at least this factor apart is searched on a log scale.
 LOG_RATIO = 100

@@ -6,9 +6,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 from medfast.models.network import MLPClassifier
 from medfast.models.svm import SVMClassifier
-from medfast.models.validation import Codes, Floats
 
 WEIGHTINGS = (
     "svm",

@@ -3,7 +3,7 @@
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from medfast.models.validation import Seed
+from medfast.models.checks import Seed
 from medfast.selection.consensus import ConsensusSelector
 from medfast.selection.weightings import WEIGHTINGS
 

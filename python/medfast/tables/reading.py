@@ -10,15 +10,17 @@ from typing import Any, BinaryIO, TypeAlias
 import numpy as np
 import pandas as pd
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables import frames, limits
-from medfast.tables.cells import Values
-from medfast.tables.cohort import Finding
-from medfast.tables.delimited import read_text
+from medfast.options import Missing
+from medfast.tables import limits
+from medfast.tables.cells.parser import Values
+from medfast.tables.cells.table import parse_table, to_frame
+from medfast.tables.formats import frames
+from medfast.tables.formats.delimited import read_text
+from medfast.tables.formats.raw import RawTable, join
 from medfast.tables.limits import check_limit
-from medfast.tables.options import Missing, missing_codes
-from medfast.tables.raw import RawTable, join
-from medfast.tables.table import parse_table, to_frame
+from medfast.tables.names import missing_codes
 from medfast.tables.texts import Texts
 from medfast.tables.threads import map_columns
 
@@ -152,7 +154,7 @@ def _read(
             if start.startswith(magic):
                 raise InputError(f"{source} is {what}. Save the table as CSV, xlsx or Parquet.")
         if start.startswith((_ZIP, _XLS)):
-            from medfast.tables.workbook import read_workbook
+            from medfast.tables.formats.workbook import read_workbook
 
             yield read_workbook(_seekable(file), sheet and str(sheet), wanted, findings)
         elif sheet is not None:

@@ -11,12 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables import dates, numbers, texts
-from medfast.tables.cohort import Finding
+from medfast.tables import numbers, texts
+from medfast.tables.cells import dates
+from medfast.tables.formats.raw import RawTable, as_arrow
 from medfast.tables.identifiers import is_certain_name
 from medfast.tables.numbers import Floats, Numbers
-from medfast.tables.raw import RawTable, as_arrow
 from medfast.tables.texts import Texts
 from medfast.tables.wording import counted, listed, number_text, quoted
 

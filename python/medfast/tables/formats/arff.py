@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from medfast.errors import InputError
-from medfast.tables.blocks import count_lines
+from medfast.tables.formats.blocks import count_lines
 
 _START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 _DATA = re.compile(rb"[\r\n][ \t]*@data\b[^\r\n]*", re.IGNORECASE)

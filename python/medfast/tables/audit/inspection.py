@@ -2,22 +2,25 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables import groups as grouping
-from medfast.tables import quality
-from medfast.tables.cohort import Cohort, Column, Finding
-from medfast.tables.leaks import find_copies
+from medfast.options import StudyOptions, TableKeywords, TableOptions
+from medfast.tables.audit import groups as grouping
+from medfast.tables.audit import quality
+from medfast.tables.audit.cohort import Cohort, Column
+from medfast.tables.audit.leaks import find_copies
+from medfast.tables.audit.profiles import Profile, profile_table
+from medfast.tables.audit.target import read_target
+from medfast.tables.cells.table import Table, parse_table, to_frame
+from medfast.tables.formats.raw import is_null
 from medfast.tables.limits import MAX_CATEGORIES
-from medfast.tables.options import Missing, Names, find_column, find_columns, missing_codes
-from medfast.tables.profiles import Profile, profile_table
-from medfast.tables.raw import is_null
+from medfast.tables.names import find_column, find_columns, missing_codes
 from medfast.tables.reading import Source, read_whole
-from medfast.tables.table import Table, parse_table, to_frame
-from medfast.tables.target import read_target
 from medfast.tables.texts import Texts
 from medfast.tables.wording import counted, listed, quoted
 
@@ -35,13 +38,8 @@ def inspect(
     data: Source | None = None,
     target: str | int | None = None,
     *,
-    positive: Names = None,
-    group: str | int | None = None,
-    drop: Names = None,
-    keep: Names = None,
-    missing: Missing = None,
-    sheet: str | None = None,
-    folds: int = 5,
+    folds: int = StudyOptions.folds,
+    **options: Unpack[TableKeywords],
 ) -> Cohort:
     """Read a table, and decide what a study may learn from without fooling itself.
 
@@ -75,17 +73,25 @@ def inspect(
     >>> cohort.class_counts, cohort.positive
     ({'benign': 357, 'malignant': 212}, 'malignant')
     """
+    return read_cohort(data, TableOptions(target, **options), folds)
+
+
+def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohort:
+    """See `inspect`."""
+    target, group = options.target, options.group
     if data is None:
         data = _breast_cancer()
         target = "diagnosis" if target is None else target
     findings: list[Finding] = []
-    raw = read_whole(data, findings, sheet=sheet, wanted=[] if target is None else [str(target)])
+    raw = read_whole(
+        data, findings, sheet=options.sheet, wanted=[] if target is None else [str(target)]
+    )
     names = raw.names
     target = None if target is None else find_column(target, names, "--target")
     group = None if group is None else find_column(group, names, "--group")
-    dropped = set(find_columns(drop, names, "--drop"))
-    kept = set(find_columns(keep, names, "--keep"))
-    codes = missing_codes(missing, names)
+    dropped = set(find_columns(options.drop, names, "--drop"))
+    kept = set(find_columns(options.keep, names, "--keep"))
+    codes = missing_codes(options.missing, names)
     whole = parse_table(raw, codes, findings, dropped | {group or ""})
     del raw
     target = target or _last_column(whole, dropped | {group or ""}, findings)
@@ -94,7 +100,7 @@ def inspect(
 
     columns = profile_table(table, n_rows, target, whole)
     del whole
-    outcome = read_target(target, columns, positive, findings)
+    outcome = read_target(target, columns, options.positive, findings)
     patients = None
     if group is not None:
         if group not in columns:

@@ -18,9 +18,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d, validate_data
 
 from medfast import _core
+from medfast.data.arrays import Codes, Floats
 
-Floats: TypeAlias = NDArray[np.float64]
-Codes: TypeAlias = NDArray[np.int32]
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
 MAX_INT = 2**31 - 1

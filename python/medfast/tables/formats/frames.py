@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from medfast.errors import InputError
+from medfast.tables.formats.raw import Cells, RawTable, unique_names
 from medfast.tables.limits import MAX_COLUMNS, check_limit
-from medfast.tables.raw import Cells, RawTable, unique_names
 from medfast.tables.texts import TEXT
 from medfast.tables.wording import number_text, quoted
 

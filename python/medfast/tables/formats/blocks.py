@@ -8,8 +8,8 @@ from typing import BinaryIO
 import charset_normalizer
 import numpy as np
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cohort import Finding
 from medfast.tables.limits import MAX_LINE_BYTES, check_limit
 
 BLOCK_BYTES = 2**23

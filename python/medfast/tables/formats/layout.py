@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cohort import Finding
+from medfast.tables.formats.raw import unique_names
+from medfast.tables.formats.rows import VALUE, Row, cell_at, cell_key, is_filled, is_note
 from medfast.tables.identifiers import is_identifier_name
 from medfast.tables.numbers import MISSING_NUMBER
-from medfast.tables.raw import unique_names
-from medfast.tables.rows import VALUE, Row, cell_at, cell_key, is_filled, is_note
 from medfast.tables.texts import key
 from medfast.tables.wording import listed
 

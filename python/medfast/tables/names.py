@@ -3,16 +3,12 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from medfast.errors import InputError
+from medfast.options import Missing, Names
 from medfast.tables.texts import key, tidy
 from medfast.tables.wording import listed, quoted
-
-#: Several names or values: a list, or one text with commas between them.
-Names: TypeAlias = str | float | Iterable[str | float] | None
-#: Values that mean missing: `V` or `COL=V` as `Names`, or a mapping from columns to values.
-Missing: TypeAlias = Names | Mapping[str, Names]
 
 
 def split(option: Names, whole: Collection[str] = ()) -> list[str]:

@@ -12,16 +12,16 @@ from typing import Any, BinaryIO
 import numpy as np
 import python_calamine as calamine
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cohort import Finding
-from medfast.tables.footer import FOOT_ROWS, count_footer
-from medfast.tables.frames import from_objects
-from medfast.tables.layout import HEAD_ROWS, Layout, find_layout
+from medfast.tables.formats.footer import FOOT_ROWS, count_footer
+from medfast.tables.formats.frames import from_objects
+from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
+from medfast.tables.formats.raw import RawTable
+from medfast.tables.formats.rows import Row
+from medfast.tables.formats.unpacking import check_workbook
+from medfast.tables.names import match_names
 from medfast.tables.numbers import decimal_mark
-from medfast.tables.options import match_names
-from medfast.tables.raw import RawTable
-from medfast.tables.rows import Row
-from medfast.tables.unpacking import check_workbook
 from medfast.tables.wording import listed, quoted
 
 _DAMAGE = (

@@ -7,27 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from medfast.data.finding import Finding
+
 Kind: TypeAlias = Literal["numeric", "categorical", "date", "identifier", "text", "empty"]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A decision made about the table, or something in it that deserves a look."""
-
-    kind: str
-    columns: list[str]
-    message: str
-    #: Stands in for a message that quotes cells, which may be a patient's name or birthday.
-    without_cells: str = field(default="", repr=False)
-
-    @property
-    def shareable(self) -> str:
-        """The message for a report that gets passed around."""
-        return self.without_cells or self.message
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {"kind": self.kind, "columns": self.columns, "message": self.message}
 
 
 @dataclass(frozen=True)

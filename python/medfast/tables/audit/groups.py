@@ -8,10 +8,10 @@ import pandas as pd
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cohort import Finding
+from medfast.tables.audit.profiles import Profile
 from medfast.tables.identifiers import names_a_person
-from medfast.tables.profiles import Profile
 from medfast.tables.texts import Texts, encode, recode
 from medfast.tables.wording import counted, quoted
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable
 
-from medfast.tables.cohort import Finding
-from medfast.tables.layout import Layout
+from medfast.data.finding import Finding
+from medfast.tables.formats.layout import Layout
+from medfast.tables.formats.rows import VALUE, Row, cell_at, cell_key, is_filled, is_note
 from medfast.tables.numbers import MISSING_NUMBER
-from medfast.tables.rows import VALUE, Row, cell_at, cell_key, is_filled, is_note
 from medfast.tables.texts import key
 from medfast.tables.wording import counted, quoted
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cohort import Finding
+from medfast.options import Names
+from medfast.tables.audit.profiles import Profile
 from medfast.tables.limits import MAX_CLASSES
-from medfast.tables.options import Names, split
-from medfast.tables.profiles import Profile
+from medfast.tables.names import split
 from medfast.tables.texts import key
 from medfast.tables.wording import listed, number_text, quoted
 

@@ -8,12 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from medfast.tables import dates, identifiers
-from medfast.tables.cells import Values
-from medfast.tables.cohort import Kind
+from medfast.tables import identifiers
+from medfast.tables.audit.cohort import Kind
+from medfast.tables.cells import dates
+from medfast.tables.cells.parser import Values
+from medfast.tables.cells.table import Table
 from medfast.tables.limits import MAX_CATEGORIES
 from medfast.tables.numbers import Floats
-from medfast.tables.table import Table
 from medfast.tables.texts import Texts
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import listed

@@ -18,17 +18,18 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from medfast import _core
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables import arff, numbers
-from medfast.tables.blocks import count_lines, text_blocks
-from medfast.tables.cohort import Finding
-from medfast.tables.footer import FOOT_ROWS, count_footer
+from medfast.tables import numbers
+from medfast.tables.formats import arff
+from medfast.tables.formats.blocks import count_lines, text_blocks
+from medfast.tables.formats.footer import FOOT_ROWS, count_footer
+from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
+from medfast.tables.formats.raw import RawTable, unique_names
+from medfast.tables.formats.rows import Row
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
-from medfast.tables.options import match_names
-from medfast.tables.raw import RawTable, unique_names
-from medfast.tables.rows import Row
+from medfast.tables.names import match_names
 from medfast.tables.texts import TEXT, Texts
 from medfast.tables.wording import counted
 

@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
+from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables.cells import ColumnParser, Values
-from medfast.tables.cohort import Finding
+from medfast.tables.cells.parser import ColumnParser, Values
+from medfast.tables.formats.raw import RawTable, is_null
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.raw import RawTable, is_null
 from medfast.tables.texts import TEXT, Texts
 from medfast.tables.threads import LONG_COLUMN, map_columns
 

@@ -1,0 +1,1 @@
+"""The types that a study passes from one step to the next."""

@@ -1,0 +1,24 @@
+"""What medfast tells the user about a table."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A decision made about the table, or something in it that deserves a look."""
+
+    kind: str
+    columns: list[str]
+    message: str
+    #: Stands in for a message that quotes cells, which may be a patient's name or birthday.
+    without_cells: str = field(default="", repr=False)
+
+    @property
+    def shareable(self) -> str:
+        """The message for a report that gets passed around."""
+        return self.without_cells or self.message
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {"kind": self.kind, "columns": self.columns, "message": self.message}

@@ -1,0 +1,104 @@
+"""Every option of a table or a study: its name, default and help, for Python and the command.
+
+A field is a keyword in Python and, if it has help, a flag. This module imports nothing heavy,
+because `medfast --help` reads it.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, TypedDict
+
+#: Several names or values: a list, or one text with commas between them.
+Names: TypeAlias = str | float | Iterable[str | float] | None
+#: Values that mean missing: `V` or `COL=V` as `Names`, or a mapping from columns to values.
+Missing: TypeAlias = Names | Mapping[str, Names]
+
+
+@dataclass(frozen=True)
+class Flag:
+    """How the command takes an option. A `list` may be given several times."""
+
+    metavar: str
+    help: str
+    type: type = str
+
+
+def option(metavar: str, help: str, type: type = str, default: object = None) -> Any:
+    """A field that is also a flag."""
+    return field(default=default, metadata={"flag": Flag(metavar, help, type)})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How to read a file, for training or for a saved model. `read_table` describes each."""
+
+    missing: Missing = option("[COL=]V", "A value that means missing. Repeatable.", list)
+    sheet: str | None = option("NAME", "The sheet of a workbook.")
+
+
+@dataclass(frozen=True)
+class TableOptions(ReadOptions):
+    """What to learn from a table. `inspect` describes each."""
+
+    target: str | int | None = option("COL", "The diagnosis. Default: last column.")
+    positive: Names = option("V[,V]", "The labels that mean disease.", list)
+    group: str | int | None = option("COL", "The patient, whose rows stay in one fold.")
+    drop: Names = option("COL[,COL]", "Columns to leave out.", list)
+    keep: Names = option("COL[,COL]", "Columns to use though they look like leaks.", list)
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    """How to cross-validate. `compare` describes each."""
+
+    models: Names = option("A[,B]", "Models beside majority and logistic. Default: all.", list)
+    folds: int = option("N", "Folds of the cross-validation.", int, 5)
+    repeats: int = option("N", "How often the folds are drawn.", int, 1)
+    seed: int = option("N", "The seed of all that is random.", int, 0)
+    metric: str = option("NAME", "Tune and rank by this metric, such as brier.", str, "auc")
+    select: int | None = option("N", "Keep N columns, chosen in each training fold.", int)
+    sensitivity: float | None = option("P", "Set a threshold for this sensitivity, as 0.9.", float)
+    time_limit: float | None = option("S", "Stop a model after this many seconds.", float)
+    scheduler: str | None = option("ADDRESS", "Fit on this Dask scheduler's cluster.")
+    n_threads: int | None = None
+
+
+@dataclass(frozen=True)
+class CompareOptions(StudyOptions):
+    """What `compare` can say besides about its best model."""
+
+    prevalence: float | None = option("P", "Give PPV and NPV at this prevalence, as 0.05.", float)
+    subgroup: Names = option("COL[,COL]", "Score each level of these columns.", list)
+
+
+# The same names as `**options`, for editors and type checkers.
+
+
+class ReadKeywords(TypedDict, total=False):
+    missing: Missing
+    sheet: str | None
+
+
+class TableKeywords(ReadKeywords, total=False):
+    positive: Names
+    group: str | int | None
+    drop: Names
+    keep: Names
+
+
+class StudyKeywords(TableKeywords, total=False):
+    models: Names
+    folds: int
+    repeats: int
+    seed: int
+    metric: str
+    select: int | None
+    sensitivity: float | None
+    time_limit: float | None
+    scheduler: str | None
+    n_threads: int | None
+
+
+class CompareKeywords(StudyKeywords, total=False):
+    prevalence: float | None
+    subgroup: Names
