@@ -1,5 +1,11 @@
 #include "binding.hpp"
 
+// For threadpoolctl, which finds and calls a library by its C symbols.
+extern "C" PYBIND11_EXPORT int medfast_default_threads() { return medfast::default_threads(); }
+extern "C" PYBIND11_EXPORT void medfast_limit_default_threads(int limit) {
+  medfast::limit_default_threads(limit);
+}
+
 namespace medfast::bindings {
 
 py::object progress_callback() {

@@ -16,6 +16,7 @@ LAYERS = [
     {"data"},
     {"files", "runtime", "options"},
     {"errors", "_core", "__init__"},
+    {"openmp"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -1,9 +1,11 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 import medfast
 
@@ -41,29 +43,67 @@ def test_an_unknown_level_is_an_error():
     "limit",
     [
         "os.environ['OMP_NUM_THREADS'] = '1'",
+        "os.environ['OMP_THREAD_LIMIT'] = '1'",
         "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
-        "medfast.info(); os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
-        "medfast.info(); import threadpoolctl; threadpoolctl.threadpool_limits(1)",
+        "import medfast, threadpoolctl; threadpoolctl.threadpool_limits(1)",
+        "import medfast; medfast.info(); os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
+        "import medfast, threadpoolctl; medfast.info(); threadpoolctl.threadpool_limits(1)",
     ],
 )
 def test_thread_limits_are_obeyed(limit):
-    run = python("-c", f"import os, medfast; {limit}; print(medfast.info()['threads'])")
+    run = python("-c", f"import os; {limit}; import medfast; print(medfast.info()['threads'])")
     assert run.stdout.strip() == "1"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
-def test_helpers_are_not_pinned_to_the_first_threads_core():
+def test_a_bound_worker_has_a_core_of_its_own():
     script = """
-import os, time, numpy, medfast
+import os, numpy, medfast
 X, model = numpy.random.default_rng(0).random((50_000, 8)), medfast.KNNClassifier(n_threads=2)
 before = set(os.listdir("/proc/self/task"))
 model.fit(X, X[:, 0] > 0.5).predict(X)
-time.sleep(0.2)
 for task in set(os.listdir("/proc/self/task")) - before:
-    print(len(os.sched_getaffinity(int(task))))
+    print(len(os.sched_getaffinity(int(task)) | os.sched_getaffinity(0)))
 """
-    run = python("-c", script, OMP_PROC_BIND="true")
-    assert run.stdout.split() == [str(len(os.sched_getaffinity(0)))], run.stderr
+    run = python("-c", script, OMP_PROC_BIND="true", OMP_PLACES="threads")
+    assert run.stdout.split() == [str(min(2, len(os.sched_getaffinity(0))))], run.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")
+def test_the_thread_limit_also_binds_an_explicit_count():
+    script = """
+import os, numpy, medfast
+X, model = numpy.random.default_rng(0).random((20_000, 8)), medfast.KNNClassifier(n_threads=8)
+before = len(os.listdir("/proc/self/task"))
+model.fit(X, X[:, 0] > 0.5).predict(X)
+print(len(os.listdir("/proc/self/task")) - before)
+"""
+    assert python("-c", script, OMP_THREAD_LIMIT="3").stdout.strip() == "2"
+
+
+def test_the_main_threads_limit_reaches_other_threads_and_theirs_stay_their_own():
+    def threads():
+        return medfast.info()["threads"]
+
+    usual = threads()
+    with ThreadPoolExecutor(1) as pool:
+        with threadpool_limits(1):
+            assert pool.submit(threads).result() == 1
+        assert pool.submit(threads).result() == usual
+        pool.submit(threadpool_limits, 1, "openmp").result()
+        assert (pool.submit(threads).result(), threads()) == (1, usual)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="asks GCC's OpenMP")
+@pytest.mark.parametrize(
+    ("variables", "count"),
+    [({}, "5000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "passive"}, "0")],
+)
+def test_idle_workers_soon_sleep_unless_the_user_chooses(variables, count):
+    script = "import os, medfast; print(os.environ.get('GOMP_SPINCOUNT'))"
+    run = python("-c", script, OMP_DISPLAY_ENV="verbose", **variables)
+    assert f"GOMP_SPINCOUNT = '{count}'" in run.stderr
+    assert run.stdout.strip() == str(variables.get("GOMP_SPINCOUNT"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's /proc")

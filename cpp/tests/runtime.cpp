@@ -35,7 +35,8 @@ TEST_CASE("the caller can cancel while only other threads work") {
   CHECK_THROWS_AS(job.parallel_for(2, 2, endless_last_task), std::domain_error);
 }
 
-TEST_CASE("no two threads share a seat, over many short calls from callers that come and go") {
+TEST_CASE(
+    "no two threads have the same number, over many short calls from callers that come and go") {
   std::atomic<int> n_clashes = 0, n_runs = 0;
   const auto call_often = [&] {
     for (int call = 0; call < 2000; ++call) {
@@ -51,6 +52,26 @@ TEST_CASE("no two threads share a seat, over many short calls from callers that 
   first.join(), second.join();
   CHECK(n_clashes == 0);
   CHECK(n_runs == 2 * 2000 * 5);
+}
+
+TEST_CASE("a nested loop stays on its task's thread") {
+  Job job({});
+  std::atomic<int> n_at_home = 0;
+  job.parallel_for(4, 2, [&](std::size_t, int) {
+    const auto home = std::this_thread::get_id();
+    job.parallel_for(50, 2, [&](std::size_t, int thread) {
+      n_at_home += thread == 0 && std::this_thread::get_id() == home;
+    });
+  });
+  CHECK(n_at_home == 4 * 50);
+}
+
+TEST_CASE("a limit on the default reaches threads that start later") {
+  limit_default_threads(1);
+  int seen = 0;
+  std::thread([&] { seen = default_threads(); }).join();
+  limit_default_threads(INT_MAX);
+  CHECK(seen == 1);
 }
 
 TEST_CASE("small work stays serial") { CHECK(Job({8, {}}).threads_for(1000) == 1); }
@@ -74,6 +95,10 @@ TEST_CASE("the tightest CPU quota among a process's groups counts") {
   CHECK(quota("0::/pod/job\n") == 3);
   CHECK(quota("0::/\n") == INT_MAX);
   CHECK(quota("3:memory:/docker/1\n2:cpu,cpuacct:/docker/1\n") == 1);
+  fs::rename(root / "cpu,cpuacct", root / "cpuacct,cpu");
+  CHECK(quota("2:cpu,cpuacct:/docker/1\n") == 1);
+  CHECK(quota("2:cpuacct,cpu:/\n") == 1);
+  CHECK(quota("2:cpuset:/\n") == INT_MAX);
   fs::remove_all(root);
 }
 

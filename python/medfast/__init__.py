@@ -2,7 +2,11 @@
 
 import lazy_loader
 
+from medfast import openmp
+
 __version__ = "0.1.0"
+
+openmp.load_core()
 
 # The public names are listed in __init__.pyi, and each loads on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -14,7 +14,7 @@ _callback: ContextVar[Callable[[float], object] | None] = ContextVar("progress",
 def progress(callback: Callable[[float], object]) -> Iterator[None]:
     """Report the progress of the native calls that this thread makes inside the block.
 
-    `callback` gets the share of the current call that is done, about every 20 ms. An exception
+    `callback` gets the fraction of the current call that is done, about every 20 ms. An exception
     that it raises cancels the call and leaves the estimator as it was.
     """
     token = _callback.set(callback)

@@ -25,13 +25,17 @@ struct MatrixView {
 struct Execution {
   // 0 means default_threads().
   int n_threads = 0;
-  // Called on the caller's thread about every 20 ms with the share of the work that is done.
+  // Called on the caller's thread about every 20 ms with the fraction of the work that is done.
   // To cancel, throw from it: the call stops its threads and lets that exception out.
   std::function<void(double)> on_progress;
 };
 
-// All that the process may use: the least of OpenMP's limit, the affinity mask and the CPU quota.
+// All that this thread may use: the least of OpenMP's limits, the affinity mask, the CPU quota and
+// limit_default_threads().
 int default_threads();
+
+// Caps default_threads() on every thread, where omp_set_num_threads() caps only its caller's.
+void limit_default_threads(int limit);
 
 // "avx512", "avx2", "baseline" or "neon": the processor's best, or lower where MEDFAST_ISA asks.
 std::string_view instruction_set();

@@ -42,9 +42,9 @@ struct Counts {
 // to count stays as it was, so every row still sums to 1.
 template <class Count>
 void update_distributions(std::vector<double>& probabilities, std::size_t width,
-                          const std::vector<double>& prior, Pacer& pacer, Count&& count) {
+                          const std::vector<double>& prior, CancellationPoll& poll, Count&& count) {
   for (std::size_t row = 0; row * width < probabilities.size(); ++row) {
-    pacer.spend(kOperationsPerEntry * width);
+    poll.spend(kOperationsPerEntry * width);
     double* values = &probabilities[row * width];
     const auto smoothed = [&](std::size_t column) {
       return values[column] == 0 ? 0 : at(prior, row * width + column) - 1 + count(row, column);
@@ -59,11 +59,11 @@ void update_distributions(std::vector<double>& probabilities, std::size_t width,
 
 // The moments are taken about the old mean, so a large offset in the data costs no digits.
 void update_gaussians(Hmm& model, const double* moments, std::size_t stride,
-                      const HmmFitOptions& options, Pacer& pacer) {
+                      const HmmFitOptions& options, CancellationPoll& poll) {
   const HmmPriors& priors = options.priors;
   const std::size_t n_dimensions = model.n_features();
   for (std::size_t index = 0; index < model.means.size(); ++index) {
-    pacer.spend(kOperationsPerEntry);
+    poll.spend(kOperationsPerEntry);
     const double* moment = moments + 3 * (index % n_dimensions) * stride + index / n_dimensions;
     const double pull = at(priors.mean_weight, index);
     const double prior_gap = at(priors.mean, index) - model.means[index];
@@ -86,21 +86,21 @@ void update_gaussians(Hmm& model, const double* moments, std::size_t stride,
 }
 
 void update(Hmm& model, const Counts& counts, std::size_t stride, const HmmFitOptions& options,
-            Pacer& pacer) {
+            CancellationPoll& poll) {
   const HmmPriors& priors = options.priors;
   if (options.update_start) {
-    update_distributions(model.start, model.n_states(), priors.start, pacer,
+    update_distributions(model.start, model.n_states(), priors.start, poll,
                          [&](std::size_t, std::size_t state) { return counts.start[state]; });
   }
   if (options.update_transition) {
     update_distributions(
-        model.transition, model.n_states(), priors.transition, pacer,
+        model.transition, model.n_states(), priors.transition, poll,
         [&](std::size_t from, std::size_t to) { return counts.transition[from * stride + to]; });
   }
   if (!model.categorical()) {
-    update_gaussians(model, counts.emission, stride, options, pacer);
+    update_gaussians(model, counts.emission, stride, options, poll);
   } else if (options.update_emission) {
-    update_distributions(model.emission, model.n_features(), priors.emission, pacer,
+    update_distributions(model.emission, model.n_features(), priors.emission, poll,
                          [&](std::size_t state, std::size_t symbol) {
                            return counts.emission[(symbol + 1) * stride + state];
                          });
@@ -108,12 +108,12 @@ void update(Hmm& model, const Counts& counts, std::size_t stride, const HmmFitOp
 }
 
 // Up to a constant, and over the parameters that are learnt.
-double log_prior(const Hmm& model, const HmmFitOptions& options, Pacer& pacer) {
+double log_prior(const Hmm& model, const HmmFitOptions& options, CancellationPoll& poll) {
   const HmmPriors& priors = options.priors;
   double total = 0;
   const auto add = [&](const std::vector<double>& values, const std::vector<double>& prior) {
     for (std::size_t index = 0; index < values.size(); ++index) {
-      pacer.spend(kOperationsPerEntry);
+      poll.spend(kOperationsPerEntry);
       const double extra = at(prior, index) - 1;
       if (extra > 0 && values[index] > 0) total += extra * std::log(values[index]);
     }
@@ -122,7 +122,7 @@ double log_prior(const Hmm& model, const HmmFitOptions& options, Pacer& pacer) {
   if (options.update_transition) add(model.transition, priors.transition);
   if (options.update_emission) add(model.emission, priors.emission);
   for (std::size_t index = 0; index < model.means.size(); ++index) {
-    pacer.spend(kOperationsPerEntry);
+    poll.spend(kOperationsPerEntry);
     const double variance = model.variances[index];
     const double gap = model.means[index] - at(priors.mean, index);
     if (options.update_means || options.update_variances) {
@@ -162,7 +162,7 @@ class Trainer {
         layout_(layout),
         blocks_(blocks),
         job_(job),
-        pacer_(job),
+        poll_(job),
         lattices_(n_threads, Lattice(layout, options.arithmetic, job)),
         sums_(blocks.size() * Counts::size(layout)) {}
 
@@ -181,10 +181,10 @@ class Trainer {
           has_faint_state(result.model, counts, layout_.stride, options_.priors)) {
         expect(result.model, HmmArithmetic::log, 0);
       }
-      const double objective = counts.log_likelihood + log_prior(result.model, options_, pacer_);
+      const double objective = counts.log_likelihood + log_prior(result.model, options_, poll_);
       result.converged = !history.empty() && objective - history.back() < options_.tolerance;
       history.push_back(objective);
-      update(result.model, counts, layout_.stride, options_, pacer_);
+      update(result.model, counts, layout_.stride, options_, poll_);
     }
     return result;
   }
@@ -214,7 +214,7 @@ class Trainer {
       job_.advance(share * blocks_.share(block));
     });
     for (std::size_t block = 1; block < blocks_.size(); ++block) {
-      pacer_.spend(n_sums);
+      poll_.spend(n_sums);
       add_to(sums_.data(), &sums_[block * n_sums], n_sums);
     }
     return {sums_.data(), layout_};
@@ -240,7 +240,7 @@ class Trainer {
   const Layout& layout_;
   const Blocks& blocks_;
   Job& job_;
-  Pacer pacer_;
+  CancellationPoll poll_;
   std::vector<Lattice> lattices_;
   Buffer<double> sums_;
 };

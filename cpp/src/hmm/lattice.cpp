@@ -27,7 +27,7 @@ void reserve(Buffer<double>& buffer, std::size_t size) {
 Lattice::Lattice(const Layout& layout, HmmArithmetic arithmetic, Job& job)
     : layout_(layout),
       arithmetic_(arithmetic),
-      pacer_(job),
+      poll_(job),
       run_length_(std::clamp<std::size_t>(kCheckpointCost / layout.step_cost, 2,
                                           std::max<std::size_t>(1024 / layout.stride, 32))),
       run_(run_length_ * layout.stride),
@@ -58,7 +58,7 @@ HmmSweep Lattice::sweep_forward(Sequence sequence, Keep keep, double replacement
     double* rows = keep == Keep::nothing ? run_.data() : &lattice_[begin * stride];
     sweep.shift += tables_->emit(sequence.first_step + begin, n_steps, gains);
     layout_.loops->forward[ring_](sweep, n_steps, gains, rows);
-    pacer_.spend(n_steps * layout_.step_cost);
+    poll_.spend(n_steps * layout_.step_cost);
   }
   return sweep;
 }
@@ -106,7 +106,7 @@ void Lattice::backward(HmmSweep& sweep, std::size_t begin, std::size_t end, std:
                                             std::min(end, n_steps - 1) - begin, rows,
                                             gains + stride, transition_counts);
   }
-  pacer_.spend((end - begin) * layout_.step_cost);
+  poll_.spend((end - begin) * layout_.step_cost);
 }
 
 double Lattice::viterbi(LazyTables& tables, Sequence sequence, std::int64_t* states) {
@@ -122,7 +122,7 @@ double Lattice::viterbi(LazyTables& tables, Sequence sequence, std::int64_t* sta
     const std::size_t begin = end - std::min(end, run_length_);
     layout_.loops->trace_back(sweep, tables_->transposed.data(), end - begin,
                               &lattice_[begin * stride], states + begin);
-    pacer_.spend((end - begin) * layout_.step_cost);
+    poll_.spend((end - begin) * layout_.step_cost);
     end = begin;
   }
   return log_probability;

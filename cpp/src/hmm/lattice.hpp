@@ -69,7 +69,7 @@ class alignas(64) Lattice {
   const Layout& layout_;
   HmmArithmetic arithmetic_;
   bool dropped_paths_ = false;
-  Pacer pacer_;
+  CancellationPoll poll_;
   // Steps are taken in runs that stay in the first-level cache.
   const std::size_t run_length_;
   Semiring ring_ = scaled_sum;

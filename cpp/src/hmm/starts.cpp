@@ -21,11 +21,11 @@ std::vector<double> random_distributions(std::size_t n_rows, std::size_t width, 
                                          Random& random, Job& job) {
   std::vector<double> values;
   values.reserve(n_rows * width);
-  Pacer pacer(job);
+  CancellationPoll poll(job);
   for (std::size_t row = 0; row < n_rows; ++row) {
     double sum = 0;
     for (std::size_t column = 0; column < width; ++column) {
-      pacer.spend(4);
+      poll.spend(4);
       sum += values.emplace_back(evenness - (1 - evenness) * std::log(1 - random.uniform()));
     }
     for (double& value : std::span(values).last(width)) value /= sum;
@@ -41,9 +41,9 @@ struct Columns {
 Columns describe(MatrixView<const double> values, Job& job) {
   const std::size_t n_columns = values.n_columns;
   std::vector<double> origins(n_columns), counts(n_columns), sums(n_columns), squares(n_columns);
-  Pacer pacer(job);
+  CancellationPoll poll(job);
   for (std::size_t step = 0; step < values.n_rows; ++step) {
-    pacer.spend(4 * n_columns);
+    poll.spend(4 * n_columns);
     for (std::size_t column = 0; column < n_columns; ++column) {
       const double value = values.row(step)[column];
       if (std::isnan(value)) continue;

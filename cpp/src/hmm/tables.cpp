@@ -18,12 +18,12 @@ Layout::Layout(const HmmView& model) : n_states(model.n_states()) {
 Tables::Tables(const HmmView& model, const Sequences& data, const Layout& layout, bool logarithms,
                Job& job)
     : data_(data), layout_(layout), logarithms_(logarithms), probabilities_(model.emission) {
-  Pacer pacer(job);
-  lay_out_chain(model, pacer);
-  model.categorical() ? lay_out_symbols(pacer) : lay_out_gaussians(model, pacer);
+  CancellationPoll poll(job);
+  lay_out_chain(model, poll);
+  model.categorical() ? lay_out_symbols(poll) : lay_out_gaussians(model, poll);
 }
 
-void Tables::lay_out_chain(const HmmView& model, Pacer& pacer) {
+void Tables::lay_out_chain(const HmmView& model, CancellationPoll& poll) {
   const std::size_t n_states = layout_.n_states, stride = layout_.stride;
   const double zero = logarithms_ ? -HUGE_VAL : 0;
   const auto convert = [&](double value) { return logarithms_ ? std::log(value) : value; };
@@ -31,7 +31,7 @@ void Tables::lay_out_chain(const HmmView& model, Pacer& pacer) {
   transition.assign(stride * stride, zero);
   transposed.assign(stride * stride, zero);
   for (std::size_t from = 0; from < n_states; ++from) {
-    pacer.spend(kOperationsPerEntry * stride);
+    poll.spend(kOperationsPerEntry * stride);
     start[from] = convert(model.start[from]);
     for (std::size_t to = 0; to < n_states; ++to) {
       transition[from * stride + to] = convert(model.transition[from * n_states + to]);
@@ -52,21 +52,21 @@ void Tables::lay_out_symbol(std::int64_t symbol, double* row) const {
 }
 
 // With fewer steps than symbols there is no table, and each step reads the model.
-void Tables::lay_out_symbols(Pacer& pacer) {
+void Tables::lay_out_symbols(CancellationPoll& poll) {
   if (data_.symbols.size() < layout_.n_emission_rows) return;
   emission_.resize(layout_.n_emission_rows * layout_.stride);
   for (std::size_t row = 0; row < layout_.n_emission_rows; ++row) {
-    pacer.spend(kOperationsPerEntry * layout_.stride);
+    poll.spend(kOperationsPerEntry * layout_.stride);
     lay_out_symbol(static_cast<std::int64_t>(row) - 1, &emission_[row * layout_.stride]);
   }
 }
 
-void Tables::lay_out_gaussians(const HmmView& model, Pacer& pacer) {
+void Tables::lay_out_gaussians(const HmmView& model, CancellationPoll& poll) {
   const std::size_t n_dimensions = model.n_features(), stride = layout_.stride;
   emission_.assign((3 * n_dimensions + 1) * stride, 0);
   std::fill(emission_.end() - (stride - layout_.n_states), emission_.end(), -HUGE_VAL);
   for (std::size_t state = 0; state < layout_.n_states; ++state) {
-    pacer.spend(kOperationsPerEntry * n_dimensions);
+    poll.spend(kOperationsPerEntry * n_dimensions);
     for (std::size_t dimension = 0; dimension < n_dimensions; ++dimension) {
       const double variance = model.variances[state * n_dimensions + dimension];
       double* entry = &emission_[3 * dimension * stride + state];

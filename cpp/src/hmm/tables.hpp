@@ -45,9 +45,9 @@ class Tables {
 
  private:
   void lay_out_symbol(std::int64_t symbol, double* row) const;
-  void lay_out_chain(const HmmView& model, Pacer& pacer);
-  void lay_out_symbols(Pacer& pacer);
-  void lay_out_gaussians(const HmmView& model, Pacer& pacer);
+  void lay_out_chain(const HmmView& model, CancellationPoll& poll);
+  void lay_out_symbols(CancellationPoll& poll);
+  void lay_out_gaussians(const HmmView& model, CancellationPoll& poll);
   HmmGaussians gaussians() const;
 
   const Sequences& data_;

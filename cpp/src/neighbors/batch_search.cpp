@@ -14,7 +14,7 @@ std::size_t BatchSearch::batch_limit(const GridIndex& index, std::size_t k) {
 BatchSearch::BatchSearch(const TrainingRows& training, const GridIndex& index, std::size_t k,
                          std::size_t batch_size, bool may_postpone, Job& job)
     : index_(index),
-      pacer_(job),
+      poll_(job),
       batch_size_(batch_size),
       lists_(training, index, k, batch_size, may_postpone, job),
       cells_(batch_size * 2 * index.grid.n_pairs() + kSpareCells),
@@ -114,7 +114,7 @@ void BatchSearch::scan(const BoxTree::Node& leaf, std::span<const std::int32_t> 
           offer(group[slot], {&scores_[slot * stride], count}, indices);
         }
       }
-      pacer_.spend(group.size() * stride * on_grid_.n_pairs);
+      poll_.spend(group.size() * stride * on_grid_.n_pairs);
     }
   }
 }

@@ -38,7 +38,7 @@ class BatchSearch {
 
   const GridIndex& index_;
   const NeighborKernels& kernels_ = neighbor_kernels();
-  Pacer pacer_;
+  CancellationPoll poll_;
   const std::size_t batch_size_;
   Shortlists lists_;
   const std::int32_t* const limits_ = lists_.limits();

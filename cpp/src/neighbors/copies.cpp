@@ -45,14 +45,14 @@ Copies::Copies(MatrixView<const double> rows, Job& job) : rows_(rows) {
   };
   next_.resize(rows.n_rows);
   std::vector<bool> is_copy(rows.n_rows);
-  Pacer pacer(job);
+  CancellationPoll poll(job);
   for (std::size_t row = rows.n_rows; row-- > 0;) {
     if (row >= 8) prefetch(&earliest[hashes[row - 8] & mask]);
     std::size_t slot = hashes[row] & mask;
     while (earliest[slot] != kNone && differ(earliest[slot], row)) slot = (slot + 1) & mask;
     next_[row] = std::exchange(earliest[slot], static_cast<std::int32_t>(row));
     if (next_[row] != kNone) is_copy[next_[row]] = true;
-    pacer.spend(64 + rows.n_columns);
+    poll.spend(64 + rows.n_columns);
   }
   for (std::size_t row = 0; row < rows.n_rows; ++row) {
     if (!is_copy[row]) originals_.push_back(static_cast<std::int32_t>(row));

@@ -126,7 +126,7 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
   for (Neighbor& row : rows) row.index = static_cast<std::int32_t>(index_.members.index(row.index));
   training_.metric.measure(state.values, training_.rows, rows);
   state.n_measured += count;
-  pacer_.spend(16 * count * training_.rows.n_columns);
+  poll_.spend(16 * count * training_.rows.n_columns);
 
   if (state.n_best == k_) {
     const Neighbor kth = neighbors(query).back();
@@ -194,7 +194,7 @@ void Shortlists::take_first_ties(std::size_t query) {
     for (std::size_t i = 0; i < rows.size(); ++i)
       rows[i].index = static_cast<std::int32_t>(first + i);
     training_.metric.measure(states_[query].values, training_.rows, rows);
-    pacer_.spend(16 * rows.size() * training_.rows.n_columns);
+    poll_.spend(16 * rows.size() * training_.rows.n_columns);
     for (const Neighbor& row : rows) {
       if (place != best.end() && ties(row)) *place++ = row;
     }

@@ -73,7 +73,7 @@ class Shortlists {
 
   Buffer<Neighbor> measured_;
   std::vector<Neighbor> with_copies_;
-  Pacer pacer_{job_};
+  CancellationPoll poll_{job_};
 };
 
 }  // namespace medfast

@@ -54,7 +54,7 @@ Net::Net(const Problem& problem, bool complement, Random& random)
       layout_(problem.layout),
       random_(random),
       chunk_size_(chunk_size(problem)),
-      pacer_(problem.job),
+      poll_(problem.job),
       parameters_(initial_parameters()),
       velocities_(zeros<Buffer<float>>(layout_.n_parameters, problem.job)),
       squares_(zeros<Buffer<float>>(layout_.n_parameters, problem.job)),
@@ -79,7 +79,7 @@ Buffer<float> Net::initial_parameters() {
     const std::size_t fan_in = &layer == &layout_.layers[0] ? layout_.n_columns : layer.n_inputs;
     const double bound = std::sqrt(factor / static_cast<double>(fan_in + layer.n_neurons));
     const auto draw = [&](std::size_t, std::size_t at, std::size_t count, std::size_t step) {
-      pacer_.spend(count);
+      poll_.spend(count);
       for (std::size_t k = 0; k < count; ++k) {
         parameters[at + k * step] = static_cast<float>(random_.uniform(-bound, bound));
       }
@@ -94,14 +94,14 @@ void Net::tabulate() {
   const std::size_t width = layout_.layers[0].sums_width();
   for (std::size_t column = 0; !table_.empty() && column < layout_.n_columns; ++column) {
     const std::size_t at = layout_.knots.first()[column] * width;
-    pacer_.spend(layout_.knots.of(column).size() * width);
+    poll_.spend(layout_.knots.of(column).size() * width);
     network_product_kernels().tabulate(problem_.scaling.basis(column, width), &parameters_[at],
                                        &table_[at]);
   }
 }
 
-void Net::pace(std::size_t n_rows) {
-  pacer_.spend(static_cast<std::size_t>(layout_.row_cost) * n_rows + layout_.n_parameters + 1000);
+void Net::poll_after(std::size_t n_rows) {
+  poll_.spend(static_cast<std::size_t>(layout_.row_cost) * n_rows + layout_.n_parameters + 1000);
 }
 
 void Net::descend(std::size_t batch_size, double rate, bool halves) {
@@ -144,11 +144,16 @@ double Net::learn(Rows rows, std::size_t batch_size, double rate) {
   for (std::size_t begin = 0; begin < batch_size; begin += round) {
     const std::size_t n_rows = std::min(round, batch_size - begin);
     const std::size_t cut = halves ? first_half(n_rows) : n_rows;
-    pace(n_rows);
+    poll_after(n_rows);
     tasks_[0] = {rows.subspan(begin), cut, n_rows, begin == 0, take_draws(cut)};
     tasks_[1] = {rows.subspan(begin + cut), n_rows - cut, n_rows, begin == 0,
                  take_draws(n_rows - cut)};
-    halves ? partner_.split(run_task_) : run_task(0);
+    if (halves) {
+      problem_.job.parallel_for(2, problem_.n_threads,
+                                [this](std::size_t half, int) { run_task(half); });
+    } else {
+      run_task(0);
+    }
     if (halves && begin + n_rows == batch_size) sweep(halves_[1].gradients());
     loss += tasks_[0].loss + tasks_[1].loss;
   }
@@ -156,7 +161,7 @@ double Net::learn(Rows rows, std::size_t batch_size, double rate) {
   return loss;
 }
 
-void Net::run_task(int half) {
+void Net::run_task(std::size_t half) {
   Task& task = tasks_[half];
   if (half == 1) {
     sweep(parameters_);
@@ -179,7 +184,7 @@ double Net::loss(Rows rows) {
   double total = 0;
   for (std::size_t begin = 0; begin < rows.size(); begin += chunk_size_) {
     const std::size_t count = std::min(chunk_size_, rows.size() - begin);
-    pace(count);
+    poll_after(count);
     total += halves_[0].loss(rows.subspan(begin), count);
   }
   return total;
@@ -196,7 +201,7 @@ double Net::penalty() const {
 // An infinite mean square would freeze its weight without a trace in the loss.
 bool Net::is_finite() {
   for (std::size_t at = 0; at < parameters_.size(); ++at) {
-    pacer_.spend(2);
+    poll_.spend(2);
     if (!std::isfinite(parameters_[at]) || !std::isfinite(squares_[at])) return false;
   }
   return true;
@@ -207,7 +212,7 @@ void Net::unpack(std::size_t net, TrainedNetworks& trained) {
   const auto copy = [this](const Buffer<float>& padded, double* values) {
     return [this, &padded, values](std::size_t index, std::size_t at, std::size_t count,
                                    std::size_t step) {
-      pacer_.spend(count);
+      poll_.spend(count);
       for (std::size_t k = 0; k < count; ++k) values[index + k] = padded[at + k * step];
     };
   };

@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "network/backpropagation.hpp"
-#include "network/partner.hpp"
 
 namespace medfast::network {
 
@@ -23,7 +22,6 @@ class Net {
   double penalty() const;
   bool is_finite();
 
-  Partner& partner() { return partner_; }
   Buffer<float>& parameters() { return parameters_; }
   // Writes this net's part of the result.
   void unpack(std::size_t index, TrainedNetworks& trained);
@@ -39,12 +37,12 @@ class Net {
     double loss = 0;
   };
 
-  void run_task(int half);
+  void run_task(std::size_t half);
   Buffer<float> initial_parameters();
   void tabulate();
   // The generator for these rows' dropout. The net's own moves past their draws.
   Random take_draws(std::size_t n_rows);
-  void pace(std::size_t n_rows);
+  void poll_after(std::size_t n_rows);
   void descend(std::size_t batch_size, double rate, bool halves);
 
   const Problem& problem_;
@@ -52,17 +50,15 @@ class Net {
   const NetworkNeuronKernels& kernels_ = network_neuron_kernels();
   Random& random_;
   const std::size_t chunk_size_;
-  Pacer pacer_;
+  CancellationPoll poll_;
   // Adam's two rates of forgetting, to the power of the number of steps.
   double momentum_power_ = 1, memory_power_ = 1;
   Task tasks_[2];
-  // The partner reads these, so they lie apart from what changes at every step.
-  const std::function<void(int)> run_task_ = [this](int half) { run_task(half); };
+  // Both threads read these, so they lie apart from what changes at every step.
   Buffer<float> parameters_, velocities_, squares_, table_;
   const Masks masks_;
   // One for the whole of a batch, or one for each half.
   std::vector<Backpropagation> halves_;
-  Partner partner_;
 };
 
 }  // namespace medfast::network

@@ -19,7 +19,7 @@ class PaddedNets {
  public:
   PaddedNets(const Layout& layout, std::span<const LayerView> layers, std::size_t n_nets, Job& job)
       : n_layers_(layers.size()) {
-    Pacer pacer(job);
+    CancellationPoll poll(job);
     for (std::size_t net = 0; net < n_nets; ++net) {
       for (std::size_t index = 0; index < n_layers_; ++index) {
         const Layer& layer = layout.layers[index];
@@ -27,9 +27,9 @@ class PaddedNets {
         const auto padded = [&](const double*& values, std::size_t first, std::size_t size) {
           const double* source =
               std::exchange(values, copies_.emplace_back(zeros<Buffer<double>>(size, job)).data());
-          return [=, &pacer, copy = copies_.back().data()](std::size_t from, std::size_t at,
-                                                           std::size_t count, std::size_t step) {
-            pacer.spend(count);
+          return [=, &poll, copy = copies_.back().data()](std::size_t from, std::size_t at,
+                                                          std::size_t count, std::size_t step) {
+            poll.spend(count);
             for (std::size_t k = 0; k < count; ++k) copy[at - first + k * step] = source[from + k];
           };
         };

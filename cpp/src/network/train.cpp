@@ -117,8 +117,7 @@ void train_one(const Problem& problem, std::size_t index, TrainedNetworks& train
   const NetworkTraining& training = problem.training;
   Random random(training.seed, index);
   Net net(problem, index >= training.n_nets - training.n_complement_nets, random);
-  net.partner().accompany(problem.job, halves_batches(problem) ? problem.n_threads : 1,
-                          [&] { train(problem, net, random, trained.histories[index]); });
+  train(problem, net, random, trained.histories[index]);
   net.unpack(index, trained);
 }
 

@@ -4,6 +4,7 @@
 #include <climits>
 #include <cmath>
 #include <fstream>
+#include <vector>
 
 namespace medfast {
 namespace {
@@ -19,6 +20,14 @@ int quota_of(const std::string& folder) {
   return quota > 0 && period > 0 ? static_cast<int>(std::ceil(quota / period)) : INT_MAX;
 }
 
+// Where a hierarchy may be mounted. Version 2 lists no controllers. Version 1 may list the pair
+// that holds the quota in another order than its folder's name has.
+std::vector<std::string> folders_of(const std::string& controllers) {
+  if (controllers.empty()) return {""};
+  if (("," + controllers + ",").find(",cpu,") == std::string::npos) return {};
+  return {controllers, "cpu", "cpu,cpuacct", "cpuacct,cpu"};
+}
+
 }  // namespace
 
 int cpu_quota(const std::string& mount, const std::string& membership) {
@@ -28,10 +37,12 @@ int cpu_quota(const std::string& mount, const std::string& membership) {
     const auto first = line.find(':'), second = line.find(':', first + 1);
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
-    // A limit on any ancestor binds too.
-    for (std::string path = line.substr(second + 1) + "/"; path.starts_with('/');) {
-      path.erase(path.rfind('/'));
-      least = std::min(least, quota_of(mount + "/" + controllers + path));
+    for (const std::string& folder : folders_of(controllers)) {
+      // A limit on any ancestor binds too.
+      for (std::string path = line.substr(second + 1) + "/"; path.starts_with('/');) {
+        path.erase(path.rfind('/'));
+        least = std::min(least, quota_of(mount + "/" + folder + path));
+      }
     }
   }
   return least;

@@ -20,8 +20,8 @@ class Job {
   // The threads worth waking for about this many arithmetic operations. Size scratch space by it.
   int threads_for(double operations) const;
 
-  // Records that a further `share` of the whole job is done. Any thread may call it.
-  void advance(double share) { done_.fetch_add(share, std::memory_order_relaxed); }
+  // Records that a further `fraction` of the whole job is done. Any thread may call it.
+  void advance(double fraction);
 
   // Reports progress if that is due, and throws once the job is cancelled or has failed on another
   // thread. Any thread may call it (it costs a clock read); a task must, at least every 50 ms.
@@ -50,18 +50,32 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
 
+  // Notices that the cores are taken: in loop after loop, the threads fail to work side by side.
+  struct Contention {
+    void record(bool was_shared, Clock::time_point start);
+
+    int n_unshared = 0;
+    Clock::duration spent{};
+    Clock::time_point alone_until{};
+  };
+
+  int max_threads() const;
+  void run_in_parallel(std::size_t first_task, std::size_t n_tasks, int n_threads,
+                       const std::function<void(std::size_t, int)>& task);
+
   const Execution execution_;
   const std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point last_report_ = Clock::now();
   mutable std::atomic<int> max_threads_ = 0;
+  Contention contention_;
   std::atomic<double> done_ = 0;
   std::atomic<bool> stopped_ = false;
 };
 
 // Checkpoints for one thread's loop whose steps are too short to read the clock at each.
-class Pacer {
+class CancellationPoll {
  public:
-  explicit Pacer(Job& job) : job_(job) {}
+  explicit CancellationPoll(Job& job) : job_(job) {}
 
   void spend(std::size_t operations) {
     if ((spent_ += operations) < (1 << 21)) return;

@@ -154,9 +154,9 @@ void KernelSpace::fill(Rows rows, Gram& gram) const {
   if (memory_) {
     std::vector<std::size_t> places = remembered_places(rows);
     places.resize(stride, places.back());
-    Pacer pacer(job_);
+    CancellationPoll poll(job_);
     for (std::size_t row = 0; row < rows.size(); ++row) {
-      pacer.spend(stride);
+      poll.spend(stride);
       const double* known = memory_->gram.row(places[row]);
       std::ranges::transform(places, matrix + row * stride, [=](auto at) { return known[at]; });
     }
@@ -216,9 +216,9 @@ std::vector<double> KernelSpace::expand(Rows rows, Rows centres,
   if (memory_) {
     const auto row_places = remembered_places(rows), centre_places = remembered_places(centres);
     std::vector<double> sums(rows.size());
-    Pacer pacer(job_);
+    CancellationPoll poll(job_);
     for (std::size_t centre = 0; centre < centres.size(); ++centre) {
-      pacer.spend(rows.size());
+      poll.spend(rows.size());
       const double* known = memory_->gram.row(centre_places[centre]);
       for (std::size_t row = 0; row < rows.size(); ++row) {
         sums[row] += weights[centre] * known[row_places[row]];

@@ -36,10 +36,10 @@ std::vector<const double*> row_pointers(MatrixView<const double> matrix) {
 std::vector<double> directions(const SvmModel& model, Job& job) {
   const std::size_t n_classes = model.n_support.size(), n_columns = model.support_vectors.n_columns;
   auto sums = zeros<std::vector<double>>(model.intercepts.size() * n_columns, job);
-  Pacer pacer(job);
+  CancellationPoll poll(job);
   for (std::size_t label = 0, vector = 0; label < n_classes; ++label) {
     for (const std::size_t end = vector + model.n_support[label]; vector < end; ++vector) {
-      pacer.spend(n_classes * n_columns);
+      poll.spend(n_classes * n_columns);
       const double* row = model.support_vectors.row(vector);
       for (std::size_t set = 0; set + 1 < n_classes; ++set) {
         const double beta = model.coefficients.row(set)[vector];

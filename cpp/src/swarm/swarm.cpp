@@ -53,7 +53,7 @@ class Swarm {
         Job& job)
       : options_(options),
         job_(job),
-        pacer_(job),
+        poll_(job),
         n_axes_(lower.size()),
         size_(round_up(options.n_particles * n_axes_, kSwarmPadding)),
         random_(options.seed) {
@@ -61,7 +61,7 @@ class Swarm {
     repeat(lower, lower_);
     repeat(upper, upper_);
     for (std::uint64_t& generator : generators_) {
-      pacer_.spend(1);
+      poll_.spend(1);
       generator = random_.bits() | 1;
     }
     scatter();
@@ -71,7 +71,7 @@ class Swarm {
   // Puts each particle at a random point, heading half way to another.
   void scatter() {
     for (std::size_t index = 0; index < size_; ++index) {
-      pacer_.spend(1);
+      poll_.spend(1);
       const double low = lower_[index], high = upper_[index];
       positions_[index] = std::min(random_.uniform(low, high), high);
       velocities_[index] = (random_.uniform(low, high) - positions_[index]) / 2;
@@ -82,7 +82,7 @@ class Swarm {
     constexpr std::size_t kPiece = 1 << 16;
     for (std::size_t at = 0; at < size_; at += kPiece) {
       const std::size_t count = std::min(kPiece, size_ - at);
-      pacer_.spend(count);
+      poll_.spend(count);
       swarm_kernels().move({count, &positions_[at], &velocities_[at], &generators_[at],
                             &own_best_[at], &swarm_best_[at], &lower_[at], &upper_[at]},
                            inertia, options_.cognitive, options_.social, kRebound);
@@ -93,7 +93,7 @@ class Swarm {
     objective({positions_.data(), values_.size(), n_axes_}, values_);
     const double* leader = best.position.empty() ? positions_.data() : nullptr;
     for (std::size_t particle = 0; particle < values_.size(); ++particle) {
-      pacer_.spend(n_axes_);
+      poll_.spend(n_axes_);
       const double value = std::isfinite(values_[particle]) ? values_[particle] : kInfinity;
       // A tie moves the particle's best, so that it is not pulled back across a plateau.
       if (value > own_best_values_[particle]) continue;
@@ -114,7 +114,7 @@ class Swarm {
  private:
   void repeat(std::span<const double> point, Buffer<double>& for_each_particle) {
     for (std::size_t particle = 0; particle < options_.n_particles; ++particle) {
-      pacer_.spend(n_axes_);
+      poll_.spend(n_axes_);
       std::ranges::copy(point, &for_each_particle[particle * n_axes_]);
     }
   }
@@ -122,7 +122,7 @@ class Swarm {
 
   const SwarmOptions& options_;
   Job& job_;
-  Pacer pacer_;
+  CancellationPoll poll_;
   const std::size_t n_axes_, size_;
   Random random_;
   Buffer<double> positions_ = blank(size_), velocities_ = blank(size_), own_best_ = blank(size_);

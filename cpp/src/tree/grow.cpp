@@ -22,7 +22,7 @@ constexpr std::size_t kSubtreesPerThread = 8;
 
 struct alignas(64) Worker {
   SplitFinder finder;
-  Pacer pacer;
+  CancellationPoll poll;
   ClassTally tally = {};
   std::vector<Split> splits = {};
   Buffer<RankedRow> spare = {};
@@ -43,8 +43,8 @@ class Grower {
         job_(job),
         n_threads_(job.threads_for(kOperationsPerValue * static_cast<double>(rows.size()))),
         impurity_(options.criterion, rows.n_rows),
-        workers_(n_threads_,
-                 {SplitFinder(impurity_, labels, n_classes, options.min_samples_leaf), Pacer(job)}),
+        workers_(n_threads_, {SplitFinder(impurity_, labels, n_classes, options.min_samples_leaf),
+                              CancellationPoll(job)}),
         lists_(rows.size()),
         branch_of_(rows.n_rows),
         nodes_(2 * rows.n_rows) {}
@@ -113,7 +113,7 @@ class Grower {
       for (std::size_t column = begin; column < end; ++column) {
         const auto sorted = list(node, column);
         if (!is_constant(sorted)) task(column, sorted, helper);
-        helper.pacer.spend(8 * sorted.size());
+        helper.poll.spend(8 * sorted.size());
       }
     };
     if (n_threads == 1) return run(0, rows_.n_columns, worker);
