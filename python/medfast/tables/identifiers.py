@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from medfast.tables.numbers import Floats
+from medfast.data.arrays import Floats
 
 _SOMEONE = "patient(?:en)?|paciente|paziente|subject|participant|proband(?:en)?|person"
 _PERSON = f"{_SOMEONE}|pat|pt|subj|donor|individual|nhs"

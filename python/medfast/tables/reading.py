@@ -11,16 +11,17 @@ import numpy as np
 import pandas as pd
 
 from medfast.data.finding import Finding
+from medfast.data.notation import Notation
 from medfast.errors import InputError
-from medfast.options import Missing
+from medfast.options import Missing, TableOptions
 from medfast.tables import limits
 from medfast.tables.cells.parser import Values
-from medfast.tables.cells.table import parse_table, to_frame
+from medfast.tables.cells.table import TypedTable, parse_table, to_frame
 from medfast.tables.formats import frames
 from medfast.tables.formats.delimited import read_text
 from medfast.tables.formats.raw import RawTable, join
 from medfast.tables.limits import check_limit
-from medfast.tables.names import missing_codes
+from medfast.tables.names import find_column, find_columns, missing_codes
 from medfast.tables.texts import Texts
 from medfast.tables.threads import map_columns
 
@@ -80,6 +81,19 @@ def read_table(path: Source, *, sheet: str | None = None, missing: Missing = Non
     if findings:
         frame.attrs["findings"] = [finding.message for finding in findings]
     return frame
+
+
+def read_typed(source: Source, options: TableOptions, findings: list[Finding]) -> TypedTable:
+    """The whole table, with each column parsed as what it holds."""
+    wanted = [] if options.target is None else [str(options.target)]
+    raw = read_whole(source, findings, sheet=options.sheet, wanted=wanted)
+    unchecked = find_columns(options.drop, raw.names, "--drop")
+    if options.group is not None:
+        unchecked.append(find_column(options.group, raw.names, "--group"))
+    codes = missing_codes(options.missing, raw.names)
+    columns = parse_table(raw, codes, findings, unchecked)
+    notations = {name: Notation(missing=codes.get(name, [])) for name in columns}
+    return TypedTable(columns, notations, raw.names)
 
 
 def read_whole(

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from medfast.data.finding import Finding
+from medfast.data.notation import Notation
 
 Kind: TypeAlias = Literal["numeric", "categorical", "date", "identifier", "text", "empty"]
 
@@ -53,6 +54,10 @@ class Cohort:
         The class of each label in the target column. They differ where `positive` merged labels.
     missing_codes : dict
         The values that the user called missing, by column.
+    notations : dict
+        How each column was written: its unit, decimal mark, labels and missing codes.
+    header : list of str
+        The names in the file, where a blood pressure is one column.
     """
 
     features: pd.DataFrame
@@ -67,6 +72,8 @@ class Cohort:
     frame: pd.DataFrame
     class_of: dict[str, str] = field(default_factory=dict)
     missing_codes: dict[str, list[str]] = field(default_factory=dict)
+    notations: dict[str, Notation] = field(default_factory=dict)
+    header: list[str] = field(default_factory=list)
 
     @property
     def class_counts(self) -> dict[str, int]:

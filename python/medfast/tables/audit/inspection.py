@@ -16,11 +16,10 @@ from medfast.tables.audit.cohort import Cohort, Column
 from medfast.tables.audit.leaks import find_copies
 from medfast.tables.audit.profiles import Profile, profile_table
 from medfast.tables.audit.target import read_target
-from medfast.tables.cells.table import Table, parse_table, to_frame
+from medfast.tables.cells.table import Table, to_frame
 from medfast.tables.formats.raw import is_null
 from medfast.tables.limits import MAX_CATEGORIES
-from medfast.tables.names import find_column, find_columns, missing_codes
-from medfast.tables.reading import Source, read_whole
+from medfast.tables.reading import Source, read_typed
 from medfast.tables.texts import Texts
 from medfast.tables.wording import counted, listed, quoted
 
@@ -83,17 +82,12 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         data = _breast_cancer()
         target = "diagnosis" if target is None else target
     findings: list[Finding] = []
-    raw = read_whole(
-        data, findings, sheet=options.sheet, wanted=[] if target is None else [str(target)]
-    )
-    names = raw.names
-    target = None if target is None else find_column(target, names, "--target")
-    group = None if group is None else find_column(group, names, "--group")
-    dropped = set(find_columns(options.drop, names, "--drop"))
-    kept = set(find_columns(options.keep, names, "--keep"))
-    codes = missing_codes(options.missing, names)
-    whole = parse_table(raw, codes, findings, dropped | {group or ""})
-    del raw
+    typed = read_typed(data, replace(options, target=target), findings)
+    target = None if target is None else typed.find(target, "--target")
+    group = None if group is None else typed.find(group, "--group")
+    dropped = set(typed.find_all(options.drop, "--drop"))
+    kept = set(typed.find_all(options.keep, "--keep"))
+    whole = typed.columns
     target = target or _last_column(whole, dropped | {group or ""}, findings)
     _check_roles(target, group, dropped, kept)
     table, n_rows = _rows_with_target(whole, target, findings)
@@ -134,7 +128,9 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         findings=findings,
         frame=frame,
         class_of=outcome.class_of,
-        missing_codes=codes,
+        missing_codes={name: n.missing for name, n in typed.notations.items() if n.missing},
+        notations=typed.notations,
+        header=typed.header,
     )
     findings += quality.too_few_events(cohort.class_counts, len(used), folds)
     return cohort

@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.tables.audit.groups import Groups, Labels
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.identifiers import words
-from medfast.tables.numbers import Floats
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import listed
 

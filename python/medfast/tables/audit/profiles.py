@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Floats
 from medfast.tables import identifiers
 from medfast.tables.audit.cohort import Kind
 from medfast.tables.cells import dates
 from medfast.tables.cells.parser import Values
 from medfast.tables.cells.table import Table
 from medfast.tables.limits import MAX_CATEGORIES
-from medfast.tables.numbers import Floats
 from medfast.tables.texts import Texts
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import listed

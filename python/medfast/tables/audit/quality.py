@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.tables.audit.profiles import Profile
-from medfast.tables.numbers import Floats
 from medfast.tables.wording import counted, listed, number_text
 
 _LOW_CODES = {0, -1, -9, -99, -999, -9999}

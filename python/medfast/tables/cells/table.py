@@ -1,6 +1,7 @@
 """A table whose cells are parsed, and its form as a data frame."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,10 +10,13 @@ import pyarrow as pa
 from pandas.api.internals import create_dataframe_from_blocks
 
 from medfast.data.finding import Finding
+from medfast.data.notation import Notation
 from medfast.errors import InputError
+from medfast.options import Names
 from medfast.tables.cells.parser import ColumnParser, Values
 from medfast.tables.formats.raw import RawTable, is_null
 from medfast.tables.identifiers import is_identifier_name
+from medfast.tables.names import find_column, find_columns
 from medfast.tables.texts import TEXT, Texts
 from medfast.tables.threads import LONG_COLUMN, map_columns
 
@@ -20,6 +24,24 @@ _STR = pd.StringDtype("pyarrow", np.nan)
 
 #: The columns by name.
 Table: TypeAlias = dict[str, Values]
+
+
+@dataclass(frozen=True)
+class TypedTable:
+    """The parsed columns, and how each was written."""
+
+    columns: Table
+    notations: dict[str, Notation]
+    #: The names in the file, where a blood pressure is one column.
+    header: list[str]
+
+    def find(self, name: object, flag: str) -> str:
+        """The column that the user means by `name`."""
+        return find_column(name, self.header, flag)
+
+    def find_all(self, option: Names, flag: str) -> list[str]:
+        """The columns that an option lists. A blood pressure stands for both its halves."""
+        return find_columns(option, self.header, flag)
 
 
 def parse_table(
