@@ -1,6 +1,6 @@
+#include "columns/sorted_column.hpp"
 #include "medfast/fisher.hpp"
 #include "runtime/check.hpp"
-#include "tree/sorted_column.hpp"
 
 namespace medfast {
 namespace {

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <set>
 
-#include "categories/search.hpp"
+#include "columns/search.hpp"
 #include "rules/discretise.hpp"
 #include "runtime/check.hpp"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "tree/split.hpp"
+#include "tree/exact/split.hpp"
 
 namespace medfast {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <limits>
 
-#include "categories/search.hpp"
+#include "columns/search.hpp"
+#include "columns/sorted_column.hpp"
 #include "runtime/check.hpp"
-#include "tree/sorted_column.hpp"
 
 namespace medfast {
 namespace {

@@ -1,4 +1,4 @@
-#include "tree/split.hpp"
+#include "tree/exact/split.hpp"
 
 #include <algorithm>
 #include <cmath>

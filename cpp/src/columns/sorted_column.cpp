@@ -1,4 +1,4 @@
-#include "tree/sorted_column.hpp"
+#include "columns/sorted_column.hpp"
 
 #include <algorithm>
 #include <array>

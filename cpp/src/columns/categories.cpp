@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "categories/search.hpp"
+#include "columns/search.hpp"
 #include "runtime/check.hpp"
 #include "runtime/parallel.hpp"
 

@@ -13,8 +13,8 @@
 #include <span>
 #include <vector>
 
+#include "columns/sorted_column.hpp"
 #include "medfast/tree.hpp"
-#include "tree/sorted_column.hpp"
 
 namespace medfast {
 

@@ -1,7 +1,7 @@
 #include <cmath>
 
 #include "runtime/check.hpp"
-#include "tree/draft.hpp"
+#include "tree/exact/draft.hpp"
 
 namespace medfast {
 

@@ -11,8 +11,8 @@
 
 #include "medfast/tree.hpp"
 #include "runtime/check.hpp"
-#include "tree/draft.hpp"
-#include "tree/split.hpp"
+#include "tree/exact/draft.hpp"
+#include "tree/exact/split.hpp"
 
 namespace medfast {
 namespace {

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <vector>
 
-#include "tree/draft.hpp"
+#include "tree/exact/draft.hpp"
 
 namespace medfast {
 namespace {
