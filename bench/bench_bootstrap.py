@@ -9,7 +9,10 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 from bench.data import SEED
-from medfast.evaluation.scoring import score
+from medfast.data.outcome import Outcome
+from medfast.stats.bootstrap import Bootstrap
+from medfast.stats.predictions import Predictions
+from medfast.stats.scores import replicate
 
 N_ROWS, N_RESAMPLES = 2126, 2000
 cell = pytest.mark.parametrize("cell", ["auc-2126"])
@@ -31,7 +34,10 @@ def test_medfast(measure, cell):
     labels, risk = scores()
 
     def run():
-        auc = score(labels, np.c_[1 - risk, risk], ["0", "1"], metrics=["auc"]).metrics["auc"]
+        rows = Predictions(Outcome(labels, ["0", "1"]), np.c_[1 - risk, risk], 0 * labels)
+        bootstrap = Bootstrap.draw(None, N_ROWS, 0)
+        replicates = replicate([rows], bootstrap, cross_validated=False, metrics=["auc"])
+        auc = replicates.scores().metrics["auc"]
         return auc.low, auc.high
 
     measure(run, check=check)

@@ -11,16 +11,16 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
+from medfast.evaluation.metrics import Predictions, measure
+from medfast.evaluation.scoring import sample
+from medfast.evaluation.threads import confined
 from scipy.special import expit
 
 from medfast import KNNClassifier
-from medfast.evaluation.metrics import Predictions, measure
-from medfast.evaluation.ranking import rank
-from medfast.evaluation.resampling import Resampling
-from medfast.evaluation.scoring import sample
-from medfast.evaluation.splits import assign_folds
-from medfast.evaluation.threads import confined
-from medfast.evaluation.verdict import conclude
+from medfast.stats.bootstrap import Bootstrap
+from medfast.stats.ranking import rank
+from medfast.stats.sampling import assign_folds
+from medfast.study.verdict import conclude
 
 N_COLUMNS, N_FOLDS, N_NEW = 10, 5, 10_000
 METRICS = {
@@ -95,7 +95,7 @@ def study(population, rng, new, new_labels):
     X, y, groups = population.draw(rng, population.n_patients, population.visits)
     seed = int(rng.integers(2**31))
     folds = assign_folds(y, groups, N_FOLDS, seed)
-    resampling = Resampling.draw(groups, len(y), seed, 1).with_left_out()
+    resampling = Bootstrap.draw(groups, len(y), seed, 1).with_out_of_bag()
     samples = {}
     for name, model in MODELS.items():
         risk = np.empty(len(y))
@@ -106,7 +106,7 @@ def study(population, rng, new, new_labels):
 
     def truth(name, metrics):
         rows = predictions(new_labels, MODELS[name](X, y, new), np.zeros_like(new_labels))
-        measures = measure(rows, Resampling.plain(N_NEW), metrics)
+        measures = measure(rows, Bootstrap.plain(N_NEW), metrics)
         return {metric: measures[metric, None].values[0] for metric in metrics}
 
     return rank(samples, "auc", resampling), samples, truth

@@ -1,5 +1,7 @@
+from .comparison import Study as Study
+from .comparison import compare as compare
 from .deployment.model import Model as Model
-from .deployment.storage import load as load
+from .deployment.model import load as load
 from .deployment.training import train as train
 from .errors import InputError as InputError
 from .models.bayes import NaiveBayesClassifier as NaiveBayesClassifier
@@ -23,7 +25,6 @@ from .selection.consensus import ConsensusSelector as ConsensusSelector
 from .selection.fisher import FisherSelector as FisherSelector
 from .selection.pso_search import PSOSearchCV as PSOSearchCV
 from .selection.weights import feature_weights as feature_weights
-from .study import compare as compare
 from .tables.audit.inspection import inspect as inspect
 from .tables.reading import read_table as read_table
 

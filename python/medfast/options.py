@@ -5,8 +5,8 @@ because `medfast --help` reads it.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypedDict
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 #: Several names or values: a list, or one text with commas between them.
 Names: TypeAlias = str | float | Iterable[str | float] | None
@@ -65,10 +65,22 @@ class StudyOptions:
 
 @dataclass(frozen=True)
 class CompareOptions(StudyOptions):
-    """What `compare` can say besides about its best model."""
+    """What `compare` can say besides about the recommended model."""
 
     prevalence: float | None = option("P", "Give PPV and NPV at this prevalence, as 0.05.", float)
     subgroup: Names = option("COL[,COL]", "Score each level of these columns.", list)
+
+
+Options = TypeVar("Options", bound=StudyOptions)
+
+
+def split_options(
+    kind: type[Options], target: str | int | None, keywords: Mapping[str, Any]
+) -> tuple[TableOptions, Options]:
+    """The keywords of `compare` or `train`: those about the table, and the rest as `kind`."""
+    of_table = {option.name for option in fields(TableOptions)}
+    table = TableOptions(target, **{k: v for k, v in keywords.items() if k in of_table})
+    return table, kind(**{k: v for k, v in keywords.items() if k not in of_table})
 
 
 # The same names as `**options`, for editors and type checkers.

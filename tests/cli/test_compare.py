@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from medfast.cli import app
-from tests.evaluation.tables import table
+from tests.study.tables import table
 
 
 def run(*arguments):

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import medfast
-from medfast.evaluation.catalog import MODELS
+from medfast.pipeline.catalogue import CATALOGUE
 
 
 def patients(n_rows=120, seed=0, n_classes=2):
@@ -40,7 +40,7 @@ def main(folder):
     rows = patients(12, seed=1, n_classes=3)
     rows.to_csv(folder / "rows.csv", index=False)
     expected = {}
-    for place, name in enumerate(MODELS):
+    for place, name in enumerate(CATALOGUE):
         two_classes = place % 2 == 0
         model = medfast.train(
             patients(45, n_classes=2 if two_classes else 3),

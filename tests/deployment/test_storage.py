@@ -15,27 +15,40 @@ import pytest
 
 import medfast
 from medfast import InputError
-from medfast.deployment import container
-from medfast.deployment.container import read_container, write_container
-from medfast.evaluation.catalog import MODELS
+from medfast.deployment.file import container
+from medfast.deployment.file.container import read_container, write_container
+from medfast.pipeline.catalogue import CATALOGUE
 from tests.deployment.patients import patients
 from tests.tables.test_formats import damage
 
 VERSION_1 = Path(__file__).with_name("version1")
 ROWS = VERSION_1 / "rows.csv"
+VERSION_1_MODELS = sorted(path.stem for path in VERSION_1.glob("*.medfast"))
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_version_1_files_give_their_probabilities(name):
+@pytest.mark.parametrize("name", VERSION_1_MODELS)
+def test_version_1_files_give_their_probabilities(name, tmp_path):
     expected = json.loads((VERSION_1 / "expected.json").read_text())[name]
     model = medfast.load(VERSION_1 / f"{name}.medfast")
     np.testing.assert_allclose(model.predict_proba(ROWS), expected["probabilities"], atol=1e-5)
     assert model.predict(ROWS)["prediction"].tolist() == expected["predictions"]
+    model.save(tmp_path / "again")
+    assert read_container(tmp_path / "again")[0] == 2
+    assert medfast.load(tmp_path / "again").predict(ROWS).equals(model.predict(ROWS))
+
+
+def test_a_saved_model_consults_no_catalogue(monkeypatch):
+    expected = medfast.load(VERSION_1 / "svm.medfast").predict(ROWS)
+    for name in list(CATALOGUE):
+        monkeypatch.delitem(CATALOGUE, name)
+    model = medfast.load(VERSION_1 / "svm.medfast")
+    assert model.predict(ROWS).equals(expected)
+    assert repr(model).startswith("Support vector machine (svm)")
 
 
 def test_every_model_is_the_same_in_a_new_process(tmp_path):
     before = {}
-    for name in MODELS:
+    for name in CATALOGUE:
         model = medfast.train(patients(40), model=name, folds=2, output=tmp_path / name)
         before[name] = model.predict_proba(ROWS).tolist()
         assert (model.n_patient_rows > 0) == (name in ("knn", "svm", "svm-pso"))
@@ -43,7 +56,7 @@ def test_every_model_is_the_same_in_a_new_process(tmp_path):
         "import json, sys, medfast; rows, *names = sys.argv[1:];"
         "print(json.dumps({n: medfast.load(n).predict_proba(rows).tolist() for n in names}))"
     )
-    output = subprocess.check_output([sys.executable, "-c", code, ROWS, *MODELS], cwd=tmp_path)
+    output = subprocess.check_output([sys.executable, "-c", code, ROWS, *CATALOGUE], cwd=tmp_path)
     assert json.loads(output) == before
 
 
@@ -58,6 +71,13 @@ def test_any_cut_or_changed_byte_is_noticed(model, tmp_path):
                 medfast.load(path)
 
 
+def stored_knn(path, **changes):
+    medfast.load(VERSION_1 / "knn.medfast").save(path)
+    _, content = read_container(path)
+    content["pipeline"]["predictor"]["estimator"] |= changes
+    return content
+
+
 def test_other_files_are_refused(model, tmp_path, monkeypatch):
     path = tmp_path / "model"
     with pytest.raises(InputError, match="cannot read"):
@@ -65,13 +85,13 @@ def test_other_files_are_refused(model, tmp_path, monkeypatch):
     path.write_bytes(pickle.dumps(model))
     with pytest.raises(InputError, match="not a medfast model"):
         medfast.load(path)
-    write_container(path, {"class": "Path", "state": {}}, [])
-    with pytest.raises(InputError, match="unknown kind of value, Path"):
+    write_container(path, stored_knn(path, estimator="Path"))
+    with pytest.raises(InputError, match="expected, not Path"):
         medfast.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 2)
+        patch.setattr(container, "FORMAT_VERSION", 3)
         model.save(path)
-    with pytest.raises(InputError, match=r"version 2.*newer medfast"):
+    with pytest.raises(InputError, match=r"version 3.*newer medfast"):
         medfast.load(path)
     monkeypatch.setattr(container, "MAX_MODEL_BYTES", 1000)
     for action in (lambda: medfast.load(VERSION_1 / "knn.medfast"), lambda: model.save(path)):
@@ -80,13 +100,12 @@ def test_other_files_are_refused(model, tmp_path, monkeypatch):
 
 
 def test_a_parameter_that_the_file_lacks_takes_its_default(tmp_path):
-    content, arrays = read_container(VERSION_1 / "knn.medfast")
-    del content["state"]["pipeline"]["state"]["estimator"]["state"]["tie_break"]
-    write_container(tmp_path / "model", content, arrays)
-    assert medfast.load(tmp_path / "model").pipeline.estimator.tie_break == "nearest"
+    path = tmp_path / "model"
+    write_container(path, stored_knn(path, parameters={"n_neighbors": 15}))
+    assert medfast.load(path).pipeline.predictor.estimator.tie_break == "nearest"
 
 
-VALUES = [None, True, -1, 0, 2, 2**31, 10**30, 0.5, "x", [], [[1]], {"array": 0}, {"float": "nan"}]
+VALUES = [None, True, -1, 0, 2, 2**31, 10**30, 0.5, "x", [], [[1]], {"array": 0}, "nan"]
 
 
 def places(node):
@@ -96,34 +115,40 @@ def places(node):
             yield from places(child)
 
 
-def forge(content, arrays, generator):
-    content, arrays = copy.deepcopy(content), list(arrays)
-    at = generator.randrange(len(arrays))
+def forge(content, generator):
+    content = copy.deepcopy(content)
     if generator.random() < 0.5:
-        estimator = content["state"]["pipeline"]["state"]["estimator"]
-        node, key = generator.choice(list(places(generator.choice([content, estimator]))))
+        node, key = generator.choice(list(places(content)))
         node[key] = generator.choice(VALUES)
-    elif generator.random() < 0.5 and arrays[at].size:
-        arrays[at] = arrays[at].copy()
-        value = np.array(generator.choice([-1, 0, 1, 7, 2**31 - 1])).astype(arrays[at].dtype)
-        arrays[at].flat[generator.randrange(arrays[at].size)] = value
+        return content
+    node, key = generator.choice([(n, k) for n, k in places(content) if hasattr(n[k], "shape")])
+    array = node[key]
+    if generator.random() < 0.5 and array.size:
+        value = np.array(generator.choice([-1, 0, 1, 7, 2**31 - 1])).astype(array.dtype)
+        array.flat[generator.randrange(array.size)] = value
     else:
-        array = arrays[at]
-        arrays[at] = generator.choice([array[1:], array.T, array[None], array > 0, array[:0]])
-    return content, arrays
+        node[key] = generator.choice([array[1:], array.T, array[None], array > 0, array[:0]])
+    return content
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", MODELS)
-def test_a_forged_file_with_a_right_checksum_works_or_is_refused(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "version"), [*((name, 1) for name in VERSION_1_MODELS), *((n, 2) for n in CATALOGUE)]
+)
+def test_a_forged_file_with_a_right_checksum_works_or_is_refused(
+    name, version, tmp_path, monkeypatch
+):
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    generator, rows = random.Random(name), patients(12)
-    original = read_container(VERSION_1 / f"{name}.medfast")
-    n_trials, n_worked = 60, 0
+    generator, rows, path = random.Random(name), patients(12), tmp_path / "model"
+    if version == 2:
+        medfast.train(patients(40), model=name, folds=2, output=path)
+    _, original = read_container(path if version == 2 else VERSION_1 / f"{name}.medfast")
+    monkeypatch.setattr(container, "FORMAT_VERSION", version)
+    n_trials, n_worked = 40, 0
     for _ in range(n_trials):
-        write_container(tmp_path / "model", *forge(*original, generator))
+        write_container(path, forge(original, generator))
         with contextlib.suppress(InputError):
-            medfast.load(tmp_path / "model").predict(rows)
+            medfast.load(path).predict(rows)
             n_worked += 1
     assert 0 < n_worked < n_trials
 

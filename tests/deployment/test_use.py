@@ -14,10 +14,9 @@ import medfast
 from medfast import InputError
 from medfast.cli import app
 from medfast.deployment import prediction
-from medfast.evaluation.fitting import fit_pipeline
-from medfast.evaluation.options import Options
 from medfast.tables.formats import blocks
 from tests.deployment.patients import patients
+from tests.pipeline.fits import dataset, fit
 
 
 def run(*arguments):
@@ -27,11 +26,11 @@ def run(*arguments):
 @pytest.mark.parametrize(("name", "select"), [("logistic", None), ("forest", 2), ("tree", 2)])
 def test_a_model_is_the_pipeline_that_was_fitted(name, select):
     frame = patients(60)
-    cohort = medfast.inspect(frame)
-    pipeline = fit_pipeline(name, cohort, Options(select=select))
+    data = dataset(frame, "outcome")
+    expected = fit(name, data, select=select).pipeline.predict_proba(data.values)
     model = medfast.train(frame, model=name, select=select, folds=2)
-    expected = pipeline.predict_proba(pipeline.schema.encode(cohort.features))
-    np.testing.assert_allclose(model.predict_proba(frame[pipeline.columns]), expected, atol=1e-12)
+    used = frame[model.pipeline.schema.names]
+    np.testing.assert_allclose(model.predict_proba(used), expected, atol=1e-12)
 
 
 def test_train_takes_the_winner_with_its_corrected_score():

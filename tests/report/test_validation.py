@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from medfast.evaluation.intervals import Estimate
-from medfast.evaluation.scoring import score
-from medfast.report import wording
-from medfast.report.validation import ColumnShift, ValidationResult, validation_html
+from medfast.report import phrases
+from medfast.report.validation_page import validation_html
+from medfast.stats.intervals import Estimate
+from medfast.study.external import ColumnShift, ValidationResult
 from tests.report.pages import MARKUP, Page
+from tests.stats.scoring import score
 
 CLASSES = ["well", "ill"]
 
@@ -28,7 +29,18 @@ def validation(slope=1.0, offset=0.0, one_class=False):
     scores = score(labels, probabilities, CLASSES, positive="ill")
     counts = {"well": 160, "ill": 140}
     return ValidationResult(
-        "logistic", "disease", CLASSES, "ill", labels, probabilities, scores, {}, counts, shifts, []
+        "logistic",
+        "Logistic",
+        "disease",
+        CLASSES,
+        "ill",
+        labels,
+        probabilities,
+        scores,
+        {},
+        counts,
+        shifts,
+        [],
     )
 
 
@@ -53,4 +65,4 @@ def test_a_table_of_one_class():
     [(1, 0, "no clear sign"), (3, 0, "too extreme"), (0.3, 0, "too cautious"), (1, -1, "too low")],
 )
 def test_calibration_in_words(slope, offset, words):
-    assert words in wording.calibration(validation(slope, offset).scores, "ill")
+    assert words in phrases.calibration(validation(slope, offset).scores, "ill")

@@ -22,7 +22,7 @@ def compare(
     With no FILE, runs on the breast-cancer table that scikit-learn bundles. Ctrl-C keeps the
     models that have finished.
     """
-    from medfast.evaluation.summary import summary_lines
+    from medfast.report.terminal import summary_lines
 
     check_output(report, file)
     with progress_bar() as progress:

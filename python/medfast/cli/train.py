@@ -10,13 +10,13 @@ from medfast.cli.inspect import print_cohort
 from medfast.cli.output import print_json, printable, progress_bar
 
 if TYPE_CHECKING:
+    from medfast.comparison import Study
     from medfast.deployment.model import Model
-    from medfast.evaluation.results import Comparison
 
 Output = Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")]
 Name = Annotated[
     str | None,
-    typer.Option("--model", metavar="NAME", help="Default: the winner of a comparison."),
+    typer.Option("--model", metavar="NAME", help="Default: the one that a study recommends."),
 ]
 
 
@@ -29,10 +29,10 @@ def train(
 ) -> None:
     """Cross-validate a model, fit it on all rows and save it."""
     options = context.obj | {"model": model, "output": output}
-    seen: list[Comparison] = []
+    seen: list[Study] = []
     with progress_bar() as progress:
         trained = medfast.train(file, **options, progress=progress, on_comparison=seen.append)
-    (comparison,) = seen
+    (study,) = seen
     if as_json:
         facts = {
             "model": trained.name,
@@ -40,22 +40,22 @@ def train(
             "threshold": trained.threshold,
             "patient_rows": trained.n_patient_rows,
         }
-        print_json(comparison.cohort.to_dict() | facts)
+        print_json(study.cohort.to_dict() | facts)
     else:
-        print_cohort(comparison.cohort)
-        print("", *map(printable, _describe(trained, comparison, model is None, output)), sep="\n")
+        print_cohort(study.cohort)
+        print("", *map(printable, _describe(trained, study, output)), sep="\n")
 
 
-def _describe(model: "Model", comparison: "Comparison", is_chosen: bool, path: str) -> list[str]:
+def _describe(model: "Model", study: "Study", path: str) -> list[str]:
     import textwrap
     from dataclasses import replace
 
-    from medfast.evaluation.summary import WIDTH, score_lines
+    from medfast.report.terminal import WIDTH, how_scored, score_lines
 
     notes = []
-    if is_chosen:
-        notes.append(comparison.verdict)
-    elif comparison.outcome == "no_better_than_majority":
+    if study.is_choice:
+        notes.append(study.verdict)
+    elif study.outcome == "no_better_than_majority":
         notes.append("This model is not clearly better than the majority class.")
     if model.threshold is not None:
         notes.append(f"It predicts {model.positive} from a probability of {model.threshold:.3g}.")
@@ -64,8 +64,7 @@ def _describe(model: "Model", comparison: "Comparison", is_chosen: bool, path: s
             f"The model contains {model.n_patient_rows:,} patients' rows. "
             "Protect and share its file as you would the table."
         )
-    scores = comparison.best_scores if is_chosen else comparison.models[model.name].scores
-    title = f"{model.name}, cross-validated"
+    scores, title = study.recommended_scores, f"{model.name}, {how_scored(study)}"
     lines = list(score_lines(title, replace(scores, metrics=model.metrics), model.positive))
     for note in notes:
         lines += ["", *textwrap.wrap(note, WIDTH, break_on_hyphens=False)]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ import pyarrow as pa
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.deployment.columns import UNSEEN
+from medfast.deployment.trained import TrainedModel
 from medfast.errors import InputError
 from medfast.options import Missing, Names
 from medfast.tables.cells.parser import ColumnParser
@@ -21,14 +21,11 @@ from medfast.tables.reading import Source, read_chunks
 from medfast.tables.threads import map_columns
 from medfast.tables.wording import counted, listed
 
-if TYPE_CHECKING:
-    from medfast.deployment.model import Model
-
 
 class Intake:
     """How one table, which starts with the rows `first`, feeds one model."""
 
-    def __init__(self, model: "Model", first: RawTable, drop: Names, missing: Missing) -> None:
+    def __init__(self, model: TrainedModel, first: RawTable, drop: Names, missing: Missing) -> None:
         self.model, names = model, first.names
         #: The table's name for each column of the training table that it has.
         self.found = match_names(model.table_columns, names)
@@ -78,7 +75,7 @@ class Intake:
 
 
 def read_runs(
-    model: "Model",
+    model: TrainedModel,
     data: Source,
     findings: list[Finding],
     *,
@@ -109,7 +106,7 @@ def read_runs(
         findings.append(Finding("skipped-rows", [], message))
 
 
-def pipeline_rows(model: "Model", values: Floats) -> Floats:
+def pipeline_rows(model: TrainedModel, values: Floats) -> Floats:
     """Rows × columns for the pipeline, to which an unseen category is a missing one."""
     is_unseen = (values == UNSEEN) & model.ranges.is_categorical[:, None]
     return (np.where(is_unseen, np.nan, values) if is_unseen.any() else values).T
@@ -124,7 +121,7 @@ def model_errors() -> Iterator[None]:
         raise InputError(f"the model cannot score these rows: {error}") from error
 
 
-def _plain_numbers(model: "Model", data: Source, wanted: list[str]) -> Floats | None:
+def _plain_numbers(model: TrainedModel, data: Source, wanted: list[str]) -> Floats | None:
     """The values of a frame that holds just the model's numbers, and so needs no parsing."""
     if (
         not isinstance(data, pd.DataFrame)
@@ -140,7 +137,7 @@ def _plain_numbers(model: "Model", data: Source, wanted: list[str]) -> Floats | 
     return values.astype(float, copy=False) if is_plain else None
 
 
-def _check_positions(model: "Model", raw: RawTable) -> None:
+def _check_positions(model: TrainedModel, raw: RawTable) -> None:
     """Without a header a name is a position, which an added or removed column would shift."""
     trained, names = model.table_columns, raw.names
     if trained[0] == "1" and all(map(str.isdecimal, trained + names)):

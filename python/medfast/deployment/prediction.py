@@ -14,8 +14,8 @@ import pyarrow as pa
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.deployment.intake import model_errors, pipeline_rows, read_runs
-from medfast.deployment.model import Model
 from medfast.deployment.outputs import write_csv
+from medfast.deployment.trained import TrainedModel
 from medfast.files import atomic_write, check_output
 from medfast.tables.formats.raw import unique_names
 from medfast.tables.reading import Source
@@ -24,7 +24,7 @@ from medfast.tables.wording import counted, listed
 _BATCH_CELLS = 2**21
 
 
-def predict_frame(model: Model, data: Source, **options: Any) -> pd.DataFrame:
+def predict_frame(model: TrainedModel, data: Source, **options: Any) -> pd.DataFrame:
     """See `Model.predict`."""
     findings: list[Finding] = []
     parts = list(_predict(model, data, findings, **options))
@@ -39,7 +39,7 @@ def predict_frame(model: Model, data: Source, **options: Any) -> pd.DataFrame:
     return frame
 
 
-def predict_probabilities(model: Model, data: Source) -> Floats:
+def predict_probabilities(model: TrainedModel, data: Source) -> Floats:
     """See `Model.predict_proba`."""
     names = [f"probability_{name}" for name in model.classes]
     parts = _predict(model, data, [], keep=None, drop=None, missing=None, sheet=None)
@@ -47,7 +47,7 @@ def predict_probabilities(model: Model, data: Source) -> Floats:
 
 
 def predict_file(
-    model: Model, data: Source, output: str | os.PathLike[str] | None, **options: Any
+    model: TrainedModel, data: Source, output: str | os.PathLike[str] | None, **options: Any
 ) -> list[Finding]:
     """See `Model.predict_file`."""
     findings: list[Finding] = []
@@ -60,9 +60,9 @@ def predict_file(
 
 
 def _predict(
-    model: Model, data: Source, findings: list[Finding], **options: Any
+    model: TrainedModel, data: Source, findings: list[Finding], **options: Any
 ) -> Iterator[pa.Table]:
-    step = max(_BATCH_CELLS // (len(model.pipeline.preprocessor.source) + len(model.classes)), 1)
+    step = max(_BATCH_CELLS // (len(model.pipeline.transform.sources) + len(model.classes)), 1)
     n_warned = 0
     for values, carried in read_runs(model, data, findings, **options):
         for start in range(0, values.shape[1], step):
@@ -91,12 +91,11 @@ def _in_digits(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     return cells
 
 
-def _results(model: Model, rows: Floats) -> dict[str, Any]:
+def _results(model: TrainedModel, rows: Floats) -> dict[str, Any]:
     pipeline = model.pipeline
     with model_errors():
         shares = {"probability": pipeline.predict_proba(rows)}
-        if hasattr(pipeline.estimator, "memberships"):
-            shares |= pipeline.estimator.memberships(pipeline.transform(rows))._asdict()
+        shares |= pipeline.details(rows)
     decided = pa.DictionaryArray.from_arrays(pipeline.decide(shares["probability"]), model.classes)
     return {"prediction": decided} | {
         f"{what}_{name}": pa.array(column)
@@ -105,7 +104,7 @@ def _results(model: Model, rows: Floats) -> dict[str, Any]:
     }
 
 
-def _warnings(model: Model, values: Floats) -> pa.DictionaryArray:
+def _warnings(model: TrainedModel, values: Floats) -> pa.DictionaryArray:
     """For each row, in words, what the training rows did not have. The first level is none."""
     flags = model.ranges.exclude(values)
     is_blank = np.isnan(values).all(axis=0)

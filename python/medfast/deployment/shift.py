@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from medfast.data.arrays import Floats
+from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
 from medfast.deployment.columns import TrainingColumn
-from medfast.report.cohort import MIN_PATIENTS, WITHHELD
-from medfast.report.validation import ColumnShift
+from medfast.study.external import ColumnShift
 
 
 def is_unchanged(before: TrainingColumn, values: Floats) -> bool:

@@ -9,18 +9,21 @@ import numpy as np
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.finding import Finding
+from medfast.data.outcome import Outcome
 from medfast.deployment.columns import UNSEEN, match_categories
 from medfast.deployment.intake import Intake, model_errors, pipeline_rows
-from medfast.deployment.model import Model
 from medfast.deployment.shift import is_unchanged, measure_shift
+from medfast.deployment.trained import TrainedModel
 from medfast.errors import InputError
-from medfast.evaluation.metrics import TITLES
-from medfast.evaluation.options import Options
-from medfast.evaluation.scoring import score
-from medfast.evaluation.summary import score_lines
 from medfast.files import check_output, write_text
-from medfast.options import Missing, Names
-from medfast.report.validation import ValidationResult, validation_html
+from medfast.options import Missing, Names, StudyOptions
+from medfast.report.terminal import score_lines
+from medfast.stats.bootstrap import Bootstrap
+from medfast.stats.metrics import METRICS
+from medfast.stats.predictions import Predictions
+from medfast.stats.scores import replicate
+from medfast.study.external import ValidationResult
+from medfast.study.protocol import checked
 from medfast.tables.audit import groups as grouping
 from medfast.tables.audit import quality
 from medfast.tables.audit.profiles import profile_column
@@ -55,6 +58,8 @@ class Validation(ValidationResult):
 
     def to_html(self) -> str:
         """The report: one page that works offline and holds no patient's row."""
+        from medfast.report.validation_page import validation_html
+
         return validation_html(self)
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
@@ -65,7 +70,7 @@ class Validation(ValidationResult):
         title = f"{self.model} on {counted(len(self.labels), 'row')}"
         lines = list(score_lines(title, self.scores, self.positive))
         before = [
-            f"{TITLES[name]} {self.expected[name].value:.3f}"
+            f"{METRICS[name].title} {self.expected[name].value:.3f}"
             for name in ("auc", "accuracy", "brier")
             if name in self.expected
         ]
@@ -83,7 +88,7 @@ class Validation(ValidationResult):
 
 
 def validate(
-    model: Model,
+    model: TrainedModel,
     data: Source,
     target: str | None,
     positive: Names,
@@ -95,7 +100,7 @@ def validate(
     report: str | os.PathLike[str] | None,
 ) -> Validation:
     """See `Model.validate`."""
-    seed = Options(seed=seed).seed
+    seed = checked(StudyOptions(seed=seed)).seed
     check_output(report, data)
     findings: list[Finding] = []
     target = model.target if target is None else str(target)
@@ -131,18 +136,19 @@ def validate(
         patients = grouping.merge(patients, duplicates)
     with model_errors():
         probabilities = model.pipeline.predict_proba(pipeline_rows(model, values))
-    scores = score(
-        labels,
+    place = None if positive_class is None else model.classes.index(positive_class)
+    predictions = Predictions(
+        Outcome(labels, model.classes, place),
         probabilities,
-        model.classes,
-        positive=positive_class,
-        groups=patients,
-        decisions=model.pipeline.decide(probabilities),
-        seed=seed,
+        np.zeros_like(labels),
+        model.pipeline.decide(probabilities),
     )
+    bootstrap = Bootstrap.draw(patients, len(labels), seed)
+    scores = replicate([predictions], bootstrap, cross_validated=False).scores()
     outside = model.ranges.exclude(values).mean(axis=1).tolist()
     result = Validation(
         model=model.name,
+        title=model.title,
         target=target,
         classes=model.classes,
         positive=positive_class,
@@ -161,7 +167,9 @@ def validate(
     return result
 
 
-def _read_classes(model: Model, parser: ColumnParser, positive: Names) -> tuple[Floats, str | None]:
+def _read_classes(
+    model: TrainedModel, parser: ColumnParser, positive: Names
+) -> tuple[Floats, str | None]:
     """Each row's place among the model's classes or NaN, and the positive class."""
     texts, chosen = parser.as_texts(), model.positive
     present = texts.levels.to_pylist()

@@ -50,7 +50,7 @@ FERTILITY_COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Dataset:
+class PaperTable:
     """A paper's table. `y` indexes `classes`; `groups` numbers each row's recording, if known."""
 
     features: pd.DataFrame
@@ -65,12 +65,12 @@ class Dataset:
         return np.ascontiguousarray(self.features, dtype=np.float64)
 
 
-def ctg(folder: Folder = None) -> Dataset:
+def ctg(folder: Folder = None) -> PaperTable:
     """UCI's 2,126 × 21 cardiotocograms, with the recording that each row was cut from."""
     return _load(folder, "CTG.xls", _parse_ctg, f"{UCI}/193/cardiotocography.zip")
 
 
-def fetal_health(folder: Folder = None) -> Dataset:
+def fetal_health(folder: Folder = None) -> PaperTable:
     """The cardiotocograms as Kaggle gives them: UCI's rows with the rates rounded.
 
     Either file will do. Without Kaggle's the workbook is rounded; without the workbook the
@@ -89,18 +89,18 @@ def fetal_health(folder: Folder = None) -> Dataset:
     return replace(table, groups=workbook.groups if same_order else None)
 
 
-def heart(folder: Folder = None) -> Dataset:
+def heart(folder: Folder = None) -> PaperTable:
     """Kaggle's 918 heart patients, uncleaned, under the file's own column names."""
     address = f"{KAGGLE}/fedesoriano/heart-failure-prediction"
     return _load(folder, "heart.csv", _parse_heart, address)
 
 
-def fertility(folder: Folder = None) -> Dataset:
+def fertility(folder: Folder = None) -> PaperTable:
     """UCI's 100 × 9 semen samples, unedited."""
     return _load(folder, "fertility_Diagnosis.txt", _parse_fertility, f"{UCI}/244/fertility.zip")
 
 
-def _parse_ctg(file: BinaryIO) -> Dataset:
+def _parse_ctg(file: BinaryIO) -> PaperTable:
     with pd.ExcelFile(file, engine="calamine") as workbook:
         # Both sheets end in totals, which have no class.
         data = pd.read_excel(workbook, "Data", header=1).dropna(subset="NSP")
@@ -113,20 +113,20 @@ def _parse_ctg(file: BinaryIO) -> Dataset:
     return replace(dataset, groups=pd.factorize(raw["FileName"])[0])
 
 
-def _parse_fetal_health(file: BinaryIO) -> Dataset:
+def _parse_fetal_health(file: BinaryIO) -> PaperTable:
     table = pd.read_csv(file).astype(float)
     target = table.pop("fetal_health")
     return _checked(table, 21, target, CTG_CLASSES, CTG_CREDIT)
 
 
-def _parse_heart(file: BinaryIO) -> Dataset:
+def _parse_heart(file: BinaryIO) -> PaperTable:
     kinds = dict.fromkeys(HEART_NUMBERS, "float64") | dict.fromkeys(HEART_CATEGORIES, "str")
     table = pd.read_csv(file).astype(kinds)
     target = table.pop("HeartDisease")
     return _checked(table, 11, target, {0: ("healthy", 410), 1: ("diseased", 508)}, HEART_CREDIT)
 
 
-def _parse_fertility(file: BinaryIO) -> Dataset:
+def _parse_fertility(file: BinaryIO) -> PaperTable:
     table = pd.read_csv(file, names=[*FERTILITY_COLUMNS, "diagnosis"])
     target = table.pop("diagnosis")
     classes = {"N": ("normal", 88), "O": ("altered", 12)}
@@ -139,7 +139,7 @@ def _checked(
     target: pd.Series,
     classes: dict[int, tuple[str, int]] | dict[str, tuple[str, int]],
     credit: str,
-) -> Dataset:
+) -> PaperTable:
     """The data set, if it is the published one. `classes` maps a label to its name and count."""
     names, counts = (list(part) for part in zip(*classes.values(), strict=True))
     if features.shape != (sum(counts), n_columns):
@@ -151,7 +151,7 @@ def _checked(
     if found_counts != counts:
         raise ValueError(f"its classes have {found_counts} rows, not {counts}")
     y = pd.Index(classes).get_indexer(target)
-    return Dataset(features.reset_index(drop=True), y, names, credit)
+    return PaperTable(features.reset_index(drop=True), y, names, credit)
 
 
 def _named(folder: Folder) -> Folder:
@@ -162,7 +162,9 @@ def _place(folder: Folder) -> Path:
     return Path(_named(folder) or platformdirs.user_cache_dir("medfast")).expanduser()
 
 
-def _load(folder: Folder, name: str, parse: Callable[[BinaryIO], Dataset], address: str) -> Dataset:
+def _load(
+    folder: Folder, name: str, parse: Callable[[BinaryIO], PaperTable], address: str
+) -> PaperTable:
     path = _place(folder) / name
     advice = f"get {name} from {address} and put it in {path.parent}"
     is_new = not path.exists()

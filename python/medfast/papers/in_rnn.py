@@ -166,7 +166,7 @@ def _conclusion(by_row: dict[str, Trial], by_recording: dict[str, Trial]) -> str
 
 
 def _exhibits(
-    data: datasets.Dataset, by_row: dict[str, Trial], by_recording: dict[str, Trial]
+    data: datasets.PaperTable, by_row: dict[str, Trial], by_recording: dict[str, Trial]
 ) -> list[Exhibit]:
     accuracy: dict[str, dict[str, Any]] = {
         "reported": {PAIR: METRICS["accuracy"][0]},

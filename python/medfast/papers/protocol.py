@@ -21,9 +21,10 @@ from sklearn.model_selection import (
 
 from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.evaluation.metrics import Predictions, value_of
-from medfast.evaluation.stopping import Allowance
-from medfast.evaluation.workers import run_tasks
+from medfast.data.outcome import Outcome
+from medfast.stats.metrics import METRICS
+from medfast.stats.predictions import Predictions
+from medfast.study.executor import Executor
 
 Indices = NDArray[np.intp]
 Plan = Sequence[Sequence[tuple[Indices, Indices]]]
@@ -132,28 +133,26 @@ def evaluate(model: Any, X: Any, y: Indices, plan: Plan, *, timed: bool = False)
     Folds run side by side, unless they are `timed`.
     """
     n_classes = int(y.max()) + 1
-    allowance = Allowance()  # through which Ctrl-C reaches the other threads
     tasks = [(seed, fold) for seed, run in enumerate(plan) for fold in range(len(run))]
 
-    def fit(_: None, seed: int, fold: int, n_threads: int) -> tuple[tuple[int, int], Run]:
-        settings = {"random_state": seed} | ({} if timed else {"n_threads": n_threads})
-        train, test = plan[seed][fold]
-        with allowance.part(tasks.index((seed, fold))):
-            return (seed, fold), _fit_fold(_copy(model, settings), X, y, train, test, n_classes)
+    def fit(seed: int, fold: int) -> Run:
+        return _fit_fold(_seeded(model, seed), X, y, *plan[seed][fold], n_classes)
 
-    with run_tasks(fit, None, tasks, [allowance], 1 if timed else _core.default_threads()) as done:
-        folds = dict(done)
+    if timed:
+        fits = [fit(*task) for task in tasks]
+    else:
+        with Executor(_core.default_threads()) as executor:
+            fits = executor.map(fit, tasks)
+    folds = dict(zip(tasks, fits, strict=True))
     runs = [_pooled([folds[seed, i] for i in range(len(run))]) for seed, run in enumerate(plan)]
     cells = [np.bincount(r.truth * n_classes + r.predicted, minlength=n_classes**2) for r in runs]
     return Trial(runs, np.reshape(cells, (-1, n_classes, n_classes)))
 
 
-def _copy(model: Any, settings: dict[str, int]) -> Any:
-    """An unfitted copy, with `settings` applied to every step that has them."""
-    names = {name: name.rpartition("__")[2] for name in model.get_params()}
-    return clone(model).set_params(
-        **{name: settings[last] for name, last in names.items() if last in settings}
-    )
+def _seeded(model: Any, seed: int) -> Any:
+    """An unfitted copy, in which every step that takes a seed has this one."""
+    names = [name for name in model.get_params() if name.rpartition("__")[2] == "random_state"]
+    return clone(model).set_params(**dict.fromkeys(names, seed))
 
 
 def _fit_fold(model: Any, X: Any, y: Indices, train: Indices, test: Indices, n_classes: int) -> Run:
@@ -188,4 +187,5 @@ def _share(part: Indices, rest: Indices) -> Floats:
 
 def _auc(is_positive: NDArray[np.bool_], scores: Floats) -> float:
     labels = is_positive.astype(np.int32)
-    return value_of("auc", Predictions(labels, np.c_[-scores, scores], np.zeros_like(labels)))
+    outcome = Outcome(labels, ["negative", "positive"])
+    return METRICS["auc"].value(Predictions(outcome, np.c_[-scores, scores], np.zeros_like(labels)))

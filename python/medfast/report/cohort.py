@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from medfast.report.wording import number
+from medfast.data.arrays import Mask
+from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
+from medfast.report.phrases import number
 from medfast.tables.audit.cohort import Cohort
 
-MIN_PATIENTS = 5  # a summary or a category of fewer could point to a person
 MAX_CLASSES = 4  # more do not fit across a page
 MAX_COLUMNS = 60
 MAX_CATEGORIES = 8
-WITHHELD = "–"
 
-Mask = NDArray[np.bool_]
 Cell = tuple[str, str]  # a value, and what follows it in brackets
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from medfast.evaluation.scoring import Scores
 from medfast.report import curves
 from medfast.report.exhibits import Plot
+from medfast.stats.scores import Scores
 
 MAX_ARRAYS = 4
 MIN_ROWS = 10  # fewer say too little about a hundred

@@ -2,86 +2,88 @@
 
 from matplotlib.figure import Figure
 
-from medfast.evaluation.intervals import Estimate
-from medfast.evaluation.metrics import TITLES
-from medfast.evaluation.results import Comparison
-from medfast.report import curves, wording
-from medfast.report.forest import forest
+from medfast.report import curves, phrases
+from medfast.report.forest_plot import forest
 from medfast.report.matrices import draw_matrices
+from medfast.stats.intervals import Estimate
+from medfast.stats.metrics import METRICS
+from medfast.study.results import StudyResult
 
 MAX_IMPORTANCES = 15
 
 
-def ranking(result: Comparison) -> Figure:
+def ranking(result: StudyResult) -> Figure:
     """Each model's ranking metric with its interval, above the score corrected for the choice."""
     metric = result.options.metric
     rows = {name: model.scores.metrics[metric] for name, model in result.models.items()}
+    corrected = f"{result.recommended}, corrected", result.recommended_scores.metrics[metric]
     return forest(
         rows,
-        f"{wording.title(metric)}, with 95% interval",
+        f"{phrases.title(metric)}, with 95% interval",
         metric=metric,
         reference="majority",
         strong=[result.best, *result.tied],
-        summary=("best, corrected", result.best_scores.metrics[metric]),
+        summary=corrected if result.is_choice else None,
     )
 
 
-def roc(result: Comparison) -> Figure:
+def roc(result: StudyResult) -> Figure:
     """The ROC curves of `held_out_risks`."""
     return curves.roc(held_out_risks(result))
 
 
-def precision_recall(result: Comparison) -> Figure:
+def precision_recall(result: StudyResult) -> Figure:
     """The precision-recall curves of `held_out_risks`."""
     return curves.precision_recall(held_out_risks(result))
 
 
-def calibration(result: Comparison) -> Figure:
+def calibration(result: StudyResult) -> Figure:
     """The calibration of `held_out_risks`."""
     return curves.calibration(held_out_risks(result))
 
 
-def decision_curve(result: Comparison) -> Figure:
+def decision_curve(result: StudyResult) -> Figure:
     """The net benefit of `held_out_risks`."""
     return curves.decision_curve(held_out_risks(result))
 
 
-def confusion(result: Comparison) -> Figure:
-    """The best model's confusion matrix, beside logistic regression's and the threshold's."""
+def confusion(result: StudyResult) -> Figure:
+    """The recommended model's confusion matrix, beside a second model's and the threshold's."""
     classes = result.cohort.classes
-    names = _shown_models(result) if len(classes) <= 5 else [result.best]
+    names = _shown_models(result) if len(classes) <= 5 else [result.recommended]
     matrices = {name: result.models[name].scores.confusion for name in names}
     if result.threshold:
-        matrices[f"{result.best} at the threshold"] = result.threshold.scores.confusion
+        matrices[f"{result.recommended} at the threshold"] = result.threshold.scores.confusion
     return draw_matrices(matrices, classes)
 
 
-def importance(result: Comparison) -> Figure:
-    """The columns that the best model relies on most."""
+def importance(result: StudyResult) -> Figure:
+    """The columns that the recommended model relies on most."""
     table = result.importance.head(MAX_IMPORTANCES)
     rows = {name: Estimate(*values) for name, *values in table.itertuples()}
     return forest(
         rows,
-        f"Worsening of {TITLES[result.options.metric]} when the column is shuffled",
+        f"Worsening of {METRICS[result.options.metric].title} when the column is shuffled",
         metric="gap",
         strong=[name for name, loss in rows.items() if loss.low > 0],
     )
 
 
-def held_out_risks(result: Comparison) -> list[curves.Risks]:
-    """The best model beside logistic regression or, with no positive class, its classes."""
-    cohort = result.cohort
+def held_out_risks(result: StudyResult) -> list[curves.Risks]:
+    """The recommended model beside a second one or, with no positive class, its classes."""
+    cohort, labels = result.cohort, result.design.outcome.labels
 
     def risks(model: str) -> list[curves.Risks]:
         probabilities = result.models[model].probabilities[0]
-        return curves.by_class(cohort.labels, probabilities, cohort.classes, cohort.positive)
+        return curves.by_class(labels, probabilities, cohort.classes, cohort.positive)
 
     if cohort.positive is None:
-        return risks(result.best)
+        return risks(result.recommended)
     return [line._replace(name=name) for name in _shown_models(result) for line in risks(name)]
 
 
-def _shown_models(result: Comparison) -> list[str]:
-    """The best model, and logistic regression or, if that is the best, the runner-up."""
-    others = [n for n in ("logistic", *result.models) if n not in (result.best, "majority")]
-    return [result.best, *[name for name in others if name in result.models][:1]]
+def _shown_models(result: StudyResult) -> list[str]:
+    """The recommended model, and logistic regression or, if that is it, the best of the rest."""
+    first = result.recommended
+    others = [name for name in ("logistic", *result.models) if name not in (first, "majority")]
+    return [first, *[name for name in others if name in result.models][:1]]

@@ -1,0 +1,39 @@
+"""A table as arrays, and a division of its rows."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from medfast.data.arrays import Codes, Floats, Rows
+from medfast.data.outcome import Outcome
+from medfast.data.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """All that fitting needs, and all that a cluster is sent.
+
+    Attributes
+    ----------
+    values
+        Rows × features, as the schema encodes them.
+    patients
+        Rows with the same code stay on one side of every split. None if each row stands alone.
+    """
+
+    schema: Schema
+    values: Floats
+    outcome: Outcome
+    patients: Codes | None = None
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def patients_of(self, rows: Rows) -> Codes | None:
+        return None if self.patients is None else self.patients[rows]
+
+
+class Split(NamedTuple):
+    """Rows to fit on and rows to test on. A row may be in neither."""
+
+    train: Rows
+    test: Rows

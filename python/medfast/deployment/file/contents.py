@@ -1,0 +1,101 @@
+"""What a model file holds, key by key. Writing and reading both follow this statement.
+
+Once a format version is released, any change here needs a new version and a migration.
+"""
+
+from medfast.data.schema import Feature, Schema
+from medfast.deployment.columns import TrainingColumn
+from medfast.deployment.file.codec import (
+    INTEGER,
+    NUMBER,
+    TEXT,
+    Array,
+    ByName,
+    ListOf,
+    OneOf,
+    OrNull,
+    Record,
+    Tagged,
+)
+from medfast.deployment.file.estimators import ESTIMATOR, VALUE
+from medfast.deployment.trained import TrainedModel
+from medfast.pipeline.blend import Blend
+from medfast.pipeline.calibration import Calibration
+from medfast.pipeline.link import Link
+from medfast.pipeline.pipeline import Cutoff, Pipeline
+from medfast.pipeline.predictors import Constant, EstimatorPredictor
+from medfast.pipeline.transform import Scaling, Transform
+from medfast.stats.intervals import Estimate
+
+FLOATS, CODES, TEXTS = Array("float64"), Array("int32"), ListOf(TEXT)
+
+FEATURE = Record(Feature, name=TEXT, categories=OrNull(TEXTS))
+
+SCALING = Record(
+    Scaling,
+    source=CODES,
+    level=CODES,
+    fill=FLOATS,
+    low=FLOATS,
+    high=FLOATS,
+    center=FLOATS,
+    scale=FLOATS,
+)
+
+PREDICTORS = {
+    "constant": Record(Constant, probabilities=FLOATS),
+    "estimator": Record(
+        EstimatorPredictor, estimator=ESTIMATOR, method=OneOf("predict_proba", "decision_function")
+    ),
+}
+
+LINK = Record(
+    Link,
+    scale=OneOf("probabilities", "logits", "margins"),
+    calibration=OrNull(Record(Calibration, slope=NUMBER, offsets=FLOATS)),
+)
+
+
+def _pipeline(predictors: dict[str, Record]) -> Record:
+    return Record(
+        Pipeline,
+        schema=Record(Schema, features=ListOf(FEATURE)),
+        transform=Record(Transform, columns=CODES, scaling=OrNull(SCALING)),
+        predictor=Tagged(predictors),
+        link=LINK,
+        threshold=OrNull(Record(Cutoff, positive=INTEGER, value=NUMBER)),
+    )
+
+
+PIPELINE = _pipeline(PREDICTORS | {"blend": Record(Blend, members=ListOf(_pipeline(PREDICTORS)))})
+
+TRAINING_COLUMN = Record(
+    TrainingColumn,
+    name=TEXT,
+    missing=NUMBER,
+    low=NUMBER,
+    high=NUMBER,
+    mean=NUMBER,
+    sd=NUMBER,
+    categories=OrNull(TEXTS),
+    counts=ListOf(INTEGER),
+)
+
+MODEL = Record(
+    TrainedModel,
+    version=TEXT,
+    name=TEXT,
+    title=TEXT,
+    settings=ByName(VALUE),
+    target=TEXT,
+    positive=OrNull(TEXT),
+    group=OrNull(TEXT),
+    class_counts=ByName(INTEGER),
+    class_of=ByName(TEXT),
+    table_columns=TEXTS,
+    identifiers=TEXTS,
+    missing_codes=ByName(TEXTS),
+    columns=ListOf(TRAINING_COLUMN),
+    metrics=ByName(Record(Estimate, value=NUMBER, low=NUMBER, high=NUMBER)),
+    pipeline=PIPELINE,
+)

@@ -1,0 +1,36 @@
+"""Saving a model, and loading it without running anything that the file says."""
+
+import os
+
+from medfast.deployment.file import version1
+from medfast.deployment.file.container import read_container, write_container
+from medfast.deployment.file.contents import MODEL
+from medfast.deployment.trained import TrainedModel
+from medfast.errors import InputError
+
+#: Each turns the contents of its version into those of the next.
+_MIGRATIONS = {1: version1.migrate}
+
+
+def write_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
+    """Write a model to a file, whole or not at all."""
+    write_container(path, MODEL.write(model))
+
+
+def read_model(path: str | os.PathLike[str]) -> TrainedModel:
+    """Read a model of any released format version, and check that it works."""
+    try:
+        version, content = read_container(path)
+        while version in _MIGRATIONS:
+            version, content = version + 1, _MIGRATIONS[version](content)
+        model: TrainedModel = MODEL.read(content)
+        model.check()
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        # The checksum was right, so someone else wrote this, and it can be wrong in any way.
+        reason = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        raise InputError(
+            f"{path} is not a valid model, or needs a newer medfast ({reason})"
+        ) from error
+    return model

@@ -1,0 +1,97 @@
+"""The contents of a version 1 file, rewritten as those of version 2. Nothing else knows of them.
+
+Version 1 stored each object as {"class": name, "state": attributes}, and left a model's inputs
+and the scale of its scores to be looked up by its name. Those facts are kept here as they were.
+"""
+
+from typing import Any
+
+import numpy as np
+
+_TITLES = {
+    "majority": "Majority class",
+    "logistic": "Penalised logistic regression",
+    "naive-bayes": "Naive Bayes",
+    "kernel-bayes": "Kernel naive Bayes",
+    "soft-set": "Soft set",
+    "tree": "Decision tree",
+    "knn": "k nearest neighbours",
+    "decision-table": "Decision table",
+    "fisher-hmm": "Fisher selection and HMMs",
+    "mlp": "Multilayer perceptron",
+    "svm": "Support vector machine",
+    "rough-net": "Rough network",
+    "forest": "Random forest",
+    "svm-pso": "SVM fitted by a particle swarm",
+    "boosting": "Gradient boosting",
+    "in-rnn": "Neutrosophic rough network",
+}
+_RAW_INPUTS = ("majority", "naive-bayes", "kernel-bayes", "tree", "decision-table")
+_MARGINS = ("svm", "svm-pso")
+
+
+def migrate(content: Any) -> dict[str, Any]:
+    """Version 2 of the model."""
+    model = content["state"]
+    pipeline = model["pipeline"]["state"]
+    return {
+        "name": pipeline["model"],
+        "title": _TITLES[pipeline["model"]],
+        "settings": pipeline["settings"]["dict"],
+        **{key: model[key] for key in ("version", "target", "positive", "group")},
+        **{key: model[key] for key in ("table_columns", "identifiers")},
+        **{key: model[key]["dict"] for key in ("class_counts", "class_of", "missing_codes")},
+        "columns": [_record(column) for column in model["columns"]],
+        "metrics": [[name, _record(estimate)] for name, estimate in model["metrics"]["dict"]],
+        "pipeline": _pipeline(pipeline),
+    }
+
+
+def _pipeline(old: dict[str, Any]) -> dict[str, Any]:
+    name, schema, threshold = old["model"], old["schema"]["state"], old["threshold"]
+    columns = zip(schema["columns"], schema["categories"], strict=True)
+    features = [{"name": column, "categories": categories} for column, categories in columns]
+    return {
+        "schema": {"features": features},
+        "transform": {
+            # A saved model kept only the columns that it read.
+            "columns": np.arange(len(features), dtype=np.int32),
+            "scaling": None if name in _RAW_INPUTS else _record(old["preprocessor"]),
+        },
+        "predictor": _predictor(name, old["estimator"]),
+        "link": {
+            "scale": "margins" if name in _MARGINS else "probabilities",
+            "calibration": old["calibration"] and _record(old["calibration"]),
+        },
+        "threshold": None
+        if threshold is None
+        else {"positive": old["positive"], "value": threshold},
+    }
+
+
+def _predictor(name: str, estimator: dict[str, Any]) -> dict[str, Any]:
+    if name == "majority":
+        return {"kind": "constant", "probabilities": estimator["state"]["class_prior_"]}
+    method = "decision_function" if name in _MARGINS else "predict_proba"
+    return {"kind": "estimator", "estimator": _value(estimator), "method": method}
+
+
+def _record(old: dict[str, Any]) -> dict[str, Any]:
+    """A record's fields, in which NaN was {"float": "nan"}."""
+    return {key: v["float"] if isinstance(v, dict) else v for key, v in old["state"].items()}
+
+
+def _value(old: Any) -> Any:
+    """An attribute, with the parameters of each estimator in it apart from what was fitted."""
+    match old:
+        case {"class": name, "state": state}:
+            return {
+                "estimator": name,
+                "parameters": {k: _value(v) for k, v in state.items() if not k.endswith("_")},
+                "fitted": {k: _value(v) for k, v in state.items() if k.endswith("_")},
+            }
+        case dict():
+            return {key: _value(item) for key, item in old.items()}
+        case list():
+            return [_value(item) for item in old]
+    return old

@@ -1,0 +1,104 @@
+"""All that is needed to use a trained model on another table, and to judge the result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from medfast.deployment.columns import Ranges, TrainingColumn
+from medfast.pipeline.grids import Settings
+from medfast.pipeline.pipeline import Pipeline
+from medfast.stats.intervals import Estimate
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TrainedModel:
+    """What a model file holds.
+
+    Attributes
+    ----------
+    pipeline
+        The schema, the transform, the predictor, the link and the threshold.
+    name, title, settings
+        The kind of model as `--model` names it, the same in words, and what tuning chose.
+    target, positive, group
+        As in the training table's `Cohort`.
+    class_counts
+        The training rows of each class, in the order of the probabilities.
+    class_of
+        The class of each label in the target column.
+    columns
+        The features that the model reads, with their training ranges or categories.
+    table_columns, identifiers
+        All columns of the training table, and those that predictions carry through.
+    missing_codes
+        The values that training was told mean missing, by column. They do in new tables too.
+    metrics
+        The cross-validated scores, corrected for the choice if `train` chose the model.
+    version
+        The release of medfast that trained it.
+    """
+
+    pipeline: Pipeline
+    name: str
+    title: str
+    settings: Settings
+    target: str
+    positive: str | None
+    group: str | None
+    class_counts: dict[str, int]
+    class_of: dict[str, str]
+    columns: list[TrainingColumn]
+    table_columns: list[str]
+    identifiers: list[str]
+    missing_codes: dict[str, list[str]]
+    metrics: dict[str, Estimate]
+    version: str
+
+    @property
+    def classes(self) -> list[str]:
+        """The classes, in the order of the probabilities."""
+        return list(self.class_counts)
+
+    @property
+    def threshold(self) -> float | None:
+        """The least probability at which the positive class is predicted, if one was set."""
+        return None if self.pipeline.threshold is None else self.pipeline.threshold.value
+
+    @property
+    def n_patient_rows(self) -> int:
+        """How many training rows the model contains, as k-NN and the SVMs do."""
+        return self.pipeline.predictor.n_patient_rows
+
+    @cached_property
+    def ranges(self) -> Ranges:
+        """The ranges of `columns`, as arrays."""
+        return Ranges.of(self.columns)
+
+    def check(self) -> None:
+        """Raise an exception unless the parts fit each other and give probabilities."""
+        pipeline, classes, cutoff = self.pipeline, self.classes, self.pipeline.threshold
+        features = [(feature.name, feature.categories) for feature in pipeline.schema.features]
+        if not (
+            len(classes) >= 2
+            and self.positive in (None, *classes)
+            and (cutoff is None or classes.index(self.positive or "") == cutoff.positive)
+            and set(self.class_of.values()) == set(classes)
+            and [(column.name, column.categories) for column in self.columns] == features
+            and len(set(pipeline.schema.names)) == len(features)
+            and all(len(column.counts) == len(column.categories or ()) for column in self.columns)
+        ):
+            raise ValueError("its parts do not fit each other")
+        with np.errstate(all="ignore"):
+            probabilities = pipeline.predict_proba(np.full((1, len(features)), np.nan))
+        if probabilities.shape != (1, len(classes)) or not np.isclose(probabilities.sum(), 1):
+            raise ValueError("it gives no probabilities")
+
+    def __repr__(self) -> str:
+        n_rows, auc = sum(self.class_counts.values()), self.metrics.get("auc")
+        return (
+            f"{self.title} ({self.name}) for {self.target}, trained on {n_rows:,} "
+            f"rows of {len(self.columns):,} columns"
+            + (f"; cross-validated AUC {auc.value:.3f}" if auc else "")
+            + (f"; contains {self.n_patient_rows:,} patients' rows" if self.n_patient_rows else "")
+        )

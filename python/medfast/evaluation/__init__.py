@@ -1,1 +1,0 @@
-"""Splits, preprocessing, tuning, metrics and the comparison of models."""

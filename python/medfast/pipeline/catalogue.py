@@ -1,0 +1,175 @@
+"""The models that `compare` and `train` know. A new one is an entry here."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from medfast.data.arrays import Floats
+from medfast.pipeline import baselines, grids
+from medfast.pipeline.grids import Settings
+from medfast.pipeline.learner import Blending, Examples, FitEstimator, Learner, Sweep
+from medfast.pipeline.predictors import Constant, EstimatorPredictor
+from medfast.stats.ranking import NULL_MODEL
+
+
+def _fit_majority(settings: Settings, examples: Examples, seed: int) -> Constant:
+    prevalence = examples.outcome.prevalence()
+    return Constant(prevalence[np.flatnonzero(prevalence)])
+
+
+def _rounds(boosting: Any, X: Floats, counts: list[int]) -> list[Floats]:
+    stages = enumerate(boosting.estimator.staged_predict_proba(X), 1)
+    wanted = {count: stage for count, stage in stages if count in counts}
+    return [wanted[count] for count in counts]
+
+
+_FIT_SVM = FitEstimator(
+    "medfast:SVMClassifier", partial(EstimatorPredictor, method="decision_function")
+)
+
+# Fits start in this order. The quick models come first, so that Ctrl-C finds them finished, and
+# then the others from the costliest down, so that no long fit is left to end the study alone.
+_ENTRIES: list[Learner | Blending] = [
+    Learner(NULL_MODEL, "Majority class", _fit_majority, inputs="raw", calibrate="if tuned"),
+    Learner(
+        "logistic",
+        "Penalised logistic regression",
+        FitEstimator("sklearn.linear_model:LogisticRegression", fitter=baselines.fit_logistic),
+        grids.logistic,
+        calibrate="if tuned",
+        slow=True,
+        while_tuning={"tol": 1e-3},
+        readable=True,
+    ),
+    Learner(
+        "naive-bayes",
+        "Naive Bayes",
+        FitEstimator("medfast:NaiveBayesClassifier"),
+        grids.naive_bayes,
+        inputs="raw",
+        calibrate="always",
+    ),
+    Learner("soft-set", "Soft set", FitEstimator("medfast:SoftSetClassifier"), calibrate="always"),
+    Learner(
+        "in-rnn",
+        "Neutrosophic rough network",
+        FitEstimator("medfast:NeutrosophicRoughNetClassifier"),
+        grids.rough_net,
+        slow=True,
+        cost=20,
+        while_tuning={"n_pairs": 1},
+        max_columns=1000,
+    ),
+    Learner(
+        "forest",
+        "Random forest",
+        FitEstimator("sklearn.ensemble:RandomForestClassifier", fitter=baselines.fit_forest),
+        grids.forest,
+        slow=True,
+        cost=10,
+        while_tuning={"n_estimators": 30},
+    ),
+    Learner(
+        "boosting",
+        "Gradient boosting",
+        FitEstimator(
+            "sklearn.ensemble:HistGradientBoostingClassifier", fitter=baselines.fit_boosting
+        ),
+        grids.boosting,
+        slow=True,
+        cost=10,
+        sweep=Sweep("max_iter", _rounds),
+        max_columns=1000,
+        max_classes=20,
+    ),
+    Learner(
+        "fisher-hmm",
+        "Fisher selection and HMMs",
+        FitEstimator("medfast:FisherHMMClassifier"),
+        grids.fisher_hmm,
+        calibrate="always",
+        slow=True,
+        cost=8,
+    ),
+    Learner(
+        "svm",
+        "Support vector machine",
+        _FIT_SVM,
+        grids.svm,
+        scale="margins",
+        calibrate="always",
+        slow=True,
+        cost=6,
+        max_rows=30_000,
+    ),
+    Learner(
+        "svm-pso",
+        "SVM fitted by a particle swarm",
+        _FIT_SVM,
+        grids.svm_pso,
+        scale="margins",
+        calibrate="always",
+        slow=True,
+        cost=6,
+        max_rows=5_000,
+        max_classes=20,
+    ),
+    Learner(
+        "knn",
+        "k nearest neighbours",
+        FitEstimator("medfast:KNNClassifier"),
+        grids.knn,
+        calibrate="always",
+        cost=5,
+        sweep=Sweep("n_neighbors", lambda knn, X, ks: knn.estimator.predict_proba_at(X, ks)),
+        max_rows=300_000,
+    ),
+    Learner(
+        "rough-net",
+        "Rough network",
+        FitEstimator("medfast:RoughNetClassifier"),
+        grids.rough_net,
+        slow=True,
+        cost=3,
+    ),
+    Learner(
+        "mlp",
+        "Multilayer perceptron",
+        FitEstimator("medfast:MLPClassifier"),
+        grids.mlp,
+        slow=True,
+        cost=3,
+    ),
+    Learner(
+        "tree",
+        "Decision tree",
+        FitEstimator("medfast:DecisionTreeClassifier"),
+        grids.tree,
+        inputs="raw",
+        calibrate="always",
+        cost=2,
+    ),
+    Learner(
+        "decision-table",
+        "Decision table",
+        FitEstimator("medfast:DecisionTableClassifier"),
+        grids.decision_table,
+        inputs="raw",
+        calibrate="always",
+        cost=2,
+    ),
+    Learner(
+        "kernel-bayes",
+        "Kernel naive Bayes",
+        FitEstimator("medfast:NaiveBayesClassifier"),
+        grids.kernel_bayes,
+        inputs="raw",
+        calibrate="always",
+    ),
+    Blending(
+        "blend", "Blend of regression, forest and boosting", ("logistic", "forest", "boosting")
+    ),
+]
+
+CATALOGUE = {entry.name: entry for entry in _ENTRIES}

@@ -1,0 +1,36 @@
+"""From a predictor's raw scores to probabilities."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from medfast import _core
+from medfast.data.arrays import Floats
+from medfast.pipeline.calibration import Calibration, squashed_log_odds
+
+#: What raw scores are. The softmax of "logits" is a probability; "margins" need calibration.
+Scale: TypeAlias = Literal["probabilities", "logits", "margins"]
+
+#: For each scale, a score below any usual one.
+LOWEST_SCORE: dict[Scale, float] = {"probabilities": 0.0, "logits": -30.0, "margins": -8.0}
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """The scale of the raw scores, and their calibration if they need one."""
+
+    scale: Scale = "probabilities"
+    calibration: Calibration | None = None
+
+    def calibration_inputs(self, raw: Floats) -> Floats:
+        """Raw scores on the scale on which they are calibrated."""
+        return squashed_log_odds(raw) if self.scale == "probabilities" else raw
+
+    def apply(self, raw: Floats) -> Floats:
+        """Probabilities, rows × classes."""
+        if not np.isfinite(raw).all():
+            raise ValueError("the model gave scores that are not finite")
+        if self.calibration is not None:
+            return self.calibration.apply(self.calibration_inputs(raw))
+        return raw if self.scale == "probabilities" else _core.softmax(raw)

@@ -1,0 +1,133 @@
+"""A study as plain text that fits 80 columns."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len, set_cell_size
+
+from medfast.stats.intervals import Estimate
+from medfast.stats.metrics import METRICS
+from medfast.stats.scores import Scores
+from medfast.study.results import StudyResult
+
+WIDTH = 79
+_MAX_LABEL = 15
+_MAX_SELECTED = 30
+
+
+def summary_lines(result: StudyResult) -> list[str]:
+    """The ranking, the verdict, the recommended model's scores, and all else that was asked."""
+    title = f"{result.recommended}, {how_scored(result)}"
+    blocks = [
+        _ranking(result),
+        _wrap(result.verdict),
+        score_lines(title, result.recommended_scores, result.cohort.positive),
+        _threshold(result),
+        _prevalence(result),
+        *_subgroups(result),
+        _selection(result),
+        [line for note in result.notes for line in _wrap(note, "- ")],
+    ]
+    return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
+
+
+def how_scored(result: StudyResult) -> str:
+    """What the recommended model's scores are."""
+    return "corrected for the choice" if result.is_choice else "cross-validated"
+
+
+def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[str]:
+    """The table's metrics and, unless two classes have a positive one, each class's."""
+    yield from _wrap(f"{title}:" if positive is None else f"{title} (positive class: {positive}):")
+    for name, estimate in scores.metrics.items():
+        yield f"  {METRICS[name].title:23}{_interval(estimate, name)}"
+    if positive is None or len(scores.per_class) > 2:
+        for names in (("sensitivity", "specificity", "auc"), ("ppv", "npv", "f1")):
+            yield ""
+            yield from _table("class", names, scores.per_class.items())
+
+
+def _ranking(result: StudyResult) -> Iterator[str]:
+    options, metric = result.options, result.options.metric
+    repeats = f", {options.repeats} repeats" if options.repeats > 1 else ""
+    yield f"{options.folds}-fold cross-validation{repeats}, with 95% intervals"
+    names = (metric, "auc" if metric == "accuracy" else "accuracy")
+    first, second = (METRICS[name].title for name in names)
+    yield f"{'model':16}{first:21}{second:21}{'behind best':15}{'time':>6}"
+    for name, model in result.models.items():
+        first, second = (_interval(model.scores.metrics[key], key) for key in names)
+        gap = model.difference
+        behind = "" if name == result.best else f"{abs(gap.value):.3f} +-{gap.high - gap.value:.3f}"
+        yield f"{name:16}{first:21}{second:21}{behind:15}{_duration(model.seconds):>6}"
+    for name, reason in result.unfinished.items():
+        yield from _wrap(reason, f"{name:16}")
+
+
+def _threshold(result: StudyResult) -> Iterator[str]:
+    if threshold := result.threshold:
+        yield from _wrap(
+            f"For a sensitivity of {threshold.sensitivity:g}, call a row {result.cohort.positive} "
+            f"from a probability of {threshold.value:.3g}. On held-out rows that gave:"
+        )
+        for name in ("sensitivity", "specificity", "ppv", "npv"):
+            yield f"  {METRICS[name].title:23}{_interval(threshold.scores.metrics[name], name)}"
+
+
+def _prevalence(result: StudyResult) -> Iterator[str]:
+    if at := result.at_prevalence:
+        where = " and that threshold" if result.threshold else ""
+        yield f"At a prevalence of {at.prevalence:g}{where}:"
+        yield f"  {'PPV':23}{_interval(at.ppv, 'ppv')}"
+        yield f"  {'NPV':23}{_interval(at.npv, 'npv')}"
+
+
+def _subgroups(result: StudyResult) -> Iterator[list[str]]:
+    rates = ("accuracy", "balanced_accuracy")
+    names = ("auc", *(rates if result.cohort.positive is None else ("sensitivity", "specificity")))
+    for column in dict.fromkeys(subgroup.column for subgroup in result.subgroups):
+        levels = [subgroup for subgroup in result.subgroups if subgroup.column == column]
+        lines = _wrap(f"{result.recommended} by {column}:")
+        heading, *rows = _table("", names, [("", level.scores.metrics) for level in levels])
+        lines.append(heading)
+        for level, row in zip(levels, rows, strict=True):
+            lines += [*_wrap(f"{level.level} ({level.rows:,} rows)", "  "), row]
+        yield lines
+
+
+def _selection(result: StudyResult) -> Iterator[str]:
+    if result.selection is not None:
+        chosen = [f"{name} {count}" for name, count in result.selection.items() if count]
+        rest = len(chosen) - _MAX_SELECTED
+        listed = ", ".join(chosen[:_MAX_SELECTED]) + (f", and {rest:,} more" if rest > 0 else "")
+        yield f"Times chosen, in {result.options.folds * result.options.repeats} training folds:"
+        yield from _wrap(listed, "  ")
+
+
+def _table(
+    heading: str, names: Sequence[str], rows: Iterable[tuple[str, dict[str, Estimate]]]
+) -> Iterator[str]:
+    titles = "".join(f"{METRICS[name].title:21}" for name in names)
+    yield f"  {heading:{_MAX_LABEL}}{titles}".rstrip()
+    for label, metrics in rows:
+        if cell_len(label) >= _MAX_LABEL or not label.isprintable():  # a line of its own
+            yield from _wrap(label, "  ")
+            label = ""
+        cells = "".join(f"{_interval(metrics[name], name):21}" for name in names)
+        yield f"  {set_cell_size(label, _MAX_LABEL)}{cells}".rstrip()
+
+
+def _interval(estimate: Estimate, metric: str) -> str:
+    digits, dash = METRICS[metric].digits, " to " if METRICS[metric].style == "signed" else "-"
+    value, low, high = (f"{number:z.{digits}f}" for number in vars(estimate).values())
+    if math.isnan(estimate.value):
+        return "not estimated"
+    return value if math.isnan(estimate.low) else f"{value} ({low}{dash}{high})"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.{2 if seconds < 0.995 else 1 if seconds < 99 else 0}f}s"
+
+
+def _wrap(text: str, start: str = "") -> list[str]:
+    return textwrap.TextWrapper(WIDTH, start, " " * len(start), break_on_hyphens=False).wrap(text)

@@ -1,0 +1,1 @@
+"""Metrics, their intervals, and choosing among models."""

@@ -1,0 +1,92 @@
+"""A model's predictions beside the truth, and the statistics that several metrics share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from medfast.data.arrays import Codes, Floats, Rows
+from medfast.data.outcome import Outcome
+from medfast.stats.bootstrap import Bootstrap
+from medfast.stats.miscalibration import slope_and_intercept
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """Probabilities, rows × classes, for rows whose outcome is known.
+
+    Attributes
+    ----------
+    folds
+        The fit that each row's probabilities came from.
+    decisions
+        The predicted classes, where those are not the most probable ones.
+    """
+
+    outcome: Outcome
+    probabilities: Floats
+    folds: Codes
+    decisions: NDArray[np.integer] | None = None
+
+    @cached_property
+    def predicted(self) -> NDArray[np.integer]:
+        return self.probabilities.argmax(axis=1) if self.decisions is None else self.decisions
+
+    def take(self, rows: Rows) -> Self:
+        """The predictions for these rows."""
+        parts = self.probabilities[rows], self.folds[rows], self.predicted[rows]
+        return type(self)(self.outcome.take(rows), *parts)
+
+    def is_constant(self, values: NDArray[np.number]) -> bool:
+        """Whether `values` say nothing about a row but its fold."""
+        a_row = np.zeros(self.folds.max() + 1, np.intp)
+        a_row[self.folds] = np.arange(len(self.folds))
+        return bool((values == values.take(a_row[self.folds], axis=0)).all())
+
+
+class Counts(NamedTuple):
+    """Classes × replicates: the rows of a class, those predicted to be, and those that are both."""
+
+    actual: Floats
+    predicted: Floats
+    hits: Floats
+
+    @property
+    def total(self) -> Floats:
+        return self.actual.sum(axis=0)
+
+    @property
+    def rejections(self) -> Floats:
+        return self.total - self.actual - self.predicted + self.hits
+
+
+@dataclass(frozen=True, eq=False)
+class Resampled:
+    """Predictions under a bootstrap: what a metric is computed from."""
+
+    predictions: Predictions
+    bootstrap: Bootstrap
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.predictions.outcome
+
+    @cached_property
+    def counts(self) -> Counts:
+        labels, predicted = self.outcome.labels, self.predictions.predicted
+        right = np.where(predicted == labels, predicted, self.outcome.n_classes)
+        return Counts(*self.bootstrap.counts([labels, predicted, right], self.outcome.n_classes))
+
+    @cached_property
+    def calibration(self) -> Floats:
+        """The slopes and the intercepts, each classes × replicates."""
+        # A regression per resample would cost far more than all else, so each is one Newton step.
+        labels, columns = self.outcome.labels, self.predictions.probabilities.T
+        fits = [slope_and_intercept(risks, labels == label) for label, risks in enumerate(columns)]
+        shifts = self.bootstrap.sums(np.concatenate([influence for _, influence in fits]))
+        shifts = (shifts - shifts[:, :1]) * (len(labels) / self.bootstrap.total)
+        values = np.array([fitted for fitted, _ in fits])
+        values[[self.predictions.is_constant(risks) for risks in columns], 0] = np.nan
+        return (values[..., None] + shifts.reshape(*values.shape, -1)).swapaxes(0, 1)

@@ -1,0 +1,158 @@
+"""Scores with intervals, from predictions."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from medfast.data.arrays import Floats
+from medfast.stats.bootstrap import Bootstrap, variance
+from medfast.stats.intervals import Estimate
+from medfast.stats.metrics import METRICS
+from medfast.stats.predictions import Predictions, Resampled
+
+#: A metric's name, and its class or None for the whole table.
+Key: TypeAlias = tuple[str, int | None]
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Metrics with their 95% intervals.
+
+    Attributes
+    ----------
+    metrics
+        `auc`, `accuracy`, `balanced_accuracy`, `f1`, `brier` and `log_loss`. With a positive class
+        also its `sensitivity`, `specificity`, `ppv`, `npv`, `calibration_slope` and
+        `calibration_intercept`; `f1` is then that class's too.
+    per_class
+        For each class against the rest: `auc`, `f1` and those six.
+    confusion
+        Rows by true class × predicted class, as the mean over repeats.
+    notes
+        What could not be estimated, and why.
+    """
+
+    metrics: dict[str, Estimate]
+    per_class: dict[str, dict[str, Estimate]]
+    confusion: Floats
+    notes: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values for JSON, with None for NaN."""
+        return {
+            "metrics": plain(self.metrics),
+            "per_class": {name: plain(metrics) for name, metrics in self.per_class.items()},
+            "confusion": self.confusion.tolist(),
+            "notes": self.notes,
+        }
+
+
+class Distribution(NamedTuple):
+    """A metric in each replicate, its variance, and the patients that it rests on."""
+
+    values: Floats
+    variance: float
+    n_patients: float
+
+
+@dataclass(frozen=True, eq=False)
+class Replicates:
+    """One model's metrics under one `Bootstrap`, so that models can be paired."""
+
+    metrics: dict[Key, Distribution]
+    classes: list[str]
+    confusion: Floats
+    #: The factor by which cross-validation's variances exceed the bootstrap's.
+    inflation: float
+
+    def scores(self) -> Scores:
+        """Each metric's value and interval."""
+        tables: dict[int | None, dict[str, Estimate]] = {}
+        for (name, label), (values, spread, n_patients) in self.metrics.items():
+            tables.setdefault(label, {})[name] = METRICS[name].estimate(
+                float(values[0]), spread * self.inflation, n_patients, len(self.classes)
+            )
+        per_class = {name: tables.get(label, {}) for label, name in enumerate(self.classes)}
+        return Scores(tables[None], per_class, self.confusion, _notes(per_class, self.confusion))
+
+
+def replicate(
+    repeats: Sequence[Predictions],
+    bootstrap: Bootstrap,
+    *,
+    cross_validated: bool,
+    metrics: Iterable[str] = METRICS,
+) -> Replicates:
+    """The mean of each metric over the repeats of a cross-validation, or that of one test set.
+
+    Repeats bring no new patients, so they steady a value and leave its variance as it is.
+
+    Examples
+    --------
+    >>> from medfast.data.outcome import Outcome
+    >>> outcome = Outcome(np.array([0, 0, 1, 1]), ["well", "ill"], positive=1)
+    >>> risk = np.array([0.1, 0.4, 0.35, 0.8])
+    >>> rows = Predictions(outcome, np.c_[1 - risk, risk], folds=np.zeros(4, int))
+    >>> scores = replicate([rows], Bootstrap.draw(None, 4, 0), cross_validated=False).scores()
+    >>> scores.metrics["auc"].value, scores.metrics["sensitivity"].value
+    (0.75, 0.5)
+    """
+    outcome, names = repeats[0].outcome, list(metrics)
+    n_classes, patients_per_row = outcome.n_classes, bootstrap.n_patients / len(outcome)
+    totals: Any = 0
+    n_known: Any = 0
+    confusion = np.zeros(n_classes**2)
+    for predictions in repeats:
+        rows = Resampled(predictions, bootstrap)
+        measures = {
+            (name, label): measure
+            for name in names
+            for label, measure in METRICS[name].measure(rows).items()
+        }
+        values = np.array([measure.values for measure in measures.values()])
+        n_patients = [measure.n_rows * patients_per_row for measure in measures.values()]
+        table = np.column_stack([values, variance(values[:, bootstrap.drawn]), n_patients])
+        unknown = np.isnan(table)
+        totals, n_known = totals + np.where(unknown, 0, table), n_known + ~unknown
+        cells = outcome.labels * n_classes + predictions.predicted
+        confusion += np.bincount(cells, minlength=n_classes**2)
+    with np.errstate(invalid="ignore"):
+        means = dict(zip(measures, totals / n_known, strict=True))
+    found = {key: Distribution(row[:-2], *row[-2:]) for key, row in means.items()}
+    confusion = confusion.reshape(n_classes, n_classes) / len(repeats)
+    inflation = _training_inflation(found.get(("auc", None))) if cross_validated else 1.0
+    return Replicates(found, outcome.classes, confusion, inflation)
+
+
+def plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
+    """Metrics for JSON."""
+    return {name: estimate.to_dict() for name, estimate in metrics.items()}
+
+
+def _training_inflation(auc: Distribution | None) -> float:
+    """Resampling predictions misses how each row also moves the fits of the other folds.
+
+    That adds most to the variance where a model has learned little but noise. The constants are
+    set by simulation.
+    """
+    if auc is not None and math.isinf(auc.n_patients):
+        return 1.0
+    is_known = auc is not None and auc.values[0] > 0.5 and auc.variance >= 0
+    signal = (auc.values[0] - 0.5) ** 2 / max(auc.variance, 1e-12) if auc and is_known else 0
+    return float(1.3 + 0.5 / (1 + signal / 25))
+
+
+def _notes(per_class: dict[str, dict[str, Estimate]], confusion: Floats) -> list[str]:
+    notes = []
+    for (name, metrics), n_rows in zip(per_class.items(), confusion.sum(axis=1), strict=True):
+        absent = "no row has that class" if n_rows == 0 else None
+        absent = "every row has that class" if math.isclose(n_rows, confusion.sum()) else absent
+        lost: dict[str, list[str]] = {}
+        for metric in (METRICS[key] for key, item in metrics.items() if math.isnan(item.value)):
+            lost.setdefault(absent or metric.undefined, []).append(metric.title)
+        for reason, titles in lost.items():
+            notes.append(f"Not estimated for class {name}, because {reason}: {', '.join(titles)}.")
+    return notes

@@ -1,0 +1,155 @@
+"""From ranked models to a study's results: the recommended one at its threshold and by subgroup."""
+
+import platform
+from collections import Counter
+from collections.abc import Sequence
+from importlib import import_module
+
+import numpy as np
+
+from medfast.data.arrays import Rows
+from medfast.data.disclosure import MIN_PATIENTS
+from medfast.options import CompareOptions, StudyOptions
+from medfast.pipeline.pipeline import decide
+from medfast.stats.bootstrap import Bootstrap
+from medfast.stats.intervals import predictive_values
+from medfast.stats.metrics import METRICS
+from medfast.stats.predictions import Predictions
+from medfast.stats.scores import Scores, replicate
+from medfast.study.cross_validation import Finished
+from medfast.study.design import Design
+from medfast.study.protocol import thread_count
+from medfast.study.results import AtPrevalence, ModelResult, StudyResult, Subgroup, Threshold
+from medfast.study.run import RankedModels
+from medfast.study.subgroups import Level
+from medfast.study.thread_limits import thread_limit
+from medfast.study.verdict import conclude
+from medfast.tables.audit.cohort import Cohort
+from medfast.tables.wording import counted
+
+
+def assess(
+    cohort: Cohort, ranked: RankedModels, options: StudyOptions, levels: Sequence[Level] = ()
+) -> StudyResult:
+    """All that a study says, with the scores of the subgroups that `levels` give."""
+    validation, ranking = ranked.validation, ranked.ranking
+    design, recommended = validation.design, ranking.recommended
+    finished = validation.finished[recommended.name]
+    held_out = _HeldOut(design, finished, validation.bootstrap.seed)
+    with thread_limit(thread_count(options)):
+        threshold = None if options.sensitivity is None else held_out.threshold(options.sensitivity)
+        subgroups = [found for level in levels if (found := held_out.subgroup(level))]
+    notes = _fold_notes(design) + finished.replicates.scores().notes
+    if n_withheld := len(levels) - len(subgroups):
+        withheld = counted(n_withheld, "subgroup")
+        notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
+    outcome, verdict = conclude(ranking, METRICS[options.metric])
+    return StudyResult(
+        cohort=cohort,
+        options=options,
+        design=design,
+        models={name: _result(name, ranked) for name in ranking.order},
+        unfinished=validation.unfinished,
+        best=ranking.best.name,
+        best_scores=ranking.best.scores,
+        recommended=recommended.name,
+        recommended_scores=recommended.scores,
+        pipelines=finished.pipelines,
+        is_choice=ranking.is_choice,
+        outcome=outcome,
+        verdict=verdict,
+        tied=ranking.tied,
+        threshold=threshold,
+        at_prevalence=_at_prevalence(
+            options, threshold.scores if threshold else recommended.scores
+        ),
+        subgroups=subgroups,
+        selection=None if options.select is None else _selection_counts(design),
+        notes=notes,
+        versions=_versions(),
+        interrupted=validation.interrupted,
+    )
+
+
+class _HeldOut:
+    """A model's held-out predictions, each decided by its own fold's threshold if it has one."""
+
+    def __init__(self, design: Design, model: Finished, seed: int) -> None:
+        self.design, self.model, self.seed = design, model, seed
+        decisions = design.by_row(
+            [
+                decide(model.probabilities[fold.repeat, design.tested.searchsorted(fold.test)], cut)
+                for fold, cut in zip(design.folds, model.thresholds, strict=True)
+            ]
+        )
+        parts = zip(model.probabilities, design.fold_numbers, decisions, strict=True)
+        self.repeats = [Predictions(design.outcome, *repeat) for repeat in parts]
+
+    def threshold(self, sensitivity: float) -> Threshold:
+        per_fold = [cutoff.value for cutoff in self.model.thresholds if cutoff]
+        scores = self._scores(np.arange(len(self.design.tested)))
+        return Threshold(sensitivity, float(np.median(per_fold)), per_fold, scores)
+
+    def subgroup(self, level: Level) -> Subgroup | None:
+        """None if its scores would give away a patient's diagnosis."""
+        rows = np.flatnonzero(np.isin(self.design.tested, level.rows))
+        patients = self.design.data.patients_of(self.design.tested[rows])
+        if len(rows if patients is None else np.unique(patients)) < MIN_PATIENTS:
+            return None
+        return Subgroup(level.column, level.name, len(rows), self._scores(rows))
+
+    def _scores(self, rows: Rows) -> Scores:
+        patients = self.design.data.patients_of(self.design.tested[rows])
+        bootstrap = Bootstrap.draw(patients, len(rows), self.seed)
+        repeats = [predictions.take(rows) for predictions in self.repeats]
+        return replicate(repeats, bootstrap, cross_validated=True).scores()
+
+
+def _result(name: str, ranked: RankedModels) -> ModelResult:
+    model = ranked.validation.finished[name]
+    return ModelResult(
+        name=name,
+        title=model.title,
+        probabilities=model.probabilities,
+        scores=model.replicates.scores(),
+        difference=ranked.ranking.differences[name],
+        settings=model.settings,
+        seconds=model.seconds,
+    )
+
+
+def _at_prevalence(options: StudyOptions, scores: Scores) -> AtPrevalence | None:
+    if not isinstance(options, CompareOptions) or options.prevalence is None:
+        return None
+    rates = scores.metrics["sensitivity"], scores.metrics["specificity"]
+    return AtPrevalence(options.prevalence, *predictive_values(*rates, options.prevalence))
+
+
+def _selection_counts(design: Design) -> dict[str, int]:
+    names = design.data.schema.names
+    counts = Counter(dict.fromkeys(names, 0))
+    for fold in design.folds:
+        counts.update(names[column] for column in fold.training.transform.columns)
+    return dict(counts.most_common())
+
+
+def _fold_notes(design: Design) -> list[str]:
+    notes, n_folds = [], len(design.first_repeat)
+    for label, name in enumerate(design.outcome.classes):
+        n_holding = len(np.unique(design.fold_numbers[0, design.outcome.labels == label]))
+        if n_holding == 1 and n_folds > 1:
+            notes.append(
+                f"Class {name} lies in one fold, so no model that was tested on it saw it."
+            )
+        elif n_holding < n_folds:
+            notes.append(
+                f"Class {name} is missing from {n_folds - n_holding} of {n_folds} test folds, "
+                "where its scores could not be estimated."
+            )
+    return notes
+
+
+def _versions() -> dict[str, str]:
+    names = ("medfast", "numpy", "scipy", "pandas", "sklearn")
+    found = {name.replace("sk", "scikit-"): import_module(name).__version__ for name in names}
+    return found | {"python": platform.python_version()}

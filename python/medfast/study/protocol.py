@@ -1,0 +1,100 @@
+"""From a study's options and cohort to its dataset, scheme and learners."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from medfast import _core
+from medfast.data.dataset import Dataset
+from medfast.data.outcome import Outcome
+from medfast.data.schema import Schema
+from medfast.errors import InputError
+from medfast.models.checks import check_choice, check_int, check_real, check_threads
+from medfast.options import CompareOptions, Options, StudyOptions
+from medfast.pipeline.catalogue import CATALOGUE
+from medfast.pipeline.learner import Blending, Learner
+from medfast.stats.metrics import METRICS
+from medfast.stats.ranking import NULL_MODEL
+from medfast.study.schemes import KFold, Scheme
+from medfast.tables.audit.cohort import Cohort
+from medfast.tables.names import split
+
+MAX_FOLDS = 1000
+MAX_REPEATS = 100
+#: The model that every comparison includes besides the null model.
+REFERENCE_MODEL = "logistic"
+
+
+def checked(options: Options) -> Options:
+    """The options as plain values, if they are valid."""
+    try:
+        return replace(options, **_checked_values(options))  # type: ignore[arg-type]
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def check_against(options: StudyOptions, data: Dataset) -> None:
+    """Refuse options that this table cannot serve."""
+    n_columns, metric = len(data.schema.features), METRICS[options.metric]
+    if options.select is not None and options.select > n_columns:
+        raise InputError(f"cannot select {options.select} columns: there are {n_columns} features")
+    needs = {
+        "a wanted sensitivity": options.sensitivity is not None,
+        "a prevalence": isinstance(options, CompareOptions) and options.prevalence is not None,
+        f"ranking by {metric.name}": metric.is_per_class,
+    }
+    for what, is_asked in needs.items():
+        if is_asked and data.outcome.positive is None:
+            classes = ", ".join(data.outcome.classes)
+            raise InputError(f"{what} needs a positive class: give --positive one of {classes}")
+
+
+def dataset_of(cohort: Cohort) -> Dataset:
+    schema = Schema.of(cohort.features)
+    positive = None if cohort.positive is None else cohort.classes.index(cohort.positive)
+    outcome = Outcome(cohort.labels, cohort.classes, positive)
+    patients = None if cohort.groups is None else cohort.groups.astype(np.int32)
+    return Dataset(schema, schema.encode(cohort.features), outcome, patients)
+
+
+def thread_count(options: StudyOptions) -> int:
+    return options.n_threads or _core.default_threads()
+
+
+def scheme_of(options: StudyOptions) -> Scheme:
+    return KFold(options.folds, options.repeats)
+
+
+def learners_of(options: StudyOptions, only: str | None = None) -> list[Learner | Blending]:
+    """The models of a study, or `only` one, with the null model and what a blend is made of."""
+    if only is None and options.models is None:
+        return list(CATALOGUE.values())
+    named = [REFERENCE_MODEL, *split(options.models)] if only is None else [only]
+    wanted = {NULL_MODEL, *named}
+    for name in named:
+        if (entry := CATALOGUE.get(name) if isinstance(name, str) else None) is None:
+            raise InputError(
+                f"a model must be one of {', '.join(map(repr, CATALOGUE))}, not {name!r}"
+            )
+        wanted.update(entry.members if isinstance(entry, Blending) else ())
+    return [entry for name, entry in CATALOGUE.items() if name in wanted]
+
+
+def _checked_values(options: StudyOptions) -> dict[str, object]:
+    ranking_metrics = [name for name, metric in METRICS.items() if metric.direction]
+    values: dict[str, object] = {
+        "folds": check_int("folds", options.folds, 2, MAX_FOLDS),
+        "repeats": check_int("repeats", options.repeats, 1, MAX_REPEATS),
+        "seed": check_int("seed", options.seed, 0, 2**63 - 1),
+        "metric": check_choice("metric", options.metric, ranking_metrics),
+        "n_threads": check_threads(options.n_threads),
+    }
+    if options.select is not None:
+        values["select"] = check_int("select", options.select)
+    if options.sensitivity is not None:
+        values["sensitivity"] = check_real("sensitivity", options.sensitivity, 0, 1, "(]")
+    if options.time_limit is not None:
+        values["time_limit"] = check_real("the time limit", options.time_limit, ends="(]")
+    if isinstance(options, CompareOptions) and options.prevalence is not None:
+        values["prevalence"] = check_real("prevalence", options.prevalence, 0, 1, "()")
+    return values

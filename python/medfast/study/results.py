@@ -1,0 +1,147 @@
+"""What a study found, as plain data. A value that could not be estimated is NaN."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from medfast.data.arrays import Codes, Floats
+from medfast.options import StudyOptions
+from medfast.pipeline.pipeline import Pipeline
+from medfast.stats.intervals import Estimate
+from medfast.stats.scores import Scores
+from medfast.study.design import Design
+from medfast.study.importance import permutation_importance
+from medfast.study.verdict import Verdict
+from medfast.tables.audit.cohort import Cohort
+
+
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """A model that finished every fold.
+
+    Attributes
+    ----------
+    probabilities
+        Repeats × tested rows × classes, each row from the fit that did not see it.
+    difference
+        This model's ranking metric minus the best model's, paired by patient.
+    settings
+        The settings that tuning chose in each fold.
+    seconds
+        The time spent on the model, summed over its folds.
+    """
+
+    name: str
+    title: str
+    probabilities: Floats
+    scores: Scores
+    difference: Estimate
+    settings: list[dict[str, Any]]
+    seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Threshold:
+    """The recommended model when it calls a row positive from a probability set for a sensitivity.
+
+    Attributes
+    ----------
+    value
+        The median of `per_fold`, each of which was learned from that fold's training rows.
+    scores
+        The held-out scores, each row judged by its own fold's threshold.
+    """
+
+    sensitivity: float
+    value: float
+    per_fold: list[float]
+    scores: Scores
+
+
+@dataclass(frozen=True)
+class AtPrevalence:
+    """Predictive values where the positive class has this prevalence, at the threshold if any."""
+
+    prevalence: float
+    ppv: Estimate
+    npv: Estimate
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroup:
+    """The recommended model's held-out scores on one level of a column, at any threshold."""
+
+    column: str
+    level: str
+    rows: int
+    scores: Scores
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StudyResult:
+    """Cross-validated models, ranked by `options.metric`.
+
+    Attributes
+    ----------
+    design
+        The dataset, the scheme and its folds.
+    models
+        The models that finished, best first. `majority` is always among them.
+    unfinished
+        Why each other model was skipped, failed or was stopped.
+    best_scores
+        The scores of choosing the best model, corrected for the choice.
+    recommended, recommended_scores
+        A readable model that is within a standard error of the best, or else the best; and the
+        scores to expect from it, corrected for that rule if it `is_choice` among several.
+    pipelines
+        The recommended model as it was fitted in each fold of the first repeat.
+    outcome, verdict
+        The conclusion as a keyword, and in plain words.
+    tied
+        The models that cannot be told apart from the best.
+    selection
+        With `options.select`, in how many training folds each column was chosen, most first.
+    notes
+        What could not be estimated.
+    interrupted
+        Whether Ctrl-C ended the run early.
+    """
+
+    cohort: Cohort
+    options: StudyOptions
+    design: Design
+    models: dict[str, ModelResult]
+    unfinished: dict[str, str]
+    best: str
+    best_scores: Scores
+    recommended: str
+    recommended_scores: Scores
+    pipelines: list[Pipeline]
+    is_choice: bool
+    outcome: Verdict
+    verdict: str
+    tied: list[str]
+    threshold: Threshold | None
+    at_prevalence: AtPrevalence | None
+    subgroups: list[Subgroup]
+    selection: dict[str, int] | None
+    notes: list[str]
+    versions: dict[str, str]
+    interrupted: bool
+
+    @property
+    def folds(self) -> Codes:
+        """Repeats × tested rows: the fold in which each row was held out."""
+        return self.design.fold_numbers
+
+    @cached_property
+    def importance(self) -> pd.DataFrame:
+        """What the recommended model loses on held-out rows when a column is shuffled.
+
+        The index is the column, the largest loss first. `importance` is the loss in the ranking
+        metric, and `low` and `high` are its 95% interval.
+        """
+        return permutation_importance(self.design, self.pipelines, self.options)

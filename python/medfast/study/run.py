@@ -1,0 +1,98 @@
+"""A study from start to end: split, fit, score and rank, once and in that order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from medfast.data.dataset import Dataset
+from medfast.errors import InputError
+from medfast.options import StudyOptions
+from medfast.pipeline.fitting import Fit
+from medfast.pipeline.learner import Blending, Learner
+from medfast.stats.metrics import METRICS
+from medfast.stats.ranking import Choice, Ranking, rank
+from medfast.study.cluster import connect
+from medfast.study.cross_validation import CrossValidation, Progress, cross_validate
+from medfast.study.design import Design, design_study
+from medfast.study.executor import Executor
+from medfast.study.final_fit import FinalFit
+from medfast.study.protocol import check_against, thread_count
+from medfast.study.schemes import Scheme
+from medfast.study.thread_limits import thread_limit
+from medfast.study.verdict import beats_null_model
+
+
+@dataclass(frozen=True, eq=False)
+class RankedModels:
+    """What `run` gives. `final` is the recommended model, fitted on all rows, if that was asked."""
+
+    validation: CrossValidation
+    ranking: Ranking
+    final: Fit | None = None
+
+
+def run(
+    data: Dataset,
+    scheme: Scheme,
+    learners: Sequence[Learner | Blending],
+    options: StudyOptions,
+    progress: Progress | None = None,
+    *,
+    named: str | None = None,
+    refit: bool = False,
+) -> RankedModels:
+    """Cross-validate and rank the learners, and with `refit` fit the recommended one on all rows.
+
+    A `named` model is the recommended one, whatever the others score. Without one, nothing is
+    refitted unless some model is clearly better than the null model.
+    """
+    check_against(options, data)
+    n_threads = thread_count(options)
+    with (
+        connect(options.scheduler) as cluster,
+        thread_limit(n_threads),
+        Executor(n_threads, cluster) as executor,
+    ):
+        design = design_study(data, scheme, options, executor, whole=refit)
+        skipped = _too_slow(learners, design) if options.models is None and not named else {}
+        learners = [entry for entry in learners if entry.name not in skipped]
+        # A named model's last fit need not wait for the ranking.
+        final = FinalFit(named, learners, design, options) if refit and named else None
+        beside = final.tasks if final else []
+        validation = cross_validate(design, learners, options, executor, progress, beside)
+        validation.unfinished |= skipped
+        if refit and validation.interrupted:
+            raise KeyboardInterrupt
+        ranking = _rank(validation, learners, options, named)
+        if refit and final is None and beats_null_model(ranking):
+            final = FinalFit(ranking.recommended.name, learners, design, options)
+            executor.submit(final.tasks)
+        if final is None:
+            return RankedModels(validation, ranking)
+        executor.wait()
+        return RankedModels(validation, ranking, final.result())
+
+
+def _too_slow(learners: Sequence[Learner | Blending], design: Design) -> dict[str, str]:
+    """The models that a table of this shape skips by default, and why."""
+    shape = design.folds[0].training.shape(design.data, "scaled")._replace(n_rows=len(design.data))
+    reasons = {e.name: e.reason_to_skip(shape) for e in learners if isinstance(e, Learner)}
+    for entry in learners:
+        if isinstance(entry, Blending):
+            reasons[entry.name] = next(filter(None, map(reasons.get, entry.members)), None)
+    return {name: reason for name, reason in reasons.items() if reason}
+
+
+def _rank(
+    validation: CrossValidation,
+    learners: Sequence[Learner | Blending],
+    options: StudyOptions,
+    named: str | None,
+) -> Ranking:
+    if named in validation.unfinished:
+        raise InputError(f"{named} could not be trained: {validation.unfinished[named]}")
+    models = {name: model.replicates for name, model in validation.finished.items()}
+    readable = [entry.name for entry in learners if entry.readable]
+    ranking = rank(models, METRICS[options.metric], validation.bootstrap, readable)
+    if named is None:
+        return ranking
+    return replace(ranking, recommended=Choice(named, models[named].scores()), is_choice=False)
