@@ -86,7 +86,7 @@ def test_other_files_are_refused(model, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="not a medfast model"):
         medfast.load(path)
     write_container(path, stored_knn(path, estimator="Path"))
-    with pytest.raises(InputError, match="expected, not Path"):
+    with pytest.raises(InputError, match="estimator: Path is unknown"):
         medfast.load(path)
     with monkeypatch.context() as patch:
         patch.setattr(container, "FORMAT_VERSION", 3)

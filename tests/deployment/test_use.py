@@ -33,10 +33,10 @@ def test_a_model_is_the_pipeline_that_was_fitted(name, select):
     np.testing.assert_allclose(model.predict_proba(used), expected, atol=1e-12)
 
 
-def test_train_takes_the_winner_with_its_corrected_score():
+def test_train_takes_the_recommended_model_with_its_corrected_score():
     model = medfast.train(patients(), models="knn")
     study = medfast.compare(patients(), models="knn")
-    assert (model.name, model.metrics) == (study.best, study.best_scores.metrics)
+    assert (model.name, model.metrics) == (study.recommended, study.recommended_scores.metrics)
 
 
 def test_train_does_not_choose_on_noise(tmp_path):

@@ -18,7 +18,7 @@ def test_the_conclusion_comes_first_and_the_figures_are_the_studys(study, study_
     parts += ["Decision curve", "Confusion", "Subgroups", "Feature importance", "Methods"]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
-    auc = study.best_scores.metrics["auc"]
+    auc = study.recommended_scores.metrics["auc"]
     assert f"AUC {auc.value:.3f} {auc.low:.3f} to {auc.high:.3f}" in text
     assert f"the PPV would be {study.at_prevalence.ppv.value:.1%}" in text
     assert f"The seed was 0, and the software was medfast {medfast.__version__}" in text
@@ -78,7 +78,7 @@ def test_plots_can_be_saved_with_matplotlibs_own_settings(study, name):
 def test_the_ranking_shows_each_models_interval(study):
     [axes] = plots.ranking(study).axes
     drawn = [(start[0], end[0]) for start, end in axes.collections[0].get_segments()]
-    scores = [*(model.scores for model in study.models.values()), study.best_scores]
+    scores = [*(model.scores for model in study.models.values()), study.recommended_scores]
     assert drawn == [(s.metrics["auc"].low, s.metrics["auc"].high) for s in scores]
     assert [label.get_text() for label in axes.get_yticklabels()][:-1] == list(study.models)
 

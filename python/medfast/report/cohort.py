@@ -20,7 +20,7 @@ Cell = tuple[str, str]  # a value, and what follows it in brackets
 
 
 @dataclass(frozen=True)
-class Row:
+class Line:
     """A line of a table; a category's line is indented under its column's."""
 
     name: str
@@ -33,7 +33,7 @@ class Summary:
     """A table by class. `n_hidden` counts the columns for which there was no room."""
 
     sizes: list[tuple[str, int]]
-    rows: list[Row]
+    rows: list[Line]
     n_hidden: int
 
 
@@ -46,15 +46,15 @@ def characteristics(cohort: Cohort, first: Sequence[str] = ()) -> Summary:
     for name in filter(kept.__contains__, cohort.features):
         column = cohort.features[name]
         if name in private:
-            rows.append(Row(name, [(WITHHELD, "")] * len(strata)))
+            rows.append(Line(name, [(WITHHELD, "")] * len(strata)))
         elif isinstance(column.dtype, pd.CategoricalDtype):
             rows += _categories(cohort, name, column, strata)
         elif (codes := column.dropna().unique()).size <= 2 and np.isin(codes, [0, 1]).all():
             known = column.notna().to_numpy()
             ones = (column == 1).to_numpy()
-            rows.append(Row(f"{name} = 1", [_count(cohort, ones, m & known) for _, m in strata]))
+            rows.append(Line(f"{name} = 1", [_count(cohort, ones, m & known) for _, m in strata]))
         else:
-            rows.append(Row(name, [_quartiles(cohort, column.to_numpy(), m) for _, m in strata]))
+            rows.append(Line(name, [_quartiles(cohort, column.to_numpy(), m) for _, m in strata]))
     return Summary(_sizes(strata), rows, max(cohort.features.shape[1] - MAX_COLUMNS, 0))
 
 
@@ -65,7 +65,7 @@ def missing_cells(cohort: Cohort) -> Summary:
     counts = is_missing.sum().sort_values(ascending=False, kind="stable")
     names = counts.index[counts > 0]
     rows = [
-        Row(name, [_count(cohort, is_missing[name].to_numpy(), mask) for _, mask in strata])
+        Line(name, [_count(cohort, is_missing[name].to_numpy(), mask) for _, mask in strata])
         for name in names[: MAX_COLUMNS // 2]
     ]
     return Summary(_sizes(strata), rows, len(names) - len(rows))
@@ -108,7 +108,7 @@ def _count(cohort: Cohort, rows: Mask, among: Mask) -> Cell:
 
 def _categories(
     cohort: Cohort, name: str, column: pd.Series, strata: list[tuple[str, Mask]]
-) -> list[Row]:
+) -> list[Line]:
     codes = column.cat.codes.to_numpy()
     known = codes >= 0
     commonest = np.argsort(-np.bincount(codes[known]), kind="stable")[:MAX_CATEGORIES]
@@ -117,10 +117,10 @@ def _categories(
     if (others := known & ~np.isin(codes, named)).any():
         parts.append(("rarer values", others))
     lines = [
-        Row(label, [_count(cohort, rows, mask & known) for _, mask in strata], is_category=True)
+        Line(label, [_count(cohort, rows, mask & known) for _, mask in strata], is_category=True)
         for label, rows in parts
     ]
     if len(commonest) == 2 and named:  # one of two categories tells the other
         line = lines[len(named) - 1]
-        return [Row(f"{name} = {line.name}", line.cells)]
-    return [Row(name, [("", "")] * len(strata)), *lines]
+        return [Line(f"{name} = {line.name}", line.cells)]
+    return [Line(name, [("", "")] * len(strata)), *lines]

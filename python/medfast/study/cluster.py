@@ -19,7 +19,7 @@ _CHECK_SECONDS = 0.5
 _LOST = "the connection to the Dask scheduler was lost"
 
 
-class Finished(Protocol):
+class Ended(Protocol):
     """A task that has ended."""
 
     def result(self) -> Any:
@@ -44,7 +44,7 @@ class Cluster:
         self,
         function: Callable[..., Any],
         arguments: tuple[Any, ...],
-        on_done: Callable[[Finished], object],
+        on_done: Callable[[Ended], object],
     ) -> None:
         """Run a call on one of a worker's threads."""
         future = self._client.submit(_on_one_thread, function, *arguments, pure=False)

@@ -95,6 +95,8 @@ def cross_validate(
         executor.submit([*beside, *run.fit_tasks()])
         executor.wait(until=run.is_done)
     except KeyboardInterrupt:
+        executor.close()
+        run.finished |= {name: score() for name, score in run.unscored.items()}
         if NULL_MODEL not in run.finished:
             raise
         return run.result(interrupted=True)
@@ -126,7 +128,8 @@ class _Run:
         self.bootstrap = bootstrap.with_out_of_bag()
         self.fits: dict[str, dict[int, FoldFit]] = {name: {} for name in self.entries}
         self.finished: dict[str, Finished] = {}
-        self.n_fits, self.n_done, self.n_scoring = len(self.learners) * len(design.folds), 0, 0
+        self.unscored: dict[str, Callable[[], Finished]] = {}
+        self.n_fits, self.n_done = len(self.learners) * len(design.folds), 0
 
     def fit_tasks(self) -> Iterator[Task]:
         data, folds = self.executor.share(self.design.data), self.design.folds
@@ -139,7 +142,7 @@ class _Run:
                 yield Task(_fit_fold, arguments, on_done, learner.cost, remote=True)
 
     def is_done(self) -> bool:
-        return self.n_done == self.n_fits and not self.n_scoring
+        return self.n_done == self.n_fits and not self.unscored
 
     def result(self, interrupted: bool) -> CrossValidation:
         finished = {name: self.finished[name] for name in self.entries if name in self.finished}
@@ -163,9 +166,9 @@ class _Run:
             fits = [fit for _, fit in sorted(self.fits[name].items())]
             if not any(name in entry.members for entry in self.blends):
                 self.fits[name].clear()
-            arguments = self.entries[name].title, fits, self.design, self.bootstrap
-            task = Task(_score, arguments, partial(self._on_scored, name), _SCORING_COST)
-            self.n_scoring += 1
+            title = self.entries[name].title
+            self.unscored[name] = partial(_score, title, fits, self.design, self.bootstrap)
+            task = Task(self.unscored[name], (), partial(self._on_scored, name), _SCORING_COST)
             self.executor.submit([task], first=True)
 
     def _blend(self, entry: Blending, index: int) -> FoldFit:
@@ -174,7 +177,7 @@ class _Run:
 
     def _on_scored(self, name: str, model: Finished) -> None:
         self.finished[name] = model
-        self.n_scoring -= 1
+        del self.unscored[name]
         # Fitted models can be as large as the table, and only the recommended one is used again.
         metric, contenders = METRICS[self.goal.metric], [n for n in self.entries if n != NULL_MODEL]
         scored = [n for n in contenders if n in self.finished]

@@ -15,7 +15,7 @@ from functools import partial
 from typing import Any, Self
 
 from medfast.cancellation import Cancelled, polling
-from medfast.study.cluster import Cluster, Finished
+from medfast.study.cluster import Cluster, Ended
 from medfast.study.thread_limits import thread_limit
 
 _POLL_SECONDS = 0.05  # a wait without a timeout cannot be interrupted on every platform
@@ -58,19 +58,23 @@ class CoreQueue:
 
 
 class Executor:
-    """Runs tasks in the order given. Leaving its block stops them, and waits for them to end."""
+    """Runs tasks in the order given. Leaving its block closes it."""
 
     def __init__(self, n_threads: int, cluster: Cluster | None = None) -> None:
         self._cluster = cluster
         self._pool = ThreadPoolExecutor(n_threads, "medfast")
         self._queue, self._lock = CoreQueue(n_threads), threading.Lock()
-        self._done: queue.SimpleQueue[tuple[Task, Finished]] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[tuple[Task, Ended]] = queue.SimpleQueue()
         self._n_pending, self._is_closed = 0, False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Stop every task, and wait for those of this machine to end."""
         with self._lock:
             self._is_closed = True
             self._queue.waiting.clear()
@@ -116,7 +120,7 @@ class Executor:
         self.wait()
         return [results[index] for index in range(len(results))]
 
-    def _report(self, task: Task, future: Finished) -> None:
+    def _report(self, task: Task, future: Ended) -> None:
         self._done.put((task, future))
 
     def _start(self) -> None:

@@ -57,7 +57,7 @@ class OneOf:
 
     def read(self, stored: Any) -> str:
         if stored not in self.words:
-            raise ValueError(f"one of {', '.join(self.words)} expected, not {stored!s:.40}")
+            raise ValueError(f"{stored!s:.40} is unknown")
         return stored
 
 
