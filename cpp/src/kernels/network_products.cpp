@@ -1,24 +1,11 @@
 #include "kernels/network_products.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/tiles.hpp"
 
 namespace medfast::MEDFAST_ISA {
 namespace {
 
 using std::size_t;
-
-template <int kValue>
-struct Count {
-  static constexpr int value = kValue;
-};
-
-// Covers [first, end) by calls of tile(Count<n>, position), each for n steps: n is kMost while
-// that fits, then ever smaller.
-template <int kMost, class Tile>
-MEDFAST_INLINE void cover(size_t first, size_t end, size_t step, Tile tile) {
-  for (; first + kMost * step <= end; first += kMost * step) tile(Count<kMost>{}, first);
-  if constexpr (kMost > 1) cover<kMost == 6 ? 4 : kMost / 2>(first, end, step, tile);
-}
 
 template <int kRows, int kVectors, class T>
 MEDFAST_INLINE void multiply_tile(const Product<T>& product, size_t row, size_t column) {
@@ -148,118 +135,12 @@ void multiply_transposed(const Product<T>& product) {
 }
 
 template <class T>
-void interpolate(const KnotRows<T>& rows, const T* table, const T* biases, T* out) {
-  using Vector = xsimd::batch<T>;
-  const size_t width = rows.width;
-  cover<8>(0, width, Vector::size, [&](auto vectors, size_t unit) {
-    constexpr int kVectors = decltype(vectors)::value;
-    for (size_t row = 0; row < rows.n_rows; ++row) {
-      const T* places = rows.places.data + row * rows.places.row_step;
-      Vector sums[kVectors];
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[v] = Vector::load_unaligned(biases + unit + v * Vector::size);
-      }
-      for (size_t column = 0; column < rows.n_columns; ++column) {
-        const int knot = static_cast<int>(places[column]);
-        const Vector above(places[column] - static_cast<T>(knot)), below = T(1) - above;
-        // A value at the last knot has no row above it.
-        const size_t next = places[column] > static_cast<T>(knot) ? width : 0;
-        const T* low = table + (rows.first_knot[column] + knot) * width + unit;
-        MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-          const T* at = low + v * Vector::size;
-          sums[v] = xsimd::fma(below, Vector::load_unaligned(at), sums[v]);
-          sums[v] = xsimd::fma(above, Vector::load_unaligned(at + next), sums[v]);
-        }
-      }
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        sums[v].store_unaligned(out + row * width + unit + v * Vector::size);
-      }
-    }
-  });
-}
-
-MEDFAST_INLINE Floats load(const float* values) { return Floats::load_unaligned(values); }
-
-// Here and in knot_gradient each sum waits for the last, so several vectors go side by side.
-void tabulate(const KnotBasis& given, const float* weights, float* table) {
-  cover<4>(0, given.width, Floats::size, [=](auto vectors, size_t unit) {
-    constexpr int kVectors = decltype(vectors)::value;
-    const KnotBasis basis = given;
-    const auto at = [=](size_t knot, int v) {
-      return knot * basis.width + unit + v * Floats::size;
-    };
-    Floats steps[kVectors], slopes[kVectors];
-    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-      steps[v] = 0.0f;
-      slopes[v] = load(weights + at(0, v));
-    }
-    for (size_t knot = 1; knot < basis.n_knots; ++knot) {
-      const Floats reached(basis.reached[knot]);
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        steps[v] = xsimd::fnma(reached, load(weights + at(knot, v)), steps[v]);
-      }
-    }
-    for (size_t knot = 0; knot < basis.n_knots; ++knot) {
-      const Floats line(basis.line[knot]);
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        if (knot > 0) steps[v] += load(weights + at(knot, v));
-        xsimd::fma(slopes[v], line, steps[v] * basis.scale).store_unaligned(table + at(knot, v));
-      }
-    }
-  });
-}
-
-void knot_gradient(const KnotBasis& given, Strided<const float> places, size_t n_rows,
-                   const float* deltas, float* scratch, const float* start, float* gradient) {
-  cover<4>(0, given.width, Floats::size, [=](auto vectors, size_t unit) {
-    constexpr int kVectors = decltype(vectors)::value;
-    const KnotBasis basis = given;
-    const auto share = [=](size_t knot, int v) {
-      return scratch + (knot * kVectors + v) * Floats::size;
-    };
-    const auto at = [=](size_t row, int v) { return row * basis.width + unit + v * Floats::size; };
-    // First the gradient of the table, then `tabulate` in reverse.
-    for (float* value = scratch; value < share(basis.n_knots + 1, 0); ++value) *value = 0;
-    for (size_t row = 0; row < n_rows; ++row) {
-      const float place = places.data[row * places.row_step];
-      const int knot = static_cast<int>(place);
-      const Floats above(place - static_cast<float>(knot)), below = 1.0f - above;
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        const Floats delta = load(deltas + at(row, v));
-        xsimd::fma(below, delta, load(share(knot, v))).store_unaligned(share(knot, v));
-        xsimd::fma(above, delta, load(share(knot + 1, v))).store_unaligned(share(knot + 1, v));
-      }
-    }
-    const auto write = [=](size_t where, Floats value) {
-      (start ? value + load(start + where) : value).store_unaligned(gradient + where);
-    };
-    Floats totals[kVectors], slopes[kVectors], beyond[kVectors];
-    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) totals[v] = slopes[v] = beyond[v] = 0.0f;
-    for (size_t knot = 0; knot < basis.n_knots; ++knot) {
-      const Floats line(basis.line[knot]);
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        totals[v] += load(share(knot, v));
-        slopes[v] = xsimd::fma(load(share(knot, v)), line, slopes[v]);
-      }
-    }
-    MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) write(at(0, v), slopes[v]);
-    for (size_t knot = basis.n_knots - 1; knot > 0; --knot) {
-      const Floats reached(basis.reached[knot]);
-      MEDFAST_UNROLL for (int v = 0; v < kVectors; ++v) {
-        beyond[v] += load(share(knot, v));
-        write(at(knot, v), basis.scale * xsimd::fnma(totals[v], reached, beyond[v]));
-      }
-    }
-  });
-}
-
-template <class T>
-constexpr ProductKernels<T> kProducts = {xsimd::batch<T>::size, multiply<T>, multiply_transposed<T>,
-                                         interpolate<T>};
+constexpr ProductKernels<T> kProducts = {xsimd::batch<T>::size, multiply<T>,
+                                         multiply_transposed<T>};
 
 }  // namespace
 
-constinit const NetworkProductKernels network_product_kernels = {
-    kProducts<float>, kProducts<double>, tabulate, knot_gradient};
+constinit const NetworkProductKernels network_product_kernels = {kProducts<float>,
+                                                                 kProducts<double>};
 
 }  // namespace medfast::MEDFAST_ISA

@@ -3,7 +3,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "runtime/isa.hpp"
 
@@ -23,23 +22,6 @@ struct Product {
   Strided<T> out;
 };
 
-// Rows whose values are places among their column's knots: 2.25 is a quarter of the way from knot 2
-// to knot 3. Column c has the rows from first_knot[c] of a table that is `width` wide.
-template <class T>
-struct KnotRows {
-  Strided<const T> places;
-  std::size_t n_rows, n_columns, width;
-  const std::uint32_t* first_knot;
-};
-
-// How one column's trained weights w make its table (see network/knots.hpp):
-// table[k] = line[k] * w[0] + scale * sum over j > 0 of ((j <= k) - reached[j]) * w[j].
-struct KnotBasis {
-  std::size_t n_knots, width;
-  const float *line, *reached;
-  float scale;
-};
-
 template <class T>
 struct ProductKernels {
   // Widths are padded to a multiple of this.
@@ -48,18 +30,11 @@ struct ProductKernels {
   void (*multiply)(const Product<T>& product);
   // `right` is n_columns x depth. Only `start` and `out` may have column steps.
   void (*multiply_transposed)(const Product<T>& product);
-  // Each row of sums = biases + the table's rows, interpolated.
-  void (*interpolate)(const KnotRows<T>& rows, const T* table, const T* biases, T* sums);
 };
 
 struct NetworkProductKernels {
   ProductKernels<float> floats;
   ProductKernels<double> doubles;
-  void (*tabulate)(const KnotBasis& basis, const float* weights, float* table);
-  // The gradient of one column's weights, added to `start` unless that is null. `scratch` has
-  // n_knots + 1 rows.
-  void (*knot_gradient)(const KnotBasis& basis, Strided<const float> places, std::size_t n_rows,
-                        const float* deltas, float* scratch, const float* start, float* gradient);
 };
 MEDFAST_KERNEL_TABLE(NetworkProductKernels, network_product_kernels)
 

@@ -39,12 +39,7 @@ Backpropagation::Backpropagation(const Problem& problem, std::vector<LayerValues
       gradients_(zeros<Buffer<float>>(layout_.n_parameters, problem.job)),
       labels_(pass_.scores(0).stride, 0),
       row_weights_(labels_),
-      offsets_(chunk_size) {
-  for (std::size_t column = 0; !layout_.knots.empty() && column < layout_.n_columns; ++column) {
-    const std::size_t size = (layout_.knots.of(column).size() + 1) * layout_.layers[0].sums_width();
-    table_gradient_.resize(std::max(table_gradient_.size(), size));
-  }
-}
+      offsets_(chunk_size) {}
 
 double Backpropagation::learn(Rows rows, std::size_t n_rows, std::size_t ahead, bool accumulate,
                               Random dropout) {
@@ -145,8 +140,10 @@ void Backpropagation::backward(std::size_t n_rows, bool accumulate) {
     const Strided<const float> deltas{neurons.sums, width}, inputs = pass_.inputs(index);
     pass_.multiply(
         {1, width, n_rows, ones, deltas, so_far(layer.biases_at, 0), gradient(layer.biases_at, 0)});
-    if (index > 0 || layout_.knots.empty()) {
-      fetch_ahead();
+    fetch_ahead();
+    if (index == 0 && !layout_.knots.empty()) {
+      network_knot_kernels().scatter(pass_.cells(n_rows), deltas.data, gradients_.data());
+    } else {
       pass_.multiply({layer.n_inputs,
                       width,
                       n_rows,
@@ -154,14 +151,6 @@ void Backpropagation::backward(std::size_t n_rows, bool accumulate) {
                       deltas,
                       so_far(layer.weights_at, width),
                       gradient(layer.weights_at, width)});
-      continue;
-    }
-    for (std::size_t column = 0; column < layout_.n_columns; ++column) {
-      const std::size_t at = layout_.knots.first()[column] * width;
-      fetch_ahead();
-      products_.knot_gradient(problem_.scaling.basis(column, width),
-                              {inputs.data + column, inputs.row_step}, n_rows, deltas.data,
-                              table_gradient_.data(), so_far(at, width).data, &gradients_[at]);
     }
   }
 }

@@ -36,6 +36,8 @@ class alignas(64) Backpropagation {
   // The loss of the first `n_rows`, at most a chunk, without dropout.
   double loss(Rows rows, std::size_t n_rows) { return forward(rows, n_rows, n_rows, nullptr); }
 
+  // With knots, the first layer's are those of its table. They are always added to, so their user
+  // must clear them.
   Buffer<float>& gradients() { return gradients_; }
 
  private:
@@ -53,7 +55,7 @@ class alignas(64) Backpropagation {
   const std::size_t chunk_size_;
   const bool complement_;
   ForwardPass<float> pass_;
-  Buffer<float> gradients_, table_gradient_, labels_, row_weights_;
+  Buffer<float> gradients_, labels_, row_weights_;
   std::vector<std::uint32_t> offsets_;
   // What is left to fetch during this chunk.
   Rows upcoming_;

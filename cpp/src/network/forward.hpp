@@ -13,13 +13,19 @@
 
 namespace medfast::network {
 
+// The kernels of a table for float or for double.
+template <class T>
+const auto& of_type(const auto& kernels) {
+  if constexpr (std::is_same_v<T, float>) {
+    return kernels.floats;
+  } else {
+    return kernels.doubles;
+  }
+}
+
 template <class T>
 const ProductKernels<T>& product_kernels() {
-  if constexpr (std::is_same_v<T, float>) {
-    return network_product_kernels().floats;
-  } else {
-    return network_product_kernels().doubles;
-  }
+  return of_type<T>(network_product_kernels());
 }
 
 // A product of this many multiplications is shared between threads.
@@ -44,6 +50,11 @@ class ForwardPass {
       inputs_.emplace_back(inputs_.empty() && !holds_rows ? 0 : max_rows * layer.input_width, 0);
       if (!layer.is_output) sums_.emplace_back(max_rows * layer.sums_width());
     }
+    if (layout.knots.empty()) return;
+    first_knots_.assign(layout.knots.first().begin(), layout.knots.first().end() - 1);
+    first_knots_.resize(layout.layers[0].input_width);
+    offsets_.resize(inputs_[0].size());
+    above_.resize(inputs_[0].size());
   }
 
   // Where to put a row before `run`, if the pass `holds_rows`.
@@ -55,11 +66,22 @@ class ForwardPass {
   Neurons<T> neurons(std::size_t index, std::size_t n_rows) {
     return {n_rows, layout_.layers[index].width, sums_[index].data(), inputs_[index + 1].data()};
   }
+  // With knots, where `run` found the rows' values.
+  KnotCells<T> cells(std::size_t n_rows) {
+    const Layer& first = layout_.layers[0];
+    return {n_rows,
+            layout_.n_columns,
+            first.input_width,
+            first.sums_width(),
+            layout_.knots.size(),
+            offsets_.data(),
+            above_.data()};
+  }
   Scores<T> scores(std::size_t n_rows) {
     return {n_rows, layout_.layers.back().n_neurons, stride_, scores_.data()};
   }
 
-  // Fills the scores. The `rows` are inputs(0), or others, which need no padding.
+  // Fills the scores. The `rows` are inputs(0), or without knots any, which need no padding.
   // activate(index, neurons) turns a hidden layer's sums into its outputs.
   template <class Activate>
   void run(const LayerValues<T>* values, Strided<const T> rows, std::size_t n_rows,
@@ -69,8 +91,8 @@ class ForwardPass {
       const std::size_t width = layer.sums_width();
       const auto [weights, biases] = values[index];
       if (index == 0 && !layout_.knots.empty()) {
-        kernels_.interpolate({rows, n_rows, layout_.n_columns, width, layout_.knots.first().data()},
-                             weights, biases, sums_[0].data());
+        interpolation_.locate(rows.data, first_knots_.data(), cells(n_rows));
+        interpolation_.interpolate(cells(n_rows), weights, biases, sums_[0].data());
       } else {
         multiply({n_rows,
                   width,
@@ -93,15 +115,16 @@ class ForwardPass {
                          {scores_.data(), 1, stride_}});
   }
 
-  void multiply(const Product<T>& product) { share(kernels_.multiply, product, 1); }
+  void multiply(const Product<T>& product) { multiply_in_blocks(kernels_.multiply, product, 1); }
   void multiply_transposed(const Product<T>& product) {
-    share(kernels_.multiply_transposed, product, product.right.row_step);
+    multiply_in_blocks(kernels_.multiply_transposed, product, product.right.row_step);
   }
 
  private:
   // Cuts a large product into blocks, for threads, the cache and Ctrl-C. `right_step` leads from
   // the part of `right` for one column of the result to that for the next.
-  void share(void (*kernel)(const Product<T>&), const Product<T>& whole, std::size_t right_step) {
+  void multiply_in_blocks(void (*kernel)(const Product<T>&), const Product<T>& whole,
+                          std::size_t right_step) {
     constexpr std::size_t kRows = 108, kColumns = 128;
     if (whole.n_rows * whole.n_columns * whole.depth < kLargeProduct) return kernel(whole);
     const std::size_t n_down = (whole.n_rows + kRows - 1) / kRows;
@@ -122,11 +145,13 @@ class ForwardPass {
   }
 
   const ProductKernels<T>& kernels_ = product_kernels<T>();
+  const InterpolationKernels<T>& interpolation_ = of_type<T>(network_knot_kernels());
   const Layout& layout_;
   Job& job_;
   int n_threads_;
   std::size_t stride_;
-  Buffer<T> scores_;
+  Buffer<T> scores_, above_;
+  std::vector<std::int32_t> first_knots_, offsets_;
   std::vector<Buffer<T>> inputs_, sums_;
 };
 

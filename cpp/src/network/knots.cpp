@@ -13,12 +13,12 @@ constexpr std::int32_t kMaxKnots = 4096;
 constexpr double kLineWeight = 0.7;
 
 // Where a value lies from low to high, without overflow.
-double share_of(double value, double low, double high) {
+double fraction_of(double value, double low, double high) {
   const double span = high - low;
   return std::isfinite(span) ? (value - low) / span : (value / 2 - low / 2) / (high / 2 - low / 2);
 }
 
-double place_among(std::span<const double> knots, double value) {
+double position_among(std::span<const double> knots, double value) {
   if (!(value > knots.front())) return 0;
   if (value >= knots.back()) return static_cast<double>(knots.size() - 1);
   // A search without branches: on real data they cannot be predicted.
@@ -26,7 +26,7 @@ double place_among(std::span<const double> knots, double value) {
   for (std::size_t left = knots.size(); left > 1; left -= left / 2) {
     low += knots[low + left / 2] <= value ? left / 2 : 0;
   }
-  return static_cast<double>(low) + share_of(value, knots[low], knots[low + 1]);
+  return static_cast<double>(low) + fraction_of(value, knots[low], knots[low + 1]);
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void Knots::encode(const double* row, T* inputs) const {
       inputs[column] = static_cast<T>(input(column));
   };
   if (!empty()) {
-    fill([&](std::size_t column) { return place_among(of(column), row[column]); });
+    fill([&](std::size_t column) { return position_among(of(column), row[column]); });
   } else if (!scales_.empty()) {
     fill([&](std::size_t column) { return (row[column] - centers_[column]) / scales_[column]; });
   } else {
@@ -70,32 +70,32 @@ void Knots::encode(const double* row, T* inputs) const {
 template void Knots::encode(const double*, float*) const;
 template void Knots::encode(const double*, double*) const;
 
-KnotScaling::KnotScaling(const Knots& knots, MatrixView<const float> places, Job& job)
+KnotScaling::KnotScaling(const Knots& knots, MatrixView<const float> positions, Job& job)
     : knots_(knots), line_(knots.size()), reached_(knots.size()) {
   if (knots.empty()) return;
   // Each row's unit of mass is split between the knots on either side of it.
   std::vector<double> masses(knots.size() + 1);
-  const double unit = 1.0 / static_cast<double>(places.n_rows);
-  for (std::size_t row = 0; row < places.n_rows; ++row) {
+  const double unit = 1.0 / static_cast<double>(positions.n_rows);
+  for (std::size_t row = 0; row < positions.n_rows; ++row) {
     if (row % 256 == 0) job.checkpoint();
-    for (std::size_t column = 0; column < places.n_columns; ++column) {
-      const float place = places.row(row)[column];
-      const int knot = static_cast<int>(place);
-      const double above = unit * (place - static_cast<float>(knot));
+    for (std::size_t column = 0; column < positions.n_columns; ++column) {
+      const float position = positions.row(row)[column];
+      const int knot = static_cast<int>(position);
+      const double above = unit * (position - static_cast<float>(knot));
       masses[knots.first()[column] + knot] += unit - above;
       masses[knots.first()[column] + knot + 1] += above;
     }
   }
-  for (std::size_t column = 0; column < places.n_columns; ++column) {
+  for (std::size_t column = 0; column < positions.n_columns; ++column) {
     const auto values = knots.of(column);
     const std::size_t first = knots.first()[column];
-    const auto share = [&](std::size_t knot) {
-      return share_of(values[knot], values.front(), values.back());
+    const auto fraction = [&](std::size_t knot) {
+      return fraction_of(values[knot], values.front(), values.back());
     };
     double mean = 0, square = 0, reached = 0, ramp_variance = 0;
     for (std::size_t knot = values.size() - 1; knot > 0; --knot) {
-      mean += masses[first + knot] * share(knot);
-      square += masses[first + knot] * share(knot) * share(knot);
+      mean += masses[first + knot] * fraction(knot);
+      square += masses[first + knot] * fraction(knot) * fraction(knot);
       reached += masses[first + knot];
       reached_[first + knot] = static_cast<float>(reached);
       ramp_variance += reached * (1 - reached);
@@ -105,7 +105,7 @@ KnotScaling::KnotScaling(const Knots& knots, MatrixView<const float> places, Job
     scales_.push_back(varies ? static_cast<float>(1 / std::sqrt(ramp_variance)) : 0);
     for (std::size_t knot = 0; varies && knot < values.size(); ++knot) {
       // Bent to stay within 3, so that an outlier cannot swamp the other columns.
-      const double z = (share(knot) - mean) / std::sqrt(variance);
+      const double z = (fraction(knot) - mean) / std::sqrt(variance);
       line_[first + knot] = static_cast<float>(kLineWeight * z / std::sqrt(1 + z * z / 9));
     }
   }

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/network_products.hpp"
+#include "kernels/network_knots.hpp"
 #include "medfast/network.hpp"
 #include "runtime/parallel.hpp"
 
@@ -29,7 +29,8 @@ class Knots {
   }
 
   bool changes_rows() const { return !empty() || !scales_.empty(); }
-  // A row as the first layer takes it: places among the knots or, without knots, the scaled values.
+  // A row as the first layer takes it: positions among the knots or, without knots, the scaled
+  // values.
   template <class T>
   void encode(const double* row, T* inputs) const;
 
@@ -42,7 +43,7 @@ class Knots {
 // Centres and scales the implied inputs on the training rows.
 class KnotScaling {
  public:
-  KnotScaling(const Knots& knots, MatrixView<const float> places, Job& job);
+  KnotScaling(const Knots& knots, MatrixView<const float> positions, Job& job);
 
   KnotBasis basis(std::size_t column, std::size_t width) const {
     const std::size_t first = knots_.first()[column];

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kSmallChunk = 48;
 // The most rows that the two halves take between checkpoints.
 constexpr std::size_t kMaxRound = 2048;
+// So many weights make a task for a thread.
+constexpr std::size_t kDescentBlock = 1 << 15;
 
 std::size_t full_batch(const Problem& problem) {
   return std::min(problem.training.batch_size, problem.rows.n_rows);
@@ -69,6 +71,7 @@ Net::Net(const Problem& problem, bool complement, Random& random)
   for (int half = 0; half <= int{halves_batches(problem)}; ++half) {
     halves_.emplace_back(problem, values, masks_, chunk_size_, complement);
   }
+  tabulate_all();
 }
 
 // Uniform within the bound of Glorot and Bengio (2010), as scikit-learn draws them.
@@ -90,14 +93,37 @@ Buffer<float> Net::initial_parameters() {
   return parameters;
 }
 
-void Net::tabulate() {
+void Net::tabulate(std::size_t column) {
   const std::size_t width = layout_.layers[0].sums_width();
+  const std::size_t at = layout_.knots.first()[column] * width;
+  network_knot_kernels().tabulate(problem_.scaling.basis(column, width), &parameters_[at],
+                                  &table_[at]);
+}
+
+void Net::tabulate_all() {
   for (std::size_t column = 0; !table_.empty() && column < layout_.n_columns; ++column) {
-    const std::size_t at = layout_.knots.first()[column] * width;
-    poll_.spend(layout_.knots.of(column).size() * width);
-    network_product_kernels().tabulate(problem_.scaling.basis(column, width), &parameters_[at],
-                                       &table_[at]);
+    poll_.spend(layout_.knots.of(column).size() * layout_.layers[0].sums_width());
+    tabulate(column);
   }
+}
+
+// A column goes through the whole step while it is in the fastest cache.
+void Net::descend_by_column(const auto& step) {
+  const std::size_t width = layout_.layers[0].sums_width();
+  const auto& first = layout_.knots.first();
+  float* gradients = halves_[0].gradients().data();
+  const auto block = [&](std::size_t column, std::size_t end, int) {
+    for (; column < end; ++column) {
+      const std::size_t from = first[column] * width, to = first[column + 1] * width;
+      network_knot_kernels().untabulate(problem_.scaling.basis(column, width), gradients + from);
+      step(from, to);
+      std::fill(gradients + from, gradients + to, 0.0f);
+      tabulate(column);
+    }
+  };
+  const std::size_t n_blocks = table_.size() / (4 * kDescentBlock) + 1;
+  problem_.job.parallel_blocks(layout_.n_columns, layout_.n_columns / n_blocks + 1,
+                               problem_.n_threads, block);
 }
 
 void Net::poll_after(std::size_t n_rows) {
@@ -123,20 +149,22 @@ void Net::descend(std::size_t batch_size, double rate, bool halves) {
            static_cast<float>(l2) * scale, static_cast<float>(l1) * scale, static_cast<float>(rate),
            static_cast<float>(training.momentum)});
     };
-    constexpr std::size_t kBlock = 1 << 15;
-    if (last - first >= 2 * kBlock) {
-      problem_.job.parallel_blocks(last - first, kBlock, problem_.n_threads, block);
+    if (last - first >= 2 * kDescentBlock) {
+      problem_.job.parallel_blocks(last - first, kDescentBlock, problem_.n_threads, block);
     } else if (last > first) {
       block(0, last - first, 0);
     }
   };
-  step(0, layout_.n_first_weights, training.l2, training.l1);
+  const auto step_first_layer = [&](std::size_t first, std::size_t last) {
+    step(first, last, training.l2, training.l1);
+  };
+  table_.empty() ? step_first_layer(0, layout_.n_first_weights)
+                 : descend_by_column(step_first_layer);
   step(layout_.n_first_weights, layout_.n_weights, training.l2, 0);
   step(layout_.n_weights, layout_.n_parameters, 0, 0);
 }
 
 double Net::learn(Rows rows, std::size_t batch_size, double rate) {
-  tabulate();
   const bool halves = halves_.size() == 2 && batch_size > 1;
   const std::size_t n_rounds = batch_size / kMaxRound + 1;
   const std::size_t round = halves ? (batch_size + n_rounds - 1) / n_rounds : chunk_size_;
@@ -180,7 +208,6 @@ Random Net::take_draws(std::size_t n_rows) {
 }
 
 double Net::loss(Rows rows) {
-  tabulate();
   double total = 0;
   for (std::size_t begin = 0; begin < rows.size(); begin += chunk_size_) {
     const std::size_t count = std::min(chunk_size_, rows.size() - begin);
@@ -208,7 +235,7 @@ bool Net::is_finite() {
 }
 
 void Net::unpack(std::size_t net, TrainedNetworks& trained) {
-  tabulate();
+  tabulate_all();
   const auto copy = [this](const Buffer<float>& padded, double* values) {
     return [this, &padded, values](std::size_t index, std::size_t at, std::size_t count,
                                    std::size_t step) {

@@ -39,7 +39,10 @@ class Net {
 
   void run_task(std::size_t half);
   Buffer<float> initial_parameters();
-  void tabulate();
+  void tabulate(std::size_t column);
+  void tabulate_all();
+  // Calls step(first, last) on each column's weights, and keeps the table up to date.
+  void descend_by_column(const auto& step);
   // The generator for these rows' dropout. The net's own moves past their draws.
   Random take_draws(std::size_t n_rows);
   void poll_after(std::size_t n_rows);
