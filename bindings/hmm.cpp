@@ -34,6 +34,10 @@ Parameters to_parameters(Hmm&& source) {
   return arrays;
 }
 
+py::tuple to_tuple(HmmFit&& fit) {
+  return py::make_tuple(to_parameters(std::move(fit.model)), to_array(fit.history), fit.converged);
+}
+
 // Steps with one dimension are symbols, and steps with two are values.
 struct Data {
   Data(const py::array& steps, const Integers& lengths) {
@@ -87,11 +91,18 @@ auto fit(const std::vector<Parameters>& starts, const py::array& steps, const In
   } else {
     options.priors = {prior(0), prior(1), {1}, prior(2), prior(3), prior(4), prior(5)};
   }
-  HmmFit result = run_native(n_threads, [&](const Execution& execution) {
+  return to_tuple(run_native(n_threads, [&](const Execution& execution) {
     return hmm_fit(models, data.sequences, options, execution);
-  });
-  return py::make_tuple(to_parameters(std::move(result.model)), to_array(result.history),
-                        result.converged);
+  }));
+}
+
+auto fit_layered(const Integers& symbols, const Array<std::int32_t>& repeats, double smoothing,
+                 int max_iterations, double tolerance, std::size_t n_starts, std::uint64_t seed,
+                 Threads n_threads) {
+  const LayeredHmmOptions options{smoothing, max_iterations, tolerance, n_starts, seed};
+  return to_tuple(run_native(n_threads, [&](const Execution& execution) {
+    return hmm_fit_layered(matrix(symbols), view(repeats), options, execution);
+  }));
 }
 
 auto score(const Parameters& parameters, const py::array& steps, const Integers& lengths,
@@ -147,6 +158,7 @@ auto sample(const Parameters& parameters, std::size_t n_steps,
 const Binding binding([](py::module_& module) {
   module.def("hmm_random_starts", random_starts);
   module.def("hmm_fit", fit);
+  module.def("hmm_fit_layered", fit_layered);
   module.def("hmm_score", score);
   module.def("hmm_posteriors", posteriors);
   module.def("hmm_viterbi", viterbi);

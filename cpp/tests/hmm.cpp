@@ -68,4 +68,17 @@ TEST_CASE("a Gaussian model's states are recovered from its own sample") {
   CHECK(posteriors(300, states[300]) == doctest::Approx(1));
 }
 
+TEST_CASE("a layered model gets a second state for each step when answers go together") {
+  const std::vector<std::int64_t> symbols{0, 2, 4, 1, 3, 5, 1, -1, 5};
+  const std::vector<std::int32_t> repeats{300, 90, 10};
+  const Hmm model = hmm_fit_layered({symbols.data(), 3, 3}, repeats).model;
+  CHECK(model.n_states() == 6);
+  const std::vector<std::int64_t> lengths{3, 3, 3};
+  std::vector<double> scores(3);
+  hmm_score(model, {symbols, {}, lengths}, scores);
+  CHECK(std::exp(scores[0]) == doctest::Approx(0.75).epsilon(0.01));
+  CHECK_THROWS_AS(hmm_fit_layered({symbols.data() + 1, 1, 3}, std::span(repeats).first(1)),
+                  std::invalid_argument);
+}
+
 }  // namespace medfast

@@ -124,6 +124,17 @@ def hmm_fit(
     n_threads: int | None,
     /,
 ) -> tuple[list[_Floats], _Floats, bool]: ...
+def hmm_fit_layered(
+    symbols: _Integers,
+    repeats: _Integers,
+    smoothing: float,
+    max_iterations: int,
+    tolerance: float,
+    n_starts: int,
+    seed: int,
+    n_threads: int | None,
+    /,
+) -> tuple[list[_Floats], _Floats, bool]: ...
 def hmm_score(
     model: list[_Floats],
     steps: NDArray[Any],

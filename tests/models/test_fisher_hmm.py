@@ -10,7 +10,7 @@ from sklearn.datasets import load_wine
 from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import BernoulliNB
 
-from medfast import FisherHMMClassifier, FisherSelector
+from medfast import CategoricalHMM, FisherHMMClassifier, FisherSelector
 from tests.reference.fisher import wilks_lambda
 from tests.reference.hmm import forward_backward
 
@@ -61,6 +61,29 @@ def test_hidden_states_learn_that_findings_go_together():
     likelihoods = np.exp(model.matching_scores(every_pattern))
     assert_allclose(likelihoods.sum(axis=0), 1)
     assert likelihoods[[0, -1], 0].sum() > 0.98
+
+
+@pytest.mark.every_isa
+@pytest.mark.parametrize(("n_columns", "width"), [(1, 1), (6, 2), (13, 3)])
+def test_a_layered_model_is_baum_welchs_on_the_full_matrices(n_columns, width):
+    rng = np.random.default_rng(1)
+    y, kinds = np.arange(3000) % 2, rng.integers(width, size=3000)
+    chances = np.where((np.arange(n_columns) + kinds[:, None]) % width == 0, 0.9, 0.1)
+    X = np.where(rng.random(chances.shape) < 0.05, np.nan, rng.random(chances.shape) < chances)
+    model = FisherHMMClassifier(n_columns, random_state=3).fit(X, y)
+    layered, sequences = model.models_[0], model.sequences(X[y == 0])
+    assert layered.n_components == width * n_columns
+
+    steps = np.arange(n_columns).repeat(width)
+    own_symbols = steps[:, None] == np.arange(2 * n_columns) // 2
+    full = CategoricalHMM(**layered.get_params())
+    full.set_params(init_params="e", emissionprob_prior=np.where(own_symbols, 1.1, 1))
+    full.startprob_ = (steps == 0) / width
+    full.transmat_ = ((steps[:, None] + 1) % n_columns == steps) / width
+    full.fit(sequences.ravel(), [n_columns] * len(sequences))
+    for name in ("startprob_", "transmat_", "emissionprob_"):
+        assert_allclose(getattr(layered, name), getattr(full, name), atol=1e-9)
+    assert layered.monitor_.iter == full.monitor_.iter
 
 
 @given(seed=st.integers(0, 1000))

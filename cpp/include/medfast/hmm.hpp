@@ -91,6 +91,22 @@ HmmFit hmm_fit(std::span<const Hmm> starts, const Sequences& data, const HmmFitO
 HmmFit hmm_fit(std::span<const HmmView> starts, const Sequences& data, const HmmFitOptions& = {},
                const Execution& = {});
 
+struct LayeredHmmOptions {
+  // A count added to each start, transition and symbol that is possible. At least 1e-12.
+  double smoothing = 0.1;
+  int max_iterations = 100;
+  double tolerance = 0.01;
+  std::size_t n_starts = 3;
+  std::uint64_t seed = 0;
+};
+
+// Baum-Welch for sequences of one length, a row each, whose step i is the symbol 2i or 2i + 1, or
+// -1. Each step has states of its own, one to three as BIC chooses, and the last step leads back to
+// the first. Row r counts repeats[r] times.
+HmmFit hmm_fit_layered(MatrixView<const std::int64_t> symbols,
+                       std::span<const std::int32_t> repeats, const LayeredHmmOptions& = {},
+                       const Execution& = {});
+
 // Writes each sequence's log-likelihood, which is -infinity if the model cannot produce it.
 void hmm_score(const HmmView& model, const Sequences& data, std::span<double> log_likelihoods,
                HmmArithmetic = HmmArithmetic::scaled, const Execution& = {});

@@ -1,6 +1,5 @@
 """Wang and Chen's method: indicators, Fisher selection, and one hidden Markov model per class."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_int, check_seed, check_threads
@@ -19,7 +19,6 @@ from medfast.models.indicators import Conditions, given_indicators, learn_indica
 from medfast.models.wilks import select_stepwise
 
 MAX_DEFAULT_STEPS = 10
-MAX_STATES_PER_STEP = 3
 # Per row, so that a large table takes no more iterations than a small one.
 TOLERANCE = 1e-4
 
@@ -177,25 +176,22 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         A model with free states spends much of its likelihood on guessing which step comes next.
         How well it guesses is luck, differs between the classes, and blurs their scores.
         """
-        n_steps = patterns.shape[1]
-        fits: list[tuple[float, HiddenMarkovModel]] = []
-        for width in range(1, MAX_STATES_PER_STEP + 1):
-            steps = np.arange(n_steps).repeat(width)
-            model = self._new_model(len(steps), n_steps, seed)
-            own_symbols = steps[:, None] == np.arange(2 * n_steps) // 2
-            model.init_params = "e"
-            model.emissionprob_prior = np.where(own_symbols, model.emissionprob_prior, 1)
-            model.startprob_ = (steps == 0) / width
-            model.transmat_ = ((steps[:, None] + 1) % n_steps == steps) / width
-            if width == 1:
-                model.n_init = 1  # nothing is hidden, so every start ends in the same place
-            _fit(model, patterns, repeats)
-            n_parameters = (width - 1) * (1 + width * (n_steps - 1)) + len(steps)
-            log_likelihood = repeats @ model.score_sequences(*_end_to_end(patterns))
-            fits.append((n_parameters * math.log(repeats.sum() + 1) - 2 * log_likelihood, model))
-            if width > 1 and fits[-1][0] >= fits[-2][0]:
-                break
-        return min(fits, key=lambda fit: fit[0])[1]
+        seen, tolerance = repeats > 0, TOLERANCE * int(repeats.sum())
+        parameters, history, converged = _core.hmm_fit_layered(
+            patterns[seen],
+            repeats[seen],
+            check_smoothing(self.smoothing),
+            check_int("n_iter", self.n_iter),
+            tolerance,
+            check_int("n_init", self.n_init),
+            seed,
+            check_threads(self.n_threads),
+        )
+        model = self._new_model(len(parameters[0]), patterns.shape[1], seed)
+        model.startprob_, model.transmat_, model.emissionprob_ = parameters
+        model.history_, model.converged_ = history, converged
+        model.tol, model.n_features_in_ = tolerance, 1
+        return model
 
     def _new_model(self, n_states: int, n_steps: int, seed: int) -> CategoricalHMM:
         prior = 1 + check_smoothing(self.smoothing)
