@@ -324,6 +324,14 @@ def swarm_minimize(
     callback: Callable[[NDArray[np.float64], float, int], bool] | None,
 ) -> tuple[NDArray[np.float64], float, int, int]: ...
 
+# bindings/transform.cpp
+def transform_rows(
+    values: ArrayLike,
+    rows: ArrayLike | None,
+    sources: ArrayLike,
+    scaling: tuple[ArrayLike, ...] | None,
+) -> NDArray[np.float64]: ...
+
 # bindings/tree.cpp
 def tree_fit(
     rows: ArrayLike,

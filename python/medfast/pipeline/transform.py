@@ -6,14 +6,13 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from medfast.cancellation import checkpoint
+from medfast import _core
 from medfast.data.arrays import Codes, Floats, Mask, Rows
 
 # "scaled": imputed, one-hot and standardised. "raw": values and category codes, NaN left in.
 Inputs: TypeAlias = Literal["scaled", "raw"]
 
 MAX_LEVELS = 50
-_BLOCK_CELLS = 2**16
 _QUANTILE_ROWS = 10_000
 # A value is clipped this many 5%-to-95% ranges from the median (16 sd of a normal column), so
 # that one slip of the keyboard cannot flatten the rest of its column.
@@ -62,16 +61,6 @@ class Scaling:
         kept = self._take(np.flatnonzero(np.isin(self.source, columns)))
         return replace(kept, source=columns.searchsorted(kept.source).astype(np.int32))
 
-    def apply(self, block: Floats) -> Floats:
-        """Scale rows × inputs, each the value of its `source`, in place."""
-        np.copyto(block, self.fill, where=np.isnan(block))
-        if (indicators := self.level >= 0).any():
-            np.copyto(block, block == self.level, where=indicators)
-        np.clip(block, self.low, self.high, out=block)
-        block -= self.center
-        block /= self.scale
-        return block
-
     def _take(self, inputs: Rows) -> Self:
         return type(self)(*(getattr(self, field.name)[inputs] for field in fields(self)))
 
@@ -98,16 +87,10 @@ class Transform:
 
     def apply(self, values: Floats, rows: Rows | None = None) -> Floats:
         """A model's inputs, in a new array, for all or some `rows`."""
-        sources = self.sources
-        out = np.empty((len(values if rows is None else rows), len(sources)))
-        # A block stays in the cache through all of its steps, and the table is copied only once.
-        step = max(_BLOCK_CELLS // len(sources), 1)
-        for start in range(0, len(out), step):
-            checkpoint()
-            part = slice(start, start + step)
-            block = values[part if rows is None else rows[part]].take(sources, axis=1)
-            out[part] = block if self.scaling is None else self.scaling.apply(block)
-        return out
+        arrays = None
+        if (s := self.scaling) is not None:
+            arrays = s.level, s.fill, s.low, s.high, s.center, s.scale
+        return _core.transform_rows(values, rows, self.sources, arrays)
 
 
 def _levels(codes: Floats) -> tuple[Rows, float]:
