@@ -22,7 +22,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import medfast
-from medfast.models.hmm_base import HiddenMarkovModel
+from medfast.models.hmm.markov_chain import HiddenMarkovModel
 from tests.estimators import ESTIMATORS, ON_TABLES, answers, configured, noisy_table, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

@@ -5,16 +5,18 @@ from .deployment.model import load as load
 from .deployment.training import train as train
 from .errors import InputError as InputError
 from .models.bayes import NaiveBayesClassifier as NaiveBayesClassifier
-from .models.decision_table import DecisionTableClassifier as DecisionTableClassifier
-from .models.fisher_hmm import FisherHMMClassifier as FisherHMMClassifier
-from .models.hmm import CategoricalHMM as CategoricalHMM
-from .models.hmm import GaussianHMM as GaussianHMM
-from .models.hmm_classifier import HMMClassifier as HMMClassifier
+from .models.hmm.emissions import CategoricalHMM as CategoricalHMM
+from .models.hmm.emissions import GaussianHMM as GaussianHMM
+from .models.hmm.fisher_hmm import FisherHMMClassifier as FisherHMMClassifier
+from .models.hmm.sequence_classifier import HMMClassifier as HMMClassifier
 from .models.neighbors import KNNClassifier as KNNClassifier
-from .models.network import MLPClassifier as MLPClassifier
-from .models.network import RoughNetClassifier as RoughNetClassifier
-from .models.neutrosophic import NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier
-from .models.soft_set import SoftSetClassifier as SoftSetClassifier
+from .models.networks.neutrosophic import (
+    NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier,
+)
+from .models.networks.single import MLPClassifier as MLPClassifier
+from .models.networks.single import RoughNetClassifier as RoughNetClassifier
+from .models.rules.decision_table import DecisionTableClassifier as DecisionTableClassifier
+from .models.rules.soft_set import SoftSetClassifier as SoftSetClassifier
 from .models.svm import SVMClassifier as SVMClassifier
 from .models.swarm import minimize_pso as minimize_pso
 from .models.tree import DecisionTreeClassifier as DecisionTreeClassifier

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 import medfast
-from medfast.models.indicators import Condition
+from medfast.models.hmm.indicators import Condition
 from medfast.papers import datasets
 from medfast.papers.claims import Claim, Paper
 from medfast.papers.protocol import Indices, Trial, evaluate, random_splits, scoring_all_rows

@@ -10,7 +10,7 @@ from sklearn.preprocessing import MinMaxScaler
 
 import medfast
 from medfast.data.arrays import Floats
-from medfast.models.neutrosophic import Memberships
+from medfast.models.networks.neutrosophic import Memberships
 from medfast.papers import datasets
 from medfast.papers.claims import Claim, Paper
 from medfast.papers.protocol import Plan, Run, Trial, evaluate, k_folds

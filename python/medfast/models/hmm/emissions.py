@@ -8,7 +8,7 @@ from sklearn.utils.validation import check_array
 
 from medfast.data.arrays import Floats
 from medfast.models.checks import Seed, check_int, check_real
-from medfast.models.hmm_base import HiddenMarkovModel, Integers, whole_numbers
+from medfast.models.hmm.markov_chain import HiddenMarkovModel, Integers, whole_numbers
 
 MISSING_SYMBOL = -1
 

@@ -9,7 +9,7 @@ from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_choice, check_rows, check_training
-from medfast.models.network_base import (
+from medfast.models.networks.engine import (
     ClassWeight,
     LayerSizes,
     Network,
@@ -18,7 +18,7 @@ from medfast.models.network_base import (
     check_layer_sizes,
     check_loss,
 )
-from medfast.models.rough import RoughNetwork
+from medfast.models.networks.rough import RoughNetwork
 
 
 class SingleNetwork(Network):

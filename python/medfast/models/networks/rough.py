@@ -5,7 +5,13 @@ import numpy as np
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.checks import check_choice, check_int, check_real
-from medfast.models.network_base import LayerSizes, Network, Neurons, check_flag, check_layer_sizes
+from medfast.models.networks.engine import (
+    LayerSizes,
+    Network,
+    Neurons,
+    check_flag,
+    check_layer_sizes,
+)
 
 # For scaling and binning, so many rows are as good as all.
 SAMPLE_ROWS = 10_000

@@ -12,10 +12,10 @@ from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_int, check_seed, check_threads
 from medfast.models.columns import MixedColumnsClassifier, column_names
-from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM
-from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
-from medfast.models.hmm_classifier import MatchingClassifier, check_smoothing
-from medfast.models.indicators import Conditions, given_indicators, learn_indicators
+from medfast.models.hmm.emissions import MISSING_SYMBOL, CategoricalHMM
+from medfast.models.hmm.indicators import Conditions, given_indicators, learn_indicators
+from medfast.models.hmm.markov_chain import HiddenMarkovModel, Integers, score_by_model
+from medfast.models.hmm.sequence_classifier import MatchingClassifier, check_smoothing
 from medfast.models.wilks import select_stepwise
 
 MAX_DEFAULT_STEPS = 10

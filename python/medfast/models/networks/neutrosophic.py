@@ -9,8 +9,8 @@ from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_int, check_real, check_rows, check_training
-from medfast.models.network_base import ClassWeight, LayerSizes, as_probabilities, check_loss
-from medfast.models.rough import RoughNetwork
+from medfast.models.networks.engine import ClassWeight, LayerSizes, as_probabilities, check_loss
+from medfast.models.networks.rough import RoughNetwork
 
 
 class Memberships(NamedTuple):

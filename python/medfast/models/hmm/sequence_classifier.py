@@ -19,8 +19,14 @@ from medfast.models.checks import (
     check_real,
     check_seed,
 )
-from medfast.models.hmm import MISSING_SYMBOL, CategoricalHMM, GaussianHMM, as_numbers, as_symbols
-from medfast.models.hmm_base import HiddenMarkovModel, Integers, score_by_model
+from medfast.models.hmm.emissions import (
+    MISSING_SYMBOL,
+    CategoricalHMM,
+    GaussianHMM,
+    as_numbers,
+    as_symbols,
+)
+from medfast.models.hmm.markov_chain import HiddenMarkovModel, Integers, score_by_model
 
 # Below this a dimension counts as constant.
 LEAST_VARIANCE = 1e-250

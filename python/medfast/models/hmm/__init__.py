@@ -1,0 +1,1 @@
+"""Hidden Markov models, and the classifiers that are made of them."""

@@ -1,0 +1,1 @@
+"""The multilayer perceptron, the rough net and IN-RNN."""
