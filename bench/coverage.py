@@ -1,149 +1,157 @@
-"""Measure by simulation how often the 95% intervals hold the truth.
+"""Measure by simulation how often noise wins, and how often the 95% intervals hold the truth.
 
-    python -m bench.coverage [--runs 400] [--seed 0]
+    python -m bench.coverage [--runs 300] [--seed 0]
 
-Each run draws a table from a known population and cross-validates three quick models beside the
-majority. The truth is what a model fitted on the whole table scores on many new patients.
+Each run draws a table from a known population and runs a real study on it, with five families of
+model. Its columns are normal, skewed or half categorical, and it has 3, 5 or 10 folds, each by
+turns. The truth is what a model that was fitted on the whole table scores on many new patients.
 """
 
 import argparse
-from collections import defaultdict
+import itertools
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
-from medfast.evaluation.metrics import Predictions, measure
-from medfast.evaluation.scoring import sample
-from medfast.evaluation.threads import confined
-from scipy.special import expit
+import pandas as pd
 
-from medfast import KNNClassifier
-from medfast.stats.bootstrap import Bootstrap
-from medfast.stats.ranking import rank
-from medfast.stats.sampling import assign_folds
-from medfast.study.verdict import conclude
+from medfast.data.dataset import Dataset
+from medfast.data.outcome import Outcome
+from medfast.data.schema import Feature, Schema
+from medfast.options import StudyOptions
+from medfast.stats.metrics import METRICS
+from medfast.stats.predictions import Predictions
+from medfast.stats.ranking import NULL_MODEL, rank
+from medfast.study.cross_validation import cross_validate
+from medfast.study.design import design_study
+from medfast.study.executor import Executor
+from medfast.study.final_fit import FinalFit
+from medfast.study.protocol import learners_of, scheme_of
+from medfast.study.thread_limits import thread_limit
+from medfast.study.verdict import beats_null_model
 
-N_COLUMNS, N_FOLDS, N_NEW = 10, 5, 10_000
-METRICS = {
-    "auc": "AUC",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "bal. acc.",
-    "sensitivity": "sens.",
-    "specificity": "spec.",
-    "ppv": "PPV",
-    "f1": "F1",
-    "brier": "Brier",
-    "calibration_slope": "slope",
-    "calibration_intercept": "intercept",
-}
+N_COLUMNS, N_NEW = 10, 6000
+FAMILIES = ("logistic", "tree", "forest", "boosting", "mlp")
+SETTINGS = list(itertools.product(("normal", "skewed", "categorical"), (3, 5, 10)))
+SHOWN = ("accuracy", "sensitivity", "specificity", "brier", "log_loss", "calibration_slope")
+SHOWN += ("calibration_intercept",)
 
 
 class Population(NamedTuple):
     n_patients: int
-    prevalence: float
+    n_events: int
     separation: float
     visits: int = 1
 
-    def draw(self, rng, n_patients, visits):
-        labels = np.zeros(n_patients, np.int32)
-        labels[: max(rng.binomial(n_patients, self.prevalence), 3)] = 1
-        X = rng.normal(size=(n_patients, N_COLUMNS))
-        groups = np.arange(n_patients).repeat(visits)
-        X = 0.9 * X[groups] + 0.19**0.5 * rng.normal(size=(len(groups), N_COLUMNS))
-        X[:, :4] += self.separation / 2 * labels[groups, None]
-        return X, labels[groups], groups
+    @property
+    def title(self) -> str:
+        visits = f" × {self.visits} rows" if self.visits > 1 else ""
+        strength = {0: "noise", 0.9: "weak", 1.5: "good", 3.4: "near perfect"}[self.separation]
+        return f"{strength}, {self.n_events} of {self.n_patients:,}{visits}"
+
+    def draw(self, rng: np.random.Generator, kind: str, n_patients: int, visits: int) -> Dataset:
+        n_events = self.n_events * n_patients // self.n_patients
+        patients = np.arange(n_patients, dtype=np.int32).repeat(visits)
+        labels = (patients < n_events).astype(np.int32)
+        X = 0.9 * rng.normal(size=(n_patients, N_COLUMNS))[patients]
+        X += 0.19**0.5 * rng.normal(size=X.shape)
+        X[:, :4] += self.separation / 2 * labels[:, None]
+        categories = [None] * N_COLUMNS
+        if kind == "skewed":
+            X = np.exp(X)
+        elif kind == "categorical":
+            X[:, ::2] = np.digitize(X[:, ::2], [-0.5, 0.5, 1.5])
+            categories[::2] = [list("abcd")] * (N_COLUMNS // 2)
+        schema = Schema([Feature(f"x{at}", levels) for at, levels in enumerate(categories)])
+        return Dataset(schema, X, Outcome(labels, ["0", "1"], 1), patients if visits > 1 else None)
 
 
-POPULATIONS = {
-    "noise, 100 rows": Population(100, 0.5, 0),
-    "weak (AUC 0.7), 100 rows": Population(100, 0.4, 0.9),
-    "good (AUC 0.85), 300 rows": Population(300, 0.3, 1.5),
-    "good, 12 events in 100 rows": Population(100, 0.12, 1.8),
-    "AUC 0.99, 150 rows": Population(150, 0.3, 3.4),
-    "40 patients × 5 rows": Population(40, 0.5, 1.8, 5),
-    "good, 1,000 rows": Population(1000, 0.2, 1.5),
-}
+NOISE = [
+    Population(n_patients, n_events, 0)
+    for n_patients, n_events in [(1000, 2), (300, 3), (300, 5), (200, 10), (200, 20), (100, 50)]
+]
+SIGNAL = [
+    Population(300, 2, 1.5),
+    Population(300, 5, 1.5),
+    Population(100, 12, 1.5),
+    Population(100, 40, 0.9),
+    Population(300, 90, 1.5),
+    Population(150, 45, 3.4),
+    Population(40, 20, 1.5, 5),
+    Population(1000, 200, 1.5),
+]
 
 
-def logistic(X, y, new):
-    design, weights = np.c_[X, np.ones(len(X))], np.zeros(X.shape[1] + 1)
-    penalty = np.diag([2.0] * X.shape[1] + [0.01])
-    for _ in range(6):
-        risk = expit(design @ weights)
-        hessian = (design.T * (risk * (1 - risk))) @ design + penalty
-        weights -= np.linalg.solve(hessian, design.T @ (risk - y) + penalty @ weights)
-    return expit(new @ weights[:-1] + weights[-1])
+def simulate(population: Population, number: int, seed: int):
+    """One study's cross-validation, and each model's true metrics."""
+    rng = np.random.default_rng([seed, number, *population[:2], int(10 * population.separation)])
+    kind, n_folds = SETTINGS[number % len(SETTINGS)]
+    data = population.draw(rng, kind, population.n_patients, population.visits)
+    n_new = max(N_NEW, 100 * population.n_patients // population.n_events)
+    new = population.draw(rng, kind, n_new, 1)
+    options = StudyOptions(FAMILIES, n_folds, seed=int(rng.integers(2**31)))
+    learners, truths = learners_of(options), {}
+    with thread_limit(1), Executor(1) as executor:
+        design = design_study(data, scheme_of(options), options, executor, whole=True)
+        finals = {entry.name: FinalFit(entry.name, learners, design, options) for entry in learners}
+        executor.submit(task for final in finals.values() for task in final.tasks)
+        validation = cross_validate(design, learners, options, executor)
+        executor.wait()
+        for name, final in finals.items():
+            risks = final.result().pipeline.predict_proba(new.values)
+            rows = Predictions(new.outcome, risks, np.zeros(len(new), np.int32))
+            truths[name] = {metric: METRICS[metric].value(rows) for metric in ("auc", *SHOWN)}
+    return validation, truths
 
 
-def knn(X, y, new):
-    return (15 * KNNClassifier(15, n_threads=1).fit(X, y).predict_proba(new)[:, 1] + 0.5) / 16
+def judge(population: Population, number: int, seed: int) -> dict[str, object]:
+    """Whether each interval of one study held, and whether its models beat the majority."""
+    validation, truths = simulate(population, number, seed)
+    models = {name: model.replicates for name, model in validation.finished.items()}
+
+    def held(estimate, truth):
+        return np.nan if np.isnan(estimate.low + truth) else estimate.low <= truth <= estimate.high
+
+    def ranked(*names):
+        chosen = {name: models[name] for name in (NULL_MODEL, *names)}
+        return rank(chosen, METRICS["auc"], validation.bootstrap, ["logistic"])
+
+    ranking, (kind, n_folds) = ranked(*FAMILIES), SETTINGS[number % len(SETTINGS)]
+    choice = ranking.recommended
+    row = {"table": population.title, "columns": f"{kind} columns", "folds": f"{n_folds} folds"}
+    row |= {
+        f"AUC, {n}": held(models[n].scores().metrics["auc"], truths[n]["auc"]) for n in FAMILIES
+    }
+    row["AUC, recommended"] = held(choice.scores.metrics["auc"], truths[choice.name]["auc"])
+    for metric in SHOWN:
+        row[METRICS[metric].title] = held(
+            choice.scores.metrics[metric], truths[choice.name][metric]
+        )
+    row["wins, one model"] = np.mean([beats_null_model(ranked(name)) for name in FAMILIES])
+    return row | {"wins, all five": beats_null_model(ranking)}
 
 
-MODELS = {
-    "majority": lambda X, y, new: np.full(len(new), y.mean()),
-    "logistic": logistic,
-    "half the columns": lambda X, y, new: logistic(X[:, ::2], y, new[:, ::2]),
-    "knn": knn,
-}
+def print_table(rows: pd.DataFrame, columns: list[str], *keys: str) -> None:
+    print(f"\n| table | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for key in keys:
+        for title, means in rows.groupby(key, sort=False)[columns].mean().iterrows():
+            print(f"| {title} | {' | '.join(f'{100 * mean:.0f}' for mean in means)} |")
 
 
-def predictions(labels, risk, folds):
-    return Predictions(labels, np.c_[1 - risk, risk], folds, positive=1)
-
-
-def study(population, rng, new, new_labels):
-    """The ranking of one simulated study, its samples, and a function that gives the truth."""
-    X, y, groups = population.draw(rng, population.n_patients, population.visits)
-    seed = int(rng.integers(2**31))
-    folds = assign_folds(y, groups, N_FOLDS, seed)
-    resampling = Bootstrap.draw(groups, len(y), seed, 1).with_out_of_bag()
-    samples = {}
-    for name, model in MODELS.items():
-        risk = np.empty(len(y))
-        for test in (folds == fold for fold in range(N_FOLDS)):
-            risk[test] = model(X[~test], y[~test], X[test])
-        names = METRICS if name == "logistic" else ["auc"]
-        samples[name] = sample([predictions(y, risk, folds)], resampling, names=names)
-
-    def truth(name, metrics):
-        rows = predictions(new_labels, MODELS[name](X, y, new), np.zeros_like(new_labels))
-        measures = measure(rows, Bootstrap.plain(N_NEW), metrics)
-        return {metric: measures[metric, None].values[0] for metric in metrics}
-
-    return rank(samples, "auc", resampling), samples, truth
-
-
-def coverage(population, n_runs, rng):
-    """The share of runs in which each interval held, of those that could estimate it."""
-    held = defaultdict(list)
-    for _ in range(n_runs):
-        new, new_labels, _ = population.draw(rng, N_NEW, 1)
-        ranking, samples, truth = study(population, rng, new, new_labels)
-        estimates = samples["logistic"].scores("01").metrics
-        truths, best = truth("logistic", METRICS), ranking.order[0]
-        corrected = ranking.corrected.scores("01")
-        estimates["winner"] = corrected.metrics["auc"]
-        truths["winner"] = (truths if best == "logistic" else truth(best, ["auc"]))["auc"]
-        for name, true in truths.items():
-            if not np.isnan(estimates[name].low + true):
-                held[name].append(estimates[name].low <= true <= estimates[name].high)
-        outcome, _ = conclude(ranking, "auc", corrected)
-        held["signal"].append(outcome != "no_better_than_majority")
-    return {name: np.mean(hits) for name, hits in held.items()}
-
-
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=400)
+    parser.add_argument("--runs", type=int, default=300)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    rng = np.random.default_rng(options.seed)
-    columns = METRICS | {"winner": "winner's AUC", "signal": "beats majority"}
-    print(f"| table | {' | '.join(columns.values())} |\n|---|{'--:|' * len(columns)}")
-    with confined():
-        for title, population in POPULATIONS.items():
-            shares = coverage(population, options.runs, rng)
-            cells = " | ".join(f"{100 * shares[name]:.0f}" for name in columns)
-            print(f"| {title} | {cells} |", flush=True)
+    calls = itertools.product(NOISE + SIGNAL, range(options.runs), [options.seed])
+    with ProcessPoolExecutor() as pool:
+        rows = pd.DataFrame(pool.map(judge, *zip(*calls, strict=True), chunksize=20))
+    measures = list(rows.columns[3:])
+    rows[measures] = rows[measures].astype(float)
+    of_auc = [name for name in measures if name.startswith(("AUC", "wins"))]
+    print_table(rows, of_auc, "table")
+    print_table(rows[rows.table.str.startswith("noise")], of_auc, "columns", "folds")
+    print_table(rows, [name for name in measures if name not in of_auc], "table")
 
 
 if __name__ == "__main__":

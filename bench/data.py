@@ -11,12 +11,16 @@ import pytest
 SEED = int(os.environ.get("MEDFAST_BENCH_SEED", "0"))
 
 
+def paper_file(name):
+    if "MEDFAST_DATA" not in os.environ:
+        pytest.skip(f"MEDFAST_DATA does not name the folder with {name}")
+    return Path(os.environ["MEDFAST_DATA"]) / name
+
+
 @cache
 def ctg():
     """The 2,126 cardiotocograms, unscaled, and their classes as 0, 1, 2."""
-    if "MEDFAST_DATA" not in os.environ:
-        pytest.skip("MEDFAST_DATA does not name the folder with fetal_health.csv")
-    table = pd.read_csv(Path(os.environ["MEDFAST_DATA"]) / "fetal_health.csv").to_numpy(float)
+    table = pd.read_csv(paper_file("fetal_health.csv")).to_numpy(float)
     return np.ascontiguousarray(table[:, :-1]), table[:, -1].astype(int) - 1
 
 

@@ -65,6 +65,7 @@ class Study(StudyResult):
             "recommended_per_class": recommended["per_class"],
             "outcome": self.outcome,
             "verdict": self.verdict,
+            "caveats": self.caveats,
             "tied": self.tied,
             "threshold": threshold and _with_scores(threshold),
             "at_prevalence": at and asdict(at) | {"ppv": at.ppv.to_dict(), "npv": at.npv.to_dict()},

@@ -37,6 +37,8 @@ def train(
         facts = {
             "model": trained.name,
             "metrics": {name: estimate.to_dict() for name, estimate in trained.metrics.items()},
+            "verdict": study.verdict,
+            "caveats": study.caveats,
             "threshold": trained.threshold,
             "patient_rows": trained.n_patient_rows,
         }
@@ -50,13 +52,9 @@ def _describe(model: "Model", study: "Study", path: str) -> list[str]:
     import textwrap
     from dataclasses import replace
 
-    from medfast.report.terminal import WIDTH, how_scored, score_lines
+    from medfast.report.terminal import WIDTH, conclusion_lines, how_scored, score_lines
 
     notes = []
-    if study.is_choice:
-        notes.append(study.verdict)
-    elif study.outcome == "no_better_than_majority":
-        notes.append("This model is not clearly better than the majority class.")
     if model.threshold is not None:
         notes.append(f"It predicts {model.positive} from a probability of {model.threshold:.3g}.")
     if model.n_patient_rows:
@@ -65,7 +63,8 @@ def _describe(model: "Model", study: "Study", path: str) -> list[str]:
             "Protect and share its file as you would the table."
         )
     scores, title = study.recommended_scores, f"{model.name}, {how_scored(study)}"
-    lines = list(score_lines(title, replace(scores, metrics=model.metrics), model.positive))
+    lines = [*conclusion_lines(study), ""]
+    lines += score_lines(title, replace(scores, metrics=model.metrics), model.positive)
     for note in notes:
         lines += ["", *textwrap.wrap(note, WIDTH, break_on_hyphens=False)]
     return [*lines, "", f"The model is in {path}"]

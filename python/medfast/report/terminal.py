@@ -21,7 +21,7 @@ def summary_lines(result: StudyResult) -> list[str]:
     title = f"{result.recommended}, {how_scored(result)}"
     blocks = [
         _ranking(result),
-        _wrap(result.verdict),
+        conclusion_lines(result),
         score_lines(title, result.recommended_scores, result.cohort.positive),
         _threshold(result),
         _prevalence(result),
@@ -30,6 +30,12 @@ def summary_lines(result: StudyResult) -> list[str]:
         [line for note in result.notes for line in _wrap(note, "- ")],
     ]
     return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
+
+
+def conclusion_lines(result: StudyResult) -> list[str]:
+    """The verdict, and under it whatever limits the score."""
+    caveats = (line for caveat in result.caveats for line in _wrap(caveat, "! "))
+    return [*_wrap(result.verdict), *caveats]
 
 
 def how_scored(result: StudyResult) -> str:

@@ -16,6 +16,7 @@ from medfast.stats.intervals import predictive_values
 from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions
 from medfast.stats.scores import Scores, replicate
+from medfast.study.caveats import badly_calibrated, near_perfect
 from medfast.study.cross_validation import Finished
 from medfast.study.design import Design
 from medfast.study.protocol import thread_count
@@ -44,6 +45,8 @@ def assess(
         withheld = counted(n_withheld, "subgroup")
         notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
     outcome, verdict = conclude(ranking, METRICS[options.metric])
+    named = ((f"{part.column}: {part.level}", part.scores) for part in subgroups)
+    caveats = [*near_perfect(recommended.scores), *badly_calibrated("subgroups", named)]
     return StudyResult(
         cohort=cohort,
         options=options,
@@ -58,6 +61,7 @@ def assess(
         is_choice=ranking.is_choice,
         outcome=outcome,
         verdict=verdict,
+        caveats=caveats,
         tied=ranking.tied,
         threshold=threshold,
         at_prevalence=_at_prevalence(

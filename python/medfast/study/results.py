@@ -100,6 +100,8 @@ class StudyResult:
         The recommended model as it was fitted in each fold of the first repeat.
     outcome, verdict
         The conclusion as a keyword, and in plain words.
+    caveats
+        What limits the score: a part of the conclusion, and safe to share.
     tied
         The models that cannot be told apart from the best.
     selection
@@ -123,6 +125,7 @@ class StudyResult:
     is_choice: bool
     outcome: Verdict
     verdict: str
+    caveats: list[str]
     tied: list[str]
     threshold: Threshold | None
     at_prevalence: AtPrevalence | None

@@ -1,0 +1,32 @@
+"""Whatever limits the score is in the conclusion, in every output."""
+
+import numpy as np
+
+import medfast
+from tests.report.pages import Page
+from tests.study.tables import table
+
+
+def conclusions(study):
+    """The conclusion in the terminal, the JSON and the report."""
+    terminal = " ".join(repr(study).split("\n\n")[1].split())
+    html = study.to_html()
+    start = html.index('id="conclusion"')
+    page = Page(html[start : html.index("</section>", start)]).text
+    return terminal, " ".join(study.to_dict()["caveats"]), page
+
+
+def test_a_near_perfect_score():
+    frame = table(300, separation=0)
+    frame.iloc[:, :4] += 2.2 * frame[["label"]].to_numpy()
+    study = medfast.compare(frame, "label", models=[])
+    assert all("near perfect" in text for text in conclusions(study))
+
+
+def test_a_subgroup_whose_risks_are_wrong_is_named_and_sound_ones_are_not():
+    frame = table(3000).assign(colour=np.resize(["red", "green", "blue", "grey", "pink"], 3000))
+    options = {"models": [], "drop": "colour", "subgroup": "colour"}
+    assert medfast.compare(frame, "label", **options).caveats == []
+    frame.loc[frame.colour == "red", "x0"] += 1
+    for text in conclusions(medfast.compare(frame, "label", **options)):
+        assert "badly calibrated in these subgroups: colour: red (too high)." in text
