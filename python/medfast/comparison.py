@@ -159,7 +159,9 @@ def compare(
     select : int, optional
         Keep this many columns, chosen by `ConsensusSelector`.
     sensitivity : float, optional
-        Also score the recommended model at a threshold that is set to reach this sensitivity.
+        Score the recommended model at a threshold that is set to reach this sensitivity.
+    threshold : float, optional
+        Or score it when a row is called positive from this probability.
     prevalence : float, optional
         Also give PPV and NPV at this prevalence.
     subgroup : list of str, optional
@@ -197,5 +199,7 @@ def compare(
 
 def _with_scores(part: Any) -> dict[str, Any]:
     fields = dict(vars(part))
-    scores = fields.pop("scores")
-    return fields | scores.to_dict()
+    for name in ("scores", "operating_point"):
+        if name in fields:
+            fields |= fields.pop(name).to_dict()
+    return fields

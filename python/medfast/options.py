@@ -58,6 +58,7 @@ class StudyOptions:
     metric: str = option("NAME", "Tune and rank by this metric, such as brier.", str, "auc")
     select: int | None = option("N", "Keep N columns, chosen in each training fold.", int)
     sensitivity: float | None = option("P", "Set a threshold for this sensitivity, as 0.9.", float)
+    threshold: float | None = option("P", "Call a row positive from this probability.", float)
     time_limit: float | None = option("S", "Stop a model after this many seconds.", float)
     scheduler: str | None = option("ADDRESS", "Fit on this Dask scheduler's cluster.")
     n_threads: int | None = None
@@ -106,6 +107,7 @@ class StudyKeywords(TableKeywords, total=False):
     metric: str
     select: int | None
     sensitivity: float | None
+    threshold: float | None
     time_limit: float | None
     scheduler: str | None
     n_threads: int | None

@@ -41,7 +41,7 @@ def train(
             "caveats": study.caveats,
             "threshold": trained.threshold,
             "patient_rows": trained.n_patient_rows,
-        }
+        } | (trained.operating_point.to_dict() if trained.operating_point else {})
         print_json(study.cohort.to_dict() | facts)
     else:
         print_cohort(study.cohort)
@@ -50,21 +50,16 @@ def train(
 
 def _describe(model: "Model", study: "Study", path: str) -> list[str]:
     import textwrap
-    from dataclasses import replace
 
-    from medfast.report.terminal import WIDTH, conclusion_lines, how_scored, score_lines
+    from medfast.report.terminal import WIDTH, conclusion_lines, headline_lines
 
     notes = []
-    if model.threshold is not None:
-        notes.append(f"It predicts {model.positive} from a probability of {model.threshold:.3g}.")
     if model.n_patient_rows:
         notes.append(
             f"The model contains {model.n_patient_rows:,} patients' rows. "
             "Protect and share its file as you would the table."
         )
-    scores, title = study.recommended_scores, f"{model.name}, {how_scored(study)}"
-    lines = [*conclusion_lines(study), ""]
-    lines += score_lines(title, replace(scores, metrics=model.metrics), model.positive)
+    lines = [*conclusion_lines(study), "", *headline_lines(study)]
     for note in notes:
         lines += ["", *textwrap.wrap(note, WIDTH, break_on_hyphens=False)]
     return [*lines, "", f"The model is in {path}"]

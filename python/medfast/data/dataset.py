@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from medfast.data.arrays import Codes, Floats, Rows
 from medfast.data.outcome import Outcome
 from medfast.data.schema import Schema
@@ -30,6 +32,13 @@ class Dataset:
 
     def patients_of(self, rows: Rows) -> Codes | None:
         return None if self.patients is None else self.patients[rows]
+
+    def patient_counts(self, rows: Rows) -> list[int]:
+        """How many different patients each class has among these rows."""
+        labels, n_classes = self.outcome.labels[rows], self.outcome.n_classes
+        if self.patients is not None:
+            labels = np.unique(self.patients[rows].astype(np.intp) * n_classes + labels) % n_classes
+        return np.bincount(labels, minlength=n_classes).tolist()
 
 
 class Split(NamedTuple):

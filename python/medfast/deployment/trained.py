@@ -9,6 +9,7 @@ from medfast.deployment.columns import Ranges, TrainingColumn
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
+from medfast.stats.operating_point import OperatingPoint
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,6 +36,8 @@ class TrainedModel:
         The values that training was told mean missing, by column. They do in new tables too.
     metrics
         The cross-validated scores, corrected for the choice if `train` chose the model.
+    operating_point
+        The cross-validated counts and likelihood ratios at the threshold, if it has one.
     version
         The release of medfast that trained it.
     """
@@ -53,6 +56,7 @@ class TrainedModel:
     identifiers: list[str]
     missing_codes: dict[str, list[str]]
     metrics: dict[str, Estimate]
+    operating_point: OperatingPoint | None
     version: str
 
     @property

@@ -15,10 +15,8 @@ from medfast.models.ensemble import freeze
 from medfast.options import StudyKeywords, StudyOptions, split_options
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.fitting import Fit
-from medfast.pipeline.pipeline import Pipeline
+from medfast.pipeline.pipeline import Cutoff, Pipeline
 from medfast.pipeline.predictors import EstimatorPredictor
-from medfast.stats.intervals import Estimate
-from medfast.stats.metrics import METRICS
 from medfast.study.assessment import assess
 from medfast.study.cross_validation import Progress
 from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
@@ -51,7 +49,9 @@ def train(
     models, folds, repeats, seed, metric, select, time_limit, scheduler, n_threads, progress
         As for `compare`.
     sensitivity : float, optional
-        Give the model a threshold that is set to reach this sensitivity.
+        Give the model the threshold that `compare` sets for this sensitivity.
+    threshold : float, optional
+        Or give it this threshold: the probability from which a row is called positive.
     on_comparison : callable, optional
         Called with the `Study` of the cross-validation.
 
@@ -85,6 +85,8 @@ def train(
 
 def _as_model(fit: Fit, study: Study) -> Model:
     cohort, pipeline = study.cohort, _frozen(fit.pipeline).without_unused_columns()
+    if study.threshold and (positive := study.design.outcome.positive) is not None:
+        pipeline = replace(pipeline, threshold=Cutoff(positive, study.threshold.value))
     values = study.design.data.values.T[fit.pipeline.transform.columns]
     return Model(
         pipeline=pipeline,
@@ -103,7 +105,8 @@ def _as_model(fit: Fit, study: Study) -> Model:
         table_columns=[column.name for column in cohort.columns],
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
         missing_codes=cohort.missing_codes,
-        metrics=_expected(study),
+        metrics=study.recommended_scores.metrics,
+        operating_point=study.threshold.operating_point if study.threshold else None,
         version=medfast.__version__,
     )
 
@@ -117,12 +120,3 @@ def _frozen(pipeline: Pipeline) -> Pipeline:
     if type(estimator).__module__.startswith("sklearn"):
         return replace(pipeline, predictor=EstimatorPredictor(freeze(estimator)))
     return pipeline
-
-
-def _expected(study: Study) -> dict[str, Estimate]:
-    """The scores that new patients should see, at the model's threshold if it has one."""
-    metrics = study.recommended_scores.metrics
-    if study.threshold is None:
-        return metrics
-    decided = study.threshold.scores.metrics
-    return {n: (decided if METRICS[n].needs == "decisions" else metrics)[n] for n in metrics}

@@ -31,7 +31,14 @@ _FIT_SVM = FitEstimator(
 # Fits start in this order. The quick models come first, so that Ctrl-C finds them finished, and
 # then the others from the costliest down, so that no long fit is left to end the study alone.
 _ENTRIES: list[Learner | Blending] = [
-    Learner(NULL_MODEL, "Majority class", _fit_majority, inputs="raw", calibrate="if tuned"),
+    Learner(
+        NULL_MODEL,
+        "Majority class",
+        _fit_majority,
+        inputs="raw",
+        calibrate="if tuned",
+        method="Gives every row the classes' shares of the training rows.",
+    ),
     Learner(
         "logistic",
         "Penalised logistic regression",
@@ -41,6 +48,7 @@ _ENTRIES: list[Learner | Blending] = [
         slow=True,
         while_tuning={"tol": 1e-3},
         readable=True,
+        method="Linear in the log-odds, with a ridge penalty.",
     ),
     Learner(
         "naive-bayes",
@@ -49,8 +57,15 @@ _ENTRIES: list[Learner | Blending] = [
         grids.naive_bayes,
         inputs="raw",
         calibrate="always",
+        method="A normal density for each number and a frequency for each category, by class.",
     ),
-    Learner("soft-set", "Soft set", FitEstimator("medfast:SoftSetClassifier"), calibrate="always"),
+    Learner(
+        "soft-set",
+        "Soft set",
+        FitEstimator("medfast:SoftSetClassifier"),
+        calibrate="always",
+        method="Scores a row by the classes' quartile ranges that its values fall in.",
+    ),
     Learner(
         "in-rnn",
         "Neutrosophic rough network",
@@ -60,6 +75,7 @@ _ENTRIES: list[Learner | Blending] = [
         cost=20,
         while_tuning={"n_pairs": 1},
         max_columns=1000,
+        method="Pairs of rough networks that learn a class's truth and falsity independently.",
     ),
     Learner(
         "forest",
@@ -69,6 +85,7 @@ _ENTRIES: list[Learner | Blending] = [
         slow=True,
         cost=10,
         while_tuning={"n_estimators": 30},
+        method="The mean of 100 trees, each grown on a bootstrap sample with random columns.",
     ),
     Learner(
         "boosting",
@@ -82,6 +99,7 @@ _ENTRIES: list[Learner | Blending] = [
         sweep=Sweep("max_iter", _rounds),
         max_columns=1000,
         max_classes=20,
+        method="Small trees on binned columns, added one by one to lower the log loss.",
     ),
     Learner(
         "fisher-hmm",
@@ -91,6 +109,7 @@ _ENTRIES: list[Learner | Blending] = [
         calibrate="always",
         slow=True,
         cost=8,
+        method="A hidden Markov model for each class, on indicators ranked by Fisher's score.",
     ),
     Learner(
         "svm",
@@ -102,6 +121,7 @@ _ENTRIES: list[Learner | Blending] = [
         slow=True,
         cost=6,
         max_rows=30_000,
+        method="A Gaussian kernel, with one machine for each pair of classes.",
     ),
     Learner(
         "svm-pso",
@@ -114,6 +134,7 @@ _ENTRIES: list[Learner | Blending] = [
         cost=6,
         max_rows=5_000,
         max_classes=20,
+        method="A Gaussian kernel, with the dual problem solved by a particle swarm.",
     ),
     Learner(
         "knn",
@@ -124,6 +145,7 @@ _ENTRIES: list[Learner | Blending] = [
         cost=5,
         sweep=Sweep("n_neighbors", lambda knn, X, ks: knn.estimator.predict_proba_at(X, ks)),
         max_rows=300_000,
+        method="The vote of the nearest training rows, weighted by their inverse distance.",
     ),
     Learner(
         "rough-net",
@@ -132,6 +154,7 @@ _ENTRIES: list[Learner | Blending] = [
         grids.rough_net,
         slow=True,
         cost=3,
+        method="A network whose hidden neurons have an upper and a lower output.",
     ),
     Learner(
         "mlp",
@@ -140,6 +163,7 @@ _ENTRIES: list[Learner | Blending] = [
         grids.mlp,
         slow=True,
         cost=3,
+        method="One hidden layer of 64 neurons, with weight decay.",
     ),
     Learner(
         "tree",
@@ -149,6 +173,7 @@ _ENTRIES: list[Learner | Blending] = [
         inputs="raw",
         calibrate="always",
         cost=2,
+        method="One tree, split by entropy.",
     ),
     Learner(
         "decision-table",
@@ -158,6 +183,7 @@ _ENTRIES: list[Learner | Blending] = [
         inputs="raw",
         calibrate="always",
         cost=2,
+        method="A look-up table over a few binned columns, chosen by a best-first search.",
     ),
     Learner(
         "kernel-bayes",
@@ -166,6 +192,7 @@ _ENTRIES: list[Learner | Blending] = [
         grids.kernel_bayes,
         inputs="raw",
         calibrate="always",
+        method="A kernel density for each number and a frequency for each category, by class.",
     ),
     Blending(
         "blend", "Blend of regression, forest and boosting", ("logistic", "forest", "boosting")

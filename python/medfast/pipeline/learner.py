@@ -84,6 +84,8 @@ class Learner:
         Settings that make the fits of tuning cheaper.
     readable
         Whether a person can follow the fitted model, so that it is recommended over its equals.
+    method
+        How it is fitted, as a sentence of a paper's methods that follows its title.
     max_rows, max_columns, max_classes
         The largest table on which the model runs without being named.
     """
@@ -100,6 +102,7 @@ class Learner:
     while_tuning: Settings = field(default_factory=dict)
     sweep: Sweep | None = None
     readable: bool = False
+    method: str = ""
     max_rows: int | None = None
     max_columns: int | None = None
     max_classes: int | None = None
@@ -155,3 +158,7 @@ class Blending:
     title: str
     members: tuple[str, ...]
     readable: bool = False
+
+    @property
+    def method(self) -> str:
+        return f"The mean of the probabilities of {', '.join(self.members)}, with equal weights."

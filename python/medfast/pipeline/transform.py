@@ -18,6 +18,16 @@ _QUANTILE_ROWS = 10_000
 # that one slip of the keyboard cannot flatten the rest of its column.
 _FENCE = 5
 
+#: What each kind of input is, for a paper's methods.
+PREPARATION: dict[Inputs, str] = {
+    "scaled": (
+        "a missing value was replaced by the median or the commonest category; numbers were "
+        f"clipped at {_FENCE} times their 5%-to-95% range from the median, and standardised; and "
+        f"categories were one-hot encoded (the {MAX_LEVELS} commonest)"
+    ),
+    "raw": "values were used as they are, missing ones included",
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Scaling:

@@ -5,6 +5,7 @@ import math
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
 from medfast.stats.scores import Scores
+from medfast.study.results import StudyResult
 
 #: The decimals of numbers that are not metrics: a standardised shift, and a gap between scores.
 _DECIMALS = {"shift": 2, "gap": 4}
@@ -39,6 +40,27 @@ def interval(estimate: Estimate, metric: str = "auc") -> str:
     if not estimate.low < estimate.high:
         return ""
     return f"{score(estimate.low, metric).rstrip('%')} to {score(estimate.high, metric)}"
+
+
+def count(value: float) -> str:
+    """A number of rows, which has a decimal if it is a mean or a sum of weights."""
+    return f"{value:,.1f}".removesuffix(".0")
+
+
+def ratio(value: float) -> str:
+    """A likelihood ratio."""
+    if not math.isfinite(value):
+        return "∞" if value > 0 else "–"
+    return f"{value:,.{3 if value < 0.095 else 2 if value < 9.995 else 1}f}"
+
+
+def how_scored(result: StudyResult) -> str:
+    """What the recommended model's scores are."""
+    how = "corrected for the choice" if result.is_choice else "cross-validated"
+    if result.threshold is None:
+        return how
+    but = "; rates cross-validated" if result.is_choice else ","
+    return f"{how}{but} at a threshold of {result.threshold.value:.3g}"
 
 
 def calibration(scores: Scores, positive: str | None) -> str:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len, set_cell_size
 
+from medfast.report import phrases
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
+from medfast.stats.operating_point import COUNTS, OperatingPoint
 from medfast.stats.scores import Scores
 from medfast.study.results import StudyResult
+from medfast.tables.wording import counted
 
 WIDTH = 79
 _MAX_LABEL = 15
@@ -18,12 +21,10 @@ _MAX_SELECTED = 30
 
 def summary_lines(result: StudyResult) -> list[str]:
     """The ranking, the verdict, the recommended model's scores, and all else that was asked."""
-    title = f"{result.recommended}, {how_scored(result)}"
     blocks = [
         _ranking(result),
         conclusion_lines(result),
-        score_lines(title, result.recommended_scores, result.cohort.positive),
-        _threshold(result),
+        headline_lines(result),
         _prevalence(result),
         *_subgroups(result),
         _selection(result),
@@ -38,9 +39,19 @@ def conclusion_lines(result: StudyResult) -> list[str]:
     return [*_wrap(result.verdict), *caveats]
 
 
-def how_scored(result: StudyResult) -> str:
-    """What the recommended model's scores are."""
-    return "corrected for the choice" if result.is_choice else "cross-validated"
+def headline_lines(result: StudyResult) -> Iterator[str]:
+    """The recommended model's scores, at its threshold if it has one."""
+    threshold, positive = result.threshold, result.cohort.positive
+    title = f"{result.recommended}, {phrases.how_scored(result)}"
+    yield from score_lines(title, result.recommended_scores, positive)
+    if threshold:
+        aim = f", set for a sensitivity of {threshold.sensitivity}" if threshold.sensitivity else ""
+        yield ""
+        yield from _wrap(
+            f"A row is called {positive} from a probability of {threshold.value:.3g}{aim}. "
+            "Held-out rows gave:"
+        )
+        yield from _operating_point(threshold.operating_point)
 
 
 def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[str]:
@@ -70,14 +81,13 @@ def _ranking(result: StudyResult) -> Iterator[str]:
         yield from _wrap(reason, f"{name:16}")
 
 
-def _threshold(result: StudyResult) -> Iterator[str]:
-    if threshold := result.threshold:
-        yield from _wrap(
-            f"For a sensitivity of {threshold.sensitivity:g}, call a row {result.cohort.positive} "
-            f"from a probability of {threshold.value:.3g}. On held-out rows that gave:"
-        )
-        for name in ("sensitivity", "specificity", "ppv", "npv"):
-            yield f"  {METRICS[name].title:23}{_interval(threshold.scores.metrics[name], name)}"
+def _operating_point(point: OperatingPoint) -> Iterator[str]:
+    for name in COUNTS:
+        yield f"  {name.replace('_', ' '):23}{phrases.count(getattr(point, name))}"
+    for sign, ratio in (("+", point.lr_positive), ("-", point.lr_negative)):
+        value, low, high = (phrases.ratio(end).replace("∞", "inf") for end in vars(ratio).values())
+        text = "not estimated" if math.isnan(ratio.value) else f"{value} ({low}-{high})"
+        yield f"  {'likelihood ratio ' + sign:23}{text}"
 
 
 def _prevalence(result: StudyResult) -> Iterator[str]:
@@ -97,7 +107,11 @@ def _subgroups(result: StudyResult) -> Iterator[list[str]]:
         heading, *rows = _table("", names, [("", level.scores.metrics) for level in levels])
         lines.append(heading)
         for level, row in zip(levels, rows, strict=True):
-            lines += [*_wrap(f"{level.level} ({level.rows:,} rows)", "  "), row]
+            size = f"{level.rows:,} rows"
+            if level.events is not None:
+                ratio = _interval(level.scores.metrics["observed_expected"], "observed_expected")
+                size += f", {counted(level.events, 'event')}; observed/expected {ratio}"
+            lines += [*_wrap(f"{level.level} ({size})", "  "), row]
         yield lines
 
 

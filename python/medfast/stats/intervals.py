@@ -31,8 +31,8 @@ class Estimate:
         return type(self)(factor * self.value, factor * self.low, factor * self.high)
 
     def to_dict(self) -> dict[str, float | None]:
-        """`value`, `low` and `high`, with None for NaN."""
-        return {name: None if math.isnan(x) else float(x) for name, x in vars(self).items()}
+        """`value`, `low` and `high`, with None for what is not finite."""
+        return {name: float(x) if math.isfinite(x) else None for name, x in vars(self).items()}
 
 
 def normal_interval(value: float, variance: float, n_patients: float = 0) -> Estimate:
@@ -46,6 +46,14 @@ def slope_interval(value: float, variance: float, n_patients: float = 0) -> Esti
     reach = Z * math.sqrt(_SLOPE_CURVATURE * variance / (1 + value**2))
     center, reach = math.asinh(value), min(reach, 20)
     return Estimate(value, math.sinh(center - reach), math.sinh(center + reach))
+
+
+def ratio_interval(value: float, variance: float, n_patients: float = 0) -> Estimate:
+    """For a ratio of two totals, which is normal in its logarithm."""
+    if not 0 < value < math.inf:
+        return Estimate(value if value == 0 else math.nan)
+    factor = math.exp(min(Z * math.sqrt(variance) / value, 20))
+    return Estimate(value, value / factor, value * factor)
 
 
 def proportion_interval(value: float, variance: float, n_patients: float) -> Estimate:
@@ -109,8 +117,31 @@ def predictive_values(
     )
 
 
+def likelihood_ratios(sensitivity: Estimate, specificity: Estimate) -> tuple[Estimate, Estimate]:
+    """Those of a positive and of a negative result. An empty cell still leaves one finite limit."""
+    return (
+        _ratio(sensitivity, _complement(specificity)),
+        _ratio(_complement(sensitivity), specificity),
+    )
+
+
+def _complement(rate: Estimate) -> Estimate:
+    return Estimate(1 - rate.value, 1 - rate.high, 1 - rate.low)
+
+
+def _ratio(top: Estimate, bottom: Estimate) -> Estimate:
+    if not top.value + bottom.value > 0:
+        return Estimate(math.nan)
+    inverse_of_most = _least_ratio(bottom, top)
+    return Estimate(
+        top.value / bottom.value if bottom.value else math.inf,
+        _least_ratio(top, bottom),
+        1 / inverse_of_most if inverse_of_most else math.inf,
+    )
+
+
 def _posterior(hit: Estimate, other_hit: Estimate, prior: float) -> Estimate:
-    false_alarm = Estimate(1 - other_hit.value, 1 - other_hit.high, 1 - other_hit.low)
+    false_alarm = _complement(other_hit)
     if not hit.value + false_alarm.value > 0:
         return Estimate(math.nan)
     odds = prior / (1 - prior)

@@ -190,6 +190,20 @@ def calibration_intercept(rows: Resampled) -> Measures:
     return _each_class(rows.calibration[1], [len(rows.outcome)] * rows.outcome.n_classes)
 
 
+@metric(
+    "observed/expected",
+    interval=intervals.ratio_interval,
+    needs="probabilities",
+    digits=2,
+    is_per_class=True,
+    undefined="its probabilities are all zero",
+)
+def observed_expected(rows: Resampled) -> Measures:
+    expected = rows.bootstrap.sums(rows.predictions.probabilities.T)
+    ratios = rows.counts.actual / np.where(expected > 0, expected, np.nan)
+    return _each_class(ratios, rows.counts.actual[:, 0])
+
+
 def _each_class(values: Floats, n_rows: Iterable[float]) -> Measures:
     return dict(enumerate(map(Measure, values, n_rows)))
 

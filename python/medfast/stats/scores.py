@@ -25,10 +25,10 @@ class Scores:
     ----------
     metrics
         `auc`, `accuracy`, `balanced_accuracy`, `f1`, `brier` and `log_loss`. With a positive class
-        also its `sensitivity`, `specificity`, `ppv`, `npv`, `calibration_slope` and
-        `calibration_intercept`; `f1` is then that class's too.
+        also its `sensitivity`, `specificity`, `ppv`, `npv`, `calibration_slope`,
+        `calibration_intercept` and `observed_expected`; `f1` is then that class's too.
     per_class
-        For each class against the rest: `auc`, `f1` and those six.
+        For each class against the rest: `auc`, `f1` and those seven.
     confusion
         Rows by true class × predicted class, as the mean over repeats.
     notes

@@ -3,6 +3,7 @@
 import platform
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 
 import numpy as np
@@ -10,10 +11,11 @@ import numpy as np
 from medfast.data.arrays import Rows
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.options import CompareOptions, StudyOptions
-from medfast.pipeline.pipeline import decide
+from medfast.pipeline.pipeline import Cutoff, decide
 from medfast.stats.bootstrap import Bootstrap
-from medfast.stats.intervals import predictive_values
+from medfast.stats.intervals import Estimate, predictive_values
 from medfast.stats.metrics import METRICS
+from medfast.stats.operating_point import OperatingPoint
 from medfast.stats.predictions import Predictions
 from medfast.stats.scores import Scores, replicate
 from medfast.study.caveats import badly_calibrated, near_perfect
@@ -36,11 +38,12 @@ def assess(
     validation, ranking = ranked.validation, ranked.ranking
     design, recommended = validation.design, ranking.recommended
     finished = validation.finished[recommended.name]
-    held_out = _HeldOut(design, finished, validation.bootstrap.seed)
+    held_out = _HeldOut(design, finished, options.threshold, validation.bootstrap.seed)
     with thread_limit(thread_count(options)):
-        threshold = None if options.sensitivity is None else held_out.threshold(options.sensitivity)
+        threshold = held_out.threshold(options.sensitivity)
         subgroups = [found for level in levels if (found := held_out.subgroup(level))]
-    notes = _fold_notes(design) + finished.replicates.scores().notes
+    scores = _decided(recommended.scores, threshold.scores) if threshold else recommended.scores
+    notes = _fold_notes(design) + (scores if threshold else finished.replicates.scores()).notes
     if n_withheld := len(levels) - len(subgroups):
         withheld = counted(n_withheld, "subgroup")
         notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
@@ -56,7 +59,7 @@ def assess(
         best=ranking.best.name,
         best_scores=ranking.best.scores,
         recommended=recommended.name,
-        recommended_scores=recommended.scores,
+        recommended_scores=scores,
         pipelines=finished.pipelines,
         is_choice=ranking.is_choice,
         outcome=outcome,
@@ -64,9 +67,7 @@ def assess(
         caveats=caveats,
         tied=ranking.tied,
         threshold=threshold,
-        at_prevalence=_at_prevalence(
-            options, threshold.scores if threshold else recommended.scores
-        ),
+        at_prevalence=_at_prevalence(options, scores),
         subgroups=subgroups,
         selection=None if options.select is None else _selection_counts(design),
         notes=notes,
@@ -76,23 +77,28 @@ def assess(
 
 
 class _HeldOut:
-    """A model's held-out predictions, each decided by its own fold's threshold if it has one."""
+    """A model's held-out predictions, decided by the `given` threshold, or by any of each fold."""
 
-    def __init__(self, design: Design, model: Finished, seed: int) -> None:
-        self.design, self.model, self.seed = design, model, seed
+    def __init__(self, design: Design, model: Finished, given: float | None, seed: int) -> None:
+        self.design, self.seed, self.cutoffs = design, seed, model.thresholds
+        if given is not None and design.outcome.positive is not None:
+            self.cutoffs = [Cutoff(design.outcome.positive, given)] * len(design.folds)
         decisions = design.by_row(
             [
                 decide(model.probabilities[fold.repeat, design.tested.searchsorted(fold.test)], cut)
-                for fold, cut in zip(design.folds, model.thresholds, strict=True)
+                for fold, cut in zip(design.folds, self.cutoffs, strict=True)
             ]
         )
         parts = zip(model.probabilities, design.fold_numbers, decisions, strict=True)
         self.repeats = [Predictions(design.outcome, *repeat) for repeat in parts]
 
-    def threshold(self, sensitivity: float) -> Threshold:
-        per_fold = [cutoff.value for cutoff in self.model.thresholds if cutoff]
+    def threshold(self, sensitivity: float | None) -> Threshold | None:
+        if not (cutoffs := [cutoff for cutoff in self.cutoffs if cutoff]):
+            return None
+        per_fold = [cutoff.value for cutoff in cutoffs]
         scores = self._scores(np.arange(len(self.design.tested)))
-        return Threshold(sensitivity, float(np.median(per_fold)), per_fold, scores)
+        point = OperatingPoint.of(scores, self.design.outcome.classes[cutoffs[0].positive])
+        return Threshold(sensitivity, float(np.median(per_fold)), per_fold, scores, point)
 
     def subgroup(self, level: Level) -> Subgroup | None:
         """None if its scores would give away a patient's diagnosis."""
@@ -100,7 +106,10 @@ class _HeldOut:
         patients = self.design.data.patients_of(self.design.tested[rows])
         if len(rows if patients is None else np.unique(patients)) < MIN_PATIENTS:
             return None
-        return Subgroup(level.column, level.name, len(rows), self._scores(rows))
+        outcome = self.design.outcome.take(rows)
+        events = None if outcome.positive is None else int(outcome.counts[outcome.positive])
+        by_class = self.design.data.patient_counts(self.design.tested[rows])
+        return Subgroup(level.column, level.name, len(rows), events, by_class, self._scores(rows))
 
     def _scores(self, rows: Rows) -> Scores:
         patients = self.design.data.patients_of(self.design.tested[rows])
@@ -113,12 +122,28 @@ def _result(name: str, ranked: RankedModels) -> ModelResult:
     model = ranked.validation.finished[name]
     return ModelResult(
         name=name,
-        title=model.title,
+        title=model.learner.title,
         probabilities=model.probabilities,
         scores=model.replicates.scores(),
         difference=ranked.ranking.differences[name],
         settings=model.settings,
         seconds=model.seconds,
+        learner=model.learner,
+        n_calibrated=model.n_calibrated,
+    )
+
+
+def _decided(scores: Scores, at_threshold: Scores) -> Scores:
+    """`scores`, but for those that depend on decisions."""
+
+    def merged(own: dict[str, Estimate], other: dict[str, Estimate]) -> dict[str, Estimate]:
+        return own | {name: other[name] for name in own if METRICS[name].needs == "decisions"}
+
+    pairs = zip(scores.per_class.items(), at_threshold.per_class.values(), strict=True)
+    return replace(
+        at_threshold,
+        metrics=merged(scores.metrics, at_threshold.metrics),
+        per_class={name: merged(own, other) for (name, own), other in pairs},
     )
 
 

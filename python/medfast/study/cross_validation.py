@@ -56,11 +56,12 @@ class Finished:
         Those of the first repeat's folds, kept while the model may yet be recommended.
     """
 
-    title: str
+    learner: Learner | Blending
     probabilities: Floats
     replicates: Replicates
     settings: list[Settings]
     thresholds: list[Cutoff | None]
+    n_calibrated: int
     seconds: float
     pipelines: list[Pipeline]
 
@@ -166,8 +167,8 @@ class _Run:
             fits = [fit for _, fit in sorted(self.fits[name].items())]
             if not any(name in entry.members for entry in self.blends):
                 self.fits[name].clear()
-            title = self.entries[name].title
-            self.unscored[name] = partial(_score, title, fits, self.design, self.bootstrap)
+            learner = self.entries[name]
+            self.unscored[name] = partial(_score, learner, fits, self.design, self.bootstrap)
             task = Task(self.unscored[name], (), partial(self._on_scored, name), _SCORING_COST)
             self.executor.submit([task], first=True)
 
@@ -232,17 +233,20 @@ def _fit_fold(
         return reason
 
 
-def _score(title: str, fits: list[FoldFit], design: Design, bootstrap: Bootstrap) -> Finished:
+def _score(
+    learner: Learner | Blending, fits: list[FoldFit], design: Design, bootstrap: Bootstrap
+) -> Finished:
     probabilities = design.by_row([fit.probabilities for fit in fits])
     repeats = zip(probabilities, design.fold_numbers, strict=True)
     predictions = [Predictions(design.outcome, *repeat) for repeat in repeats]
     pipelines = [fit.pipeline for fit, _, _ in fits]
     return Finished(
-        title=title,
+        learner=learner,
         probabilities=probabilities,
         replicates=replicate(predictions, bootstrap, cross_validated=True),
         settings=[fit.settings for fit, _, _ in fits],
         thresholds=[pipeline.threshold for pipeline in pipelines],
+        n_calibrated=sum(pipeline.link.calibration is not None for pipeline in pipelines),
         seconds=sum(fit.seconds for fit in fits),
         pipelines=pipelines[: len(design.first_repeat)],
     )

@@ -26,7 +26,7 @@ class FinalFit:
         assert design.whole is not None
         (self._entry,) = (entry for entry in learners if entry.name == name)
         self._parts = self._entry.members if isinstance(self._entry, Blending) else (name,)
-        self._goal = Goal(options.metric, options.sensitivity)
+        self._goal = Goal(options.metric)  # the threshold is the one that the study reports
         self._fits: dict[str, Fit | str] = {}
         self.tasks = [
             Task(

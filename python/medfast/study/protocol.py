@@ -40,6 +40,7 @@ def check_against(options: StudyOptions, data: Dataset) -> None:
         raise InputError(f"cannot select {options.select} columns: there are {n_columns} features")
     needs = {
         "a wanted sensitivity": options.sensitivity is not None,
+        "a threshold": options.threshold is not None,
         "a prevalence": isinstance(options, CompareOptions) and options.prevalence is not None,
         f"ranking by {metric.name}": metric.is_per_class,
     }
@@ -93,6 +94,10 @@ def _checked_values(options: StudyOptions) -> dict[str, object]:
         values["select"] = check_int("select", options.select)
     if options.sensitivity is not None:
         values["sensitivity"] = check_real("sensitivity", options.sensitivity, 0, 1, "(]")
+    if options.threshold is not None:
+        values["threshold"] = check_real("the threshold", options.threshold, 0, 1, "()")
+        if options.sensitivity is not None:
+            raise ValueError("give --threshold, or --sensitivity to have one set, but not both")
     if options.time_limit is not None:
         values["time_limit"] = check_real("the time limit", options.time_limit, ends="(]")
     if isinstance(options, CompareOptions) and options.prevalence is not None:

@@ -8,8 +8,10 @@ import pandas as pd
 
 from medfast.data.arrays import Codes, Floats
 from medfast.options import StudyOptions
+from medfast.pipeline.learner import Blending, Learner
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
+from medfast.stats.operating_point import OperatingPoint
 from medfast.stats.scores import Scores
 from medfast.study.design import Design
 from medfast.study.importance import permutation_importance
@@ -31,6 +33,8 @@ class ModelResult:
         The settings that tuning chose in each fold.
     seconds
         The time spent on the model, summed over its folds.
+    learner, n_calibrated
+        How it was fitted, and in how many folds its probabilities were then calibrated.
     """
 
     name: str
@@ -40,24 +44,32 @@ class ModelResult:
     difference: Estimate
     settings: list[dict[str, Any]]
     seconds: float
+    learner: Learner | Blending
+    n_calibrated: int
 
 
 @dataclass(frozen=True, eq=False)
 class Threshold:
-    """The recommended model when it calls a row positive from a probability set for a sensitivity.
+    """The recommended model when it calls a row positive from some probability.
 
     Attributes
     ----------
+    sensitivity
+        What the threshold was set to reach, or None if the threshold itself was given.
     value
-        The median of `per_fold`, each of which was learned from that fold's training rows.
+        The median of `per_fold`, each of which was given or else learned from that fold's
+        training rows. `train` saves the model with it.
     scores
         The held-out scores, each row judged by its own fold's threshold.
+    operating_point
+        The counts and likelihood ratios of those rows.
     """
 
-    sensitivity: float
+    sensitivity: float | None
     value: float
     per_fold: list[float]
     scores: Scores
+    operating_point: OperatingPoint
 
 
 @dataclass(frozen=True)
@@ -71,11 +83,16 @@ class AtPrevalence:
 
 @dataclass(frozen=True, eq=False)
 class Subgroup:
-    """The recommended model's held-out scores on one level of a column, at any threshold."""
+    """The recommended model's held-out scores on one level of a column, at any threshold.
+
+    `events` counts its positive rows, if a class is positive. `patients` counts each class's.
+    """
 
     column: str
     level: str
     rows: int
+    events: int | None
+    patients: list[int]
     scores: Scores
 
 
@@ -95,7 +112,8 @@ class StudyResult:
         The scores of choosing the best model, corrected for the choice.
     recommended, recommended_scores
         A readable model that is within a standard error of the best, or else the best; and the
-        scores to expect from it, corrected for that rule if it `is_choice` among several.
+        scores to expect from it, corrected for that rule if it `is_choice` among several. With
+        a `threshold`, the scores that depend on decisions are those at the threshold.
     pipelines
         The recommended model as it was fitted in each fold of the first repeat.
     outcome, verdict

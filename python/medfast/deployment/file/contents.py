@@ -26,6 +26,7 @@ from medfast.pipeline.pipeline import Cutoff, Pipeline
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
 from medfast.pipeline.transform import Scaling, Transform
 from medfast.stats.intervals import Estimate
+from medfast.stats.operating_point import COUNTS, OperatingPoint
 
 FLOATS, CODES, TEXTS = Array("float64"), Array("int32"), ListOf(TEXT)
 
@@ -81,6 +82,12 @@ TRAINING_COLUMN = Record(
     counts=ListOf(INTEGER),
 )
 
+ESTIMATE = Record(Estimate, value=NUMBER, low=NUMBER, high=NUMBER)
+
+OPERATING_POINT = Record(
+    OperatingPoint, **dict.fromkeys(COUNTS, NUMBER), lr_positive=ESTIMATE, lr_negative=ESTIMATE
+)
+
 MODEL = Record(
     TrainedModel,
     version=TEXT,
@@ -96,6 +103,7 @@ MODEL = Record(
     identifiers=TEXTS,
     missing_codes=ByName(TEXTS),
     columns=ListOf(TRAINING_COLUMN),
-    metrics=ByName(Record(Estimate, value=NUMBER, low=NUMBER, high=NUMBER)),
+    metrics=ByName(ESTIMATE),
+    operating_point=OrNull(OPERATING_POINT),
     pipeline=PIPELINE,
 )

@@ -43,6 +43,7 @@ def migrate(content: Any) -> dict[str, Any]:
         **{key: model[key]["dict"] for key in ("class_counts", "class_of", "missing_codes")},
         "columns": [_record(column) for column in model["columns"]],
         "metrics": [[name, _record(estimate)] for name, estimate in model["metrics"]["dict"]],
+        "operating_point": None,
         "pipeline": _pipeline(pipeline),
     }
 
