@@ -43,7 +43,18 @@ Array<double> auc(const Array<double>& scores, const Codes& labels, const Codes&
   return result;
 }
 
+py::tuple pairs(const Array<double>& scores, const Array<double>& times,
+                const Array<std::uint8_t>& is_event, const Array<double>& weights,
+                const Codes& folds) {
+  const auto counts = run_native(1, [&](const Execution& execution) {
+    return count_pairs(view(scores), view(times), view(is_event), view(weights), view(folds),
+                       execution);
+  });
+  return py::make_tuple(to_array(counts.concordant), to_array(counts.comparable));
+}
+
 const Binding binding([](py::module_& module) {
+  module.def("metrics_pairs", pairs, "scores"_a, "times"_a, "is_event"_a, "weights"_a, "folds"_a);
   module.def("metrics_folds", folds, "labels"_a, "groups"_a, "n_folds"_a, "seed"_a);
   module.def("metrics_resamples", resamples, "n_patients"_a, "n_resamples"_a, "seed"_a,
              "n_threads"_a);

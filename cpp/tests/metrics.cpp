@@ -34,4 +34,38 @@ TEST_CASE("a resample's AUC is the weighted share of pairs in the right order") 
   }
 }
 
+TEST_CASE("each row's pairs are those that listing all pairs finds") {
+  constexpr std::size_t kRows = 80;
+  const Table table(kRows, 3, 2, 1);
+  std::vector<double> scores, times, weights;
+  std::vector<std::uint8_t> is_event;
+  std::vector<std::int32_t> folds;
+  for (std::size_t row = 0; row < kRows; ++row) {
+    scores.push_back(std::round(table(row, 0)));
+    times.push_back(std::round(2 * table(row, 1)));
+    weights.push_back(std::abs(table(row, 2)));
+    is_event.push_back(row % 2);
+    folds.push_back(row % 3);
+  }
+  std::vector<double> concordant(kRows), comparable(kRows);
+  for (std::size_t early = 1; early < kRows; early += 2) {
+    for (std::size_t late = 0; late < kRows; ++late) {
+      const bool outlasts =
+          is_event[late] ? times[late] > times[early] : times[late] >= times[early];
+      const double weight =
+          (outlasts && folds[early] == folds[late]) * weights[early] * weights[late];
+      const double credit = (scores[early] > scores[late]) + (scores[early] == scores[late]) / 2.0;
+      for (const auto row : {early, late}) {
+        concordant[row] += weight * credit;
+        comparable[row] += weight;
+      }
+    }
+  }
+  const auto pairs = count_pairs(scores, times, is_event, weights, folds);
+  for (std::size_t row = 0; row < kRows; ++row) {
+    CHECK(pairs.concordant[row] == doctest::Approx(concordant[row]));
+    CHECK(pairs.comparable[row] == doctest::Approx(comparable[row]));
+  }
+}
+
 }  // namespace medfast

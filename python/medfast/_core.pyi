@@ -168,6 +168,9 @@ def metrics_resamples(
 def metrics_sums(
     values: ArrayLike, weights: ArrayLike, n_threads: int | None
 ) -> NDArray[np.float64]: ...
+def metrics_pairs(
+    scores: ArrayLike, times: ArrayLike, is_event: ArrayLike, weights: ArrayLike, folds: ArrayLike
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def metrics_auc(
     scores: ArrayLike,
     labels: ArrayLike,

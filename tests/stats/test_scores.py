@@ -45,6 +45,7 @@ def test_two_classes_agree_with_scikit_learn(positive):
         "log_loss": metrics.log_loss(y, risk),
         "calibration_slope": slope,
         "calibration_intercept": brentq(lambda a: (expit(odds + a) - y).sum(), -5, 5),
+        "observed_expected": y.sum() / risk.sum(),
     }
     found = score(labels, shares, ["a", "b"], positive="ab"[positive]).metrics
     assert values(found) == pytest.approx(expected, abs=1e-6)

@@ -35,4 +35,17 @@ void resampled_auc(MatrixView<const double> scores, std::span<const std::int32_t
                    MatrixView<const std::uint8_t> weights, MatrixView<double> areas,
                    const Execution& execution = {});
 
+// For each row, the weight of the pairs that it is in. A pair weighs the product of its rows'.
+struct PairCounts {
+  std::vector<double> concordant;
+  std::vector<double> comparable;
+};
+
+// The pairs of Harrell's C-index. Two rows of one fold are comparable if one had its event while
+// the other was still followed, and concordant if that one scores higher. A tie counts half. With
+// the cases at one time and the controls at a later one, these are the pairs of a weighted AUC.
+PairCounts count_pairs(std::span<const double> scores, std::span<const double> times,
+                       std::span<const std::uint8_t> is_event, std::span<const double> weights,
+                       std::span<const std::int32_t> folds, const Execution& execution = {});
+
 }  // namespace medfast

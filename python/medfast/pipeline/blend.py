@@ -42,5 +42,6 @@ def blend(fits: Sequence[Fit], goal: Goal) -> Fit:
     blended = Fit(Pipeline(first.schema, Transform(first.transform.columns), Blend(members)), {})
     if goal.sensitivity is None or first.threshold is None:
         return blended
-    case_risks = average([fit.case_risks for fit in fits if fit.case_risks is not None])
-    return with_threshold(blended, case_risks, first.threshold.positive, goal.sensitivity)
+    each = [fit.cases for fit in fits if fit.cases is not None]
+    cases = each[0]._replace(risks=average([cases.risks for cases in each]))
+    return with_threshold(blended, cases, first.threshold.positive, goal.sensitivity)

@@ -21,17 +21,19 @@ class Calibration:
     offsets: Floats
 
     @classmethod
-    def fit(cls, scores: Floats, labels: Codes) -> Self:
+    def fit(cls, scores: Floats, labels: Codes, weights: Floats | None = None) -> Self:
         """Fit to scores, rows × classes, that came from models which had not seen these rows."""
         n_classes = scores.shape[1]
-        counts = np.bincount(labels, minlength=n_classes)
+        counts = np.bincount(labels, weights, n_classes)
         # Platt's targets stop short of 1, which keeps the slope finite on separable scores.
         smoothing = 1 / (counts[labels] + 2)
         others = (counts + 0.5) / (counts.sum() - counts[labels] + (n_classes - 1) / 2)[:, None]
         targets = np.where(np.arange(n_classes) == labels[:, None], 1 - smoothing[:, None], 0.0)
         targets += (targets == 0) * smoothing[:, None] * others
         priors = np.log(counts + 0.5)
-        fitted = newton(_softmax_loss(scores.T.copy(), targets.T.copy()), np.append(0.0, priors))
+        weights = np.ones(len(labels)) if weights is None else weights
+        loss = _softmax_loss(scores.T.copy(), targets.T * weights, weights)
+        fitted = newton(loss, np.append(0.0, priors))
         if fitted is None or fitted[0] < _LEAST_SLOPE:
             return cls(_LEAST_SLOPE, priors - _LEAST_SLOPE * scores.mean(axis=0))
         return cls(float(fitted[0]), fitted[1:])
@@ -41,15 +43,15 @@ class Calibration:
         return _core.softmax(self.slope * scores + self.offsets)
 
 
-def fits_better(calibrated: Floats, own: Floats, labels: Codes, weight: float) -> bool:
+def fits_better(calibrated: Floats, own: Floats, labels: Codes, weights: Floats | float) -> bool:
     """Whether calibration gains more than its parameters would by chance (Akaike's criterion).
 
-    A row counts for `weight` of a patient.
+    Each row counts for its weight in patients.
     """
     rows = np.arange(len(labels))
     # The floor keeps one confident miss from deciding.
-    new, old = (np.log(fitted[rows, labels] + 0.005).sum() for fitted in (calibrated, own))
-    return bool(weight * (new - old) > own.shape[1])
+    new, old = (np.log(fitted[rows, labels] + 0.005) for fitted in (calibrated, own))
+    return bool(np.sum(weights * (new - old)) > own.shape[1])
 
 
 def squashed_log_odds(probabilities: Floats) -> Floats:
@@ -61,7 +63,7 @@ def squashed_log_odds(probabilities: Floats) -> Floats:
     return np.arcsinh(np.log(probabilities + tiny) - np.log(rest + tiny))
 
 
-def _softmax_loss(scores: Floats, targets: Floats) -> Objective:
+def _softmax_loss(scores: Floats, targets: Floats, weights: Floats) -> Objective:
     """Cross-entropy in the slope and the offsets. Both arrays are classes × rows."""
     wanted = np.append(np.vdot(scores, targets), targets.sum(axis=1))
     ridge = 1e-2  # fixes the offsets' free constant, and the slope of constant scores
@@ -74,11 +76,13 @@ def _softmax_loss(scores: Floats, targets: Floats) -> Objective:
         fitted /= total
         weighted = fitted * scores
         means = np.vstack([weighted.sum(axis=0), fitted])
-        expected = means.sum(axis=1)
+        expected = means @ weights
         moments = np.diag(expected)
-        moments[0] = moments[:, 0] = np.append(np.vdot(weighted, scores), weighted.sum(axis=1))
-        loss = (np.log(total) + peak).sum() - wanted @ point + ridge / 2 * point @ point
-        hessian = moments - means @ means.T + ridge * np.eye(len(point))
+        moments[0] = moments[:, 0] = (
+            np.vstack([(weighted * scores).sum(axis=0), weighted]) @ weights
+        )
+        loss = (np.log(total) + peak) @ weights - wanted @ point + ridge / 2 * point @ point
+        hessian = moments - (means * weights) @ means.T + ridge * np.eye(len(point))
         return loss, expected - wanted + ridge * point, hessian
 
     return objective

@@ -33,25 +33,33 @@ class Goal(NamedTuple):
     sensitivity: float | None = None
 
 
+class Cases(NamedTuple):
+    """The probabilities that positive training rows got while held out of an inner fit."""
+
+    risks: Floats
+    weights: Floats | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """A fitted pipeline, and what tuning chose for it.
-
-    `case_risks` are the probabilities from which the threshold was set, if it has one: those that
-    the positive training rows got while they were held out of an inner fit.
-    """
+    """A fitted pipeline, what tuning chose for it, and the cases that set any threshold."""
 
     pipeline: Pipeline
     settings: Settings
-    case_risks: Floats | None = None
+    cases: Cases | None = None
 
 
-def with_threshold(fit: Fit, case_risks: Floats, positive: int, sensitivity: float) -> Fit:
+def with_threshold(fit: Fit, cases: Cases, positive: int, sensitivity: float) -> Fit:
     """The fit with the highest threshold at which a new case is found with at least this chance."""
-    # A new case falls below the k-th lowest of n with chance k / (n + 1).
-    rank = max(math.floor((len(case_risks) + 1) * (1 - sensitivity) + 1e-9), 1)
-    value = float(np.sort(case_risks)[min(rank, len(case_risks)) - 1]) if len(case_risks) else 0.0
-    return Fit(replace(fit.pipeline, threshold=Cutoff(positive, value)), fit.settings, case_risks)
+    value, n_cases = 0.0, len(cases.risks)
+    if n_cases:
+        order = cases.risks.argsort()
+        weights = np.ones(n_cases) if cases.weights is None else cases.weights[order]
+        # A new case falls below the k-th lowest of n with chance k / (n + 1).
+        chances = weights.cumsum() / (weights.sum() + weights.mean())
+        rank = max(int(chances.searchsorted(1 - sensitivity + 1e-12)), 1)
+        value = float(cases.risks[order[rank - 1]])
+    return Fit(replace(fit.pipeline, threshold=Cutoff(positive, value)), fit.settings, cases)
 
 
 class _HeldOut(NamedTuple):
@@ -88,8 +96,8 @@ class Fitter:
         fit, positive = Fit(pipeline, {n: settings[n] for n in tuned}), self.data.outcome.positive
         if self.goal.sensitivity is None or positive is None:
             return fit
-        case_risks = self._case_risks(settings, link, positive)
-        return with_threshold(fit, case_risks, positive, self.goal.sensitivity)
+        cases = self._cases(settings, link, positive)
+        return with_threshold(fit, cases, positive, self.goal.sensitivity)
 
     @property
     def _transform(self) -> Transform:
@@ -134,9 +142,10 @@ class Fitter:
         """Calibrated on these held-out rows, unless the model's own probabilities do as well."""
         own = Link(self.learner.scale)
         probabilities, inputs = own.apply(raw), own.calibration_inputs(raw)
-        calibration = Calibration.fit(inputs, outcome.labels)
+        calibration = Calibration.fit(inputs, outcome.labels, outcome.weights)
+        weights = weight * outcome.efficiency * (1 if outcome.weights is None else outcome.weights)
         if self.learner.calibrate == "always" or fits_better(
-            calibration.apply(inputs), probabilities, outcome.labels, weight
+            calibration.apply(inputs), probabilities, outcome.labels, weights
         ):
             return replace(own, calibration=calibration)
         return own
@@ -150,11 +159,13 @@ class Fitter:
         value = metric.value(Predictions(held_out.outcome, raw, held_out.folds))
         return -math.inf if math.isnan(value) else metric.direction * value
 
-    def _case_risks(self, settings: Settings, link: Link, positive: int) -> Floats:
+    def _cases(self, settings: Settings, link: Link, positive: int) -> Cases:
         if not self.training.inner:
-            return np.empty(0)
+            return Cases(np.empty(0))
         outcome, _, (raw,) = self._validate([settings], self.training.inner)
-        return link.apply(raw)[outcome.labels == positive, positive]
+        rows = outcome.known[outcome.labels[outcome.known] == positive]
+        weights = None if outcome.weights is None else outcome.weights[rows]
+        return Cases(link.apply(raw)[rows, positive], weights)
 
     def _validate(self, grid: list[Settings], splits: list[InnerSplit]) -> _HeldOut:
         outcome = self.data.outcome.take(np.concatenate([split.test for split in splits]))

@@ -1,5 +1,6 @@
 """A way to fit a model: the inputs that it wants, its grid and its fit."""
 
+import inspect
 import itertools
 import pkgutil
 from collections.abc import Callable
@@ -25,6 +26,14 @@ class Examples(NamedTuple):
     inputs: Floats
     outcome: Outcome
     patients: Codes | None = None
+
+    def of_known(self) -> "Examples":
+        """Without the rows whose class is unknown."""
+        if self.outcome.weights is None:
+            return self
+        rows = self.outcome.known
+        patients = None if self.patients is None else self.patients[rows]
+        return Examples(self.inputs[rows], self.outcome.of_known(), patients)
 
 
 class Sweep(NamedTuple):
@@ -55,11 +64,17 @@ class FitEstimator:
         estimator = pkgutil.resolve_name(self.path)(**settings)
         if hasattr(estimator, "random_state"):
             estimator.random_state = seed
-        if self.fitter:
+        if examples.outcome.weights is not None:
+            estimator.fit(X, examples.outcome.labels, sample_weight=examples.outcome.weights)
+        elif self.fitter:
             self.fitter(estimator, X, examples.outcome.labels)
         else:
             estimator.fit(X, examples.outcome.labels)
         return self.as_predictor(estimator)
+
+    @property
+    def takes_weights(self) -> bool:
+        return "sample_weight" in inspect.signature(pkgutil.resolve_name(self.path).fit).parameters
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,8 @@ class Learner:
     ----------
     fit
         From settings, examples of two classes or more, and a seed, to a predictor with a score
-        for each of their classes. It uses as many threads as the calling thread may.
+        for each of their classes. It uses as many threads as the calling thread may. Unless its
+        `takes_weights` is false, it weighs rows as their outcome says.
     scale
         What that predictor's raw scores are.
     calibrate
@@ -86,6 +102,8 @@ class Learner:
         Whether a person can follow the fitted model, so that it is recommended over its equals.
     method
         How it is fitted, as a sentence of a paper's methods that follows its title.
+    needs_times
+        Whether it learns from the outcome's follow-up, with the rows that were censored early.
     max_rows, max_columns, max_classes
         The largest table on which the model runs without being named.
     """
@@ -103,6 +121,7 @@ class Learner:
     sweep: Sweep | None = None
     readable: bool = False
     method: str = ""
+    needs_times: bool = False
     max_rows: int | None = None
     max_columns: int | None = None
     max_classes: int | None = None
@@ -115,6 +134,7 @@ class Learner:
     def predictor(self, settings: Settings, examples: Examples, seed: int) -> Predictor:
         """`fit`, for examples that may lack some classes, as when a class's only patient is out."""
         checkpoint()
+        examples = examples if self.needs_times else examples.of_known()
         classes = np.flatnonzero(examples.outcome.counts).astype(np.int32)
         fitted = self.fit(settings, examples, seed) if len(classes) > 1 else Constant(np.ones(1))
         if len(classes) == examples.outcome.n_classes:
@@ -125,7 +145,7 @@ class Learner:
         self, grid: list[Settings], examples: Examples, held_out: Floats, seed: int
     ) -> list[Floats]:
         """Each candidate's raw scores for the `held_out` inputs."""
-        if self.sweep is None or np.count_nonzero(examples.outcome.counts) == 1:
+        if self.sweep is None or np.count_nonzero(examples.outcome.counts) <= 1:
             return [self.predictor(settings, examples, seed).raw(held_out) for settings in grid]
         scores: list[Floats] = []
         for run in self.sweep.runs(grid):
@@ -136,6 +156,14 @@ class Learner:
             else:
                 scores.extend(self.sweep.scores(fitted, held_out, values))
         return scores
+
+    def reason_unsuited(self, outcome: Outcome) -> str | None:
+        """Why the model cannot learn this outcome, if it cannot."""
+        if self.needs_times and outcome.follow_up is None:
+            return "it needs follow-up, from --time and --horizon"
+        if outcome.weights is not None and not getattr(self.fit, "takes_weights", True):
+            return "it takes no row weights, which censoring needs"
+        return None
 
     def reason_to_skip(self, shape: Shape) -> str | None:
         """Why the model would take too long on a table of this shape, if it would."""

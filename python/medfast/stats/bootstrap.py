@@ -74,15 +74,19 @@ class Bootstrap:
         totals = [np.bincount(self.clusters, row, len(self.weights)) for row in np.asarray(values)]
         return _core.metrics_sums(totals, self.weights, None)
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Floats, row_weights: Floats | None = None) -> Floats:
         """The mean over rows in each replicate."""
-        return self.sums([values])[0] / self.total
+        if row_weights is None:
+            return self.sums([values])[0] / self.total
+        return np.divide(*self.sums([values * row_weights, row_weights]))
 
-    def counts(self, codings: Sequence[NDArray[np.integer]], n_codes: int) -> Floats:
+    def counts(
+        self, codings: Sequence[NDArray[np.integer]], n_codes: int, row_weights: Floats | None
+    ) -> Floats:
         """Codings × codes × replicates: the weight of the rows with each code below `n_codes`."""
         n_clusters, size = len(self.weights), n_codes * len(self.weights)
         cells = (codes.astype(np.intp) * n_clusters + self.clusters for codes in codings)
-        totals = np.array([np.bincount(cell, minlength=size)[:size] for cell in cells])
+        totals = np.array([np.bincount(cell, row_weights, size)[:size] for cell in cells])
         sums = _core.metrics_sums(totals.reshape(-1, n_clusters), self.weights, None)
         return sums.reshape(len(codings), n_codes, -1)
 
@@ -94,6 +98,15 @@ class Bootstrap:
     def auc(self, scores: Floats, labels: ArrayLike, folds: Codes) -> Floats:
         """Classes × replicates: each class's AUC against the rest, over pairs of the same fold."""
         return _core.metrics_auc(scores, labels, folds, self.clusters, self.weights, None)
+
+    def share_of_pairs(self, concordant: Floats, comparable: Floats) -> Floats:
+        """The share of pairs that are concordant in each replicate, from each row's pairs.
+
+        Counting pairs again in each resample would cost far more than all else. Weighing one row
+        of each pair moves the share half as far as weighing both does, to the first order.
+        """
+        shares = np.divide(*self.sums([concordant, comparable]))
+        return 2 * shares - shares[0]
 
 
 def variance(values: Floats) -> Floats:

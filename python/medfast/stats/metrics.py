@@ -7,7 +7,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from medfast.data.arrays import Floats
+from medfast import _core
+from medfast.data.arrays import Floats, Mask
+from medfast.data.follow_up import COMPETING, EVENT
 from medfast.stats import intervals
 from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.intervals import Estimate
@@ -35,7 +37,8 @@ class Metric:
     Attributes
     ----------
     compute
-        With a positive class, that class's measure is the table's.
+        With a positive class, that class's measure is the table's. It gives nothing for an
+        outcome that the metric does not suit.
     direction
         1 if models can be ranked by it and higher is better, -1 if lower is, and else 0.
     interval
@@ -107,6 +110,10 @@ def metric(title: str, **traits: Any) -> Callable[[Computation], Computation]:
 )
 def auc(rows: Resampled) -> Measures:
     outcome, predictions, n_classes = rows.outcome, rows.predictions, rows.outcome.n_classes
+    if outcome.weights is not None:
+        is_case = outcome.labels == 1
+        area = _concordance(rows, ~is_case, is_case, outcome.weights)
+        return {0: area, 1: area, None: area}
     if n_classes == 2:
         label = 1 if outcome.positive is None else outcome.positive
         risks = predictions.probabilities[:, label : label + 1]
@@ -124,9 +131,18 @@ def auc(rows: Resampled) -> Measures:
     return measures | {None: measures[0] if n_classes == 2 else _class_mean(measures)}
 
 
+@metric("C-index", direction=1, interval=intervals.rank_interval, needs="order")
+def c_index(rows: Resampled) -> Measures:
+    """Harrell's, over all of follow-up. A competing event outlasts every event (Wolbers' rule)."""
+    if (follow_up := rows.outcome.follow_up) is None:
+        return {}
+    times = np.where(follow_up.status == COMPETING, math.inf, follow_up.times)
+    return {None: _concordance(rows, times, follow_up.status == EVENT, np.ones(len(times)))}
+
+
 @metric("accuracy", direction=1, style="rate")
 def accuracy(rows: Resampled) -> Measures:
-    return {None: Measure(rows.counts.hits.sum(axis=0) / rows.counts.total, len(rows.outcome))}
+    return {None: Measure(rows.counts.hits.sum(axis=0) / rows.counts.total, rows.n_rows)}
 
 
 @metric("balanced accuracy", direction=1, style="rate")
@@ -167,14 +183,14 @@ def brier(rows: Resampled) -> Measures:
     errors = rows.predictions.probabilities.copy()
     errors[np.arange(len(errors)), rows.outcome.labels] -= 1
     squares = np.einsum("ij,ij->i", errors, errors) / (2 if rows.outcome.n_classes == 2 else 1)
-    return {None: Measure(rows.bootstrap.mean(squares), len(squares))}
+    return {None: Measure(rows.mean(squares), rows.n_rows)}
 
 
 @metric("log loss", direction=-1, interval=intervals.loss_interval, needs="probabilities")
 def log_loss(rows: Resampled) -> Measures:
     of_truth = rows.predictions.probabilities[np.arange(len(rows.outcome)), rows.outcome.labels]
     losses = -np.log(np.maximum(of_truth, _LEAST_PROBABILITY))
-    return {None: Measure(rows.bootstrap.mean(losses), len(losses))}
+    return {None: Measure(rows.mean(losses), rows.n_rows)}
 
 
 _CALIBRATION = {"needs": "probabilities", "style": "signed", "digits": 2, "is_per_class": True}
@@ -182,12 +198,12 @@ _CALIBRATION = {"needs": "probabilities", "style": "signed", "digits": 2, "is_pe
 
 @metric("calibration slope", interval=intervals.slope_interval, **_CALIBRATION)
 def calibration_slope(rows: Resampled) -> Measures:
-    return _each_class(rows.calibration[0], [len(rows.outcome)] * rows.outcome.n_classes)
+    return _each_class(rows.calibration[0], [rows.n_rows] * rows.outcome.n_classes)
 
 
 @metric("calibration intercept", interval=intervals.normal_interval, **_CALIBRATION)
 def calibration_intercept(rows: Resampled) -> Measures:
-    return _each_class(rows.calibration[1], [len(rows.outcome)] * rows.outcome.n_classes)
+    return _each_class(rows.calibration[1], [rows.n_rows] * rows.outcome.n_classes)
 
 
 @metric(
@@ -199,9 +215,23 @@ def calibration_intercept(rows: Resampled) -> Measures:
     undefined="its probabilities are all zero",
 )
 def observed_expected(rows: Resampled) -> Measures:
-    expected = rows.bootstrap.sums(rows.predictions.probabilities.T)
-    ratios = rows.counts.actual / np.where(expected > 0, expected, np.nan)
+    observed = rows.counts.actual / rows.counts.total
+    # A row that was censored early has no class, but it has a risk.
+    expected = rows.bootstrap.sums(rows.predictions.probabilities.T) / rows.bootstrap.total
+    ratios = np.where(expected > 0, observed / expected, np.nan)
     return _each_class(ratios, rows.counts.actual[:, 0])
+
+
+def _concordance(rows: Resampled, times: Floats | Mask, is_event: Mask, weights: Floats) -> Measure:
+    """How often, in pairs of one fold, the row with the earlier event has the higher risk."""
+    predictions = rows.predictions
+    risks = predictions.probabilities[:, 1]
+    pairs = _core.metrics_pairs(risks, times, is_event, weights, predictions.folds)
+    shares = rows.bootstrap.share_of_pairs(*pairs)
+    if predictions.is_constant(risks):
+        return Measure(np.where(np.isnan(shares), np.nan, 0.5), math.inf)
+    # It rests on the rows that are in many pairs, which are those of the rarer side.
+    return Measure(shares, (pairs[1].sum() / 2) ** 2 / np.square(pairs[1]).sum())
 
 
 def _each_class(values: Floats, n_rows: Iterable[float]) -> Measures:

@@ -15,7 +15,7 @@ from medfast.stats.miscalibration import slope_and_intercept
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """Probabilities, rows × classes, for rows whose outcome is known.
+    """Probabilities, rows × classes, for rows whose outcome was observed.
 
     Attributes
     ----------
@@ -47,7 +47,10 @@ class Predictions:
 
 
 class Counts(NamedTuple):
-    """Classes × replicates: the rows of a class, those predicted to be, and those that are both."""
+    """Classes × replicates: the rows of a class, those predicted to be, and those that are both.
+
+    Weighted rows are counted as the unweighted rows that they are worth.
+    """
 
     actual: Floats
     predicted: Floats
@@ -73,18 +76,32 @@ class Resampled:
     def outcome(self) -> Outcome:
         return self.predictions.outcome
 
+    @property
+    def n_rows(self) -> float:
+        """How many unweighted rows these are worth."""
+        return self.outcome.total_weight * self.outcome.efficiency
+
+    def mean(self, values: Floats) -> Floats:
+        """The weighted mean in each replicate, of a value that depends on each row's class."""
+        return self.bootstrap.mean(values, self.outcome.weights)
+
     @cached_property
     def counts(self) -> Counts:
-        labels, predicted = self.outcome.labels, self.predictions.predicted
-        right = np.where(predicted == labels, predicted, self.outcome.n_classes)
-        return Counts(*self.bootstrap.counts([labels, predicted, right], self.outcome.n_classes))
+        outcome, predicted = self.outcome, self.predictions.predicted
+        right = np.where(predicted == outcome.labels, predicted, outcome.n_classes)
+        codings = [outcome.labels, predicted, right]
+        counts = self.bootstrap.counts(codings, outcome.n_classes, outcome.weights)
+        return Counts(*counts * outcome.efficiency)
 
     @cached_property
     def calibration(self) -> Floats:
         """The slopes and the intercepts, each classes × replicates."""
         # A regression per resample would cost far more than all else, so each is one Newton step.
         labels, columns = self.outcome.labels, self.predictions.probabilities.T
-        fits = [slope_and_intercept(risks, labels == label) for label, risks in enumerate(columns)]
+        fits = [
+            slope_and_intercept(risks, labels == label, self.outcome.weights)
+            for label, risks in enumerate(columns)
+        ]
         shifts = self.bootstrap.sums(np.concatenate([influence for _, influence in fits]))
         shifts = (shifts - shifts[:, :1]) * (len(labels) / self.bootstrap.total)
         values = np.array([fitted for fitted, _ in fits])

@@ -26,11 +26,12 @@ class Scores:
     metrics
         `auc`, `accuracy`, `balanced_accuracy`, `f1`, `brier` and `log_loss`. With a positive class
         also its `sensitivity`, `specificity`, `ppv`, `npv`, `calibration_slope`,
-        `calibration_intercept` and `observed_expected`; `f1` is then that class's too.
+        `calibration_intercept` and `observed_expected`; `f1` is then that class's too. With a
+        horizon all allow for censoring, and there is `c_index`.
     per_class
         For each class against the rest: `auc`, `f1` and those seven.
     confusion
-        Rows by true class × predicted class, as the mean over repeats.
+        Rows by true class × predicted class, as the mean over repeats. With a horizon, estimates.
     notes
         What could not be estimated, and why.
     """
@@ -118,7 +119,7 @@ def replicate(
         unknown = np.isnan(table)
         totals, n_known = totals + np.where(unknown, 0, table), n_known + ~unknown
         cells = outcome.labels * n_classes + predictions.predicted
-        confusion += np.bincount(cells, minlength=n_classes**2)
+        confusion += np.bincount(cells, outcome.weights, n_classes**2)
     with np.errstate(invalid="ignore"):
         means = dict(zip(measures, totals / n_known, strict=True))
     found = {key: Distribution(row[:-2], *row[-2:]) for key, row in means.items()}
@@ -146,6 +147,8 @@ def _training_inflation(auc: Distribution | None) -> float:
 
 
 def _notes(per_class: dict[str, dict[str, Estimate]], confusion: Floats) -> list[str]:
+    if not confusion.any():
+        return ["Not estimated, because no row was followed to the horizon: every score at it."]
     notes = []
     for (name, metrics), n_rows in zip(per_class.items(), confusion.sum(axis=1), strict=True):
         absent = "no row has that class" if n_rows == 0 else None
