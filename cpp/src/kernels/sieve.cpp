@@ -161,6 +161,8 @@ size_t sift(const GridQueries& fine, const SieveQueries& coarse, const int32_t* 
   };
   for (size_t i = 0; i < n_passed; ++i) {
     for (size_t at = 0; at < width && at < 256; at += 32) prefetch(fine_row(i) + at);
+    // Rows are not aligned, so the last vector reaches into one more line.
+    prefetch(fine_row(i) + last + Shorts::size - 1);
   }
   for (size_t i = 0; i < n_passed; ++i) {
     const size_t slot = passed[i].slot, query = active[slot];
