@@ -70,7 +70,7 @@ _ENTRIES: list[Learner | Blending] = [
         "in-rnn",
         "Neutrosophic rough network",
         FitEstimator("medfast:NeutrosophicRoughNetClassifier"),
-        grids.rough_net,
+        grids.in_rnn,
         slow=True,
         cost=20,
         while_tuning={"n_pairs": 1},

@@ -82,13 +82,17 @@ def fisher_hmm(shape: Shape) -> list[Settings]:
 
 
 def mlp(shape: Shape) -> list[Settings]:
-    # A thousand rows give 60 epochs enough steps. On long tables the network's own count is lower.
-    epochs = 60 if 1000 < shape.n_rows < 7000 else None
-    return product(alpha=_decays(shape, 0.5), hidden_layer_sizes=[64], max_iter=[epochs])
+    return [run | {"hidden_layer_sizes": 64} for run in _network_runs(shape, 0.01, 0.5)]
 
 
 def rough_net(shape: Shape) -> list[Settings]:
-    return product(alpha=_decays(shape, 0.3))
+    return _rough_runs(shape)
+
+
+def in_rnn(shape: Shape) -> list[Settings]:
+    # Averaging nets removes the luck of each one's start, of which a long table leaves little.
+    n_pairs = 1 if shape.is_long else 2
+    return [run | {"n_pairs": n_pairs} for run in _rough_runs(shape, effort=1.2)]
 
 
 def svm(shape: Shape) -> list[Settings]:
@@ -98,7 +102,9 @@ def svm(shape: Shape) -> list[Settings]:
 
 
 def svm_pso(shape: Shape) -> list[Settings]:
-    return [settings | {"solver": "pso"} for settings in svm(shape)[:2]]
+    # Longer flights, and the last percent of the optimum, change no held-out score.
+    swarm = {"solver": "pso", "tol": 0.05, "n_generations": 8}
+    return [settings | swarm for settings in svm(shape)[:2]]
 
 
 def forest(shape: Shape) -> list[Settings]:
@@ -120,9 +126,22 @@ def boosting(shape: Shape) -> list[Settings]:
     )
 
 
-def _decays(shape: Shape, strong: float) -> list[float | None]:
-    """None is the networks' own decay, which suits long tables."""
-    return [None] if shape.is_large else [strong, None]
+def _network_runs(shape: Shape, rate: float, decay: float, effort: float = 1) -> list[Settings]:
+    """A short run under a strong `decay`, for noisy tables, and a longer one for the others.
+
+    That has half the networks' default epochs, times `effort`, at a higher rate, and their own
+    decay, which suits large tables.
+    """
+    epochs = effort * min(max(2500 / shape.n_rows**0.5, 4), 60)
+    short = {"alpha": decay, "max_iter": round(0.55 * epochs), "learning_rate_init": rate}
+    long = {"alpha": None, "max_iter": round(epochs), "learning_rate_init": round(1.7 * rate, 3)}
+    return [long] if shape.is_large else [short, long]
+
+
+def _rough_runs(shape: Shape, effort: float = 1) -> list[Settings]:
+    # With so many rows a small net hardly overfits, and dropout mostly holds it back.
+    dropout = 0.1 if shape.n_rows > 20_000 else 0.2
+    return [run | {"dropout": dropout} for run in _network_runs(shape, 0.015, 0.3, effort)]
 
 
 def _densities(shape: Shape, numeric: str) -> list[str]:
