@@ -49,9 +49,8 @@ def train(
 
 
 def _describe(model: "Model", study: "Study", path: str) -> list[str]:
-    import textwrap
-
-    from medfast.report.terminal import WIDTH, conclusion_lines, headline_lines
+    from medfast.report.terminal import conclusion_lines, headline_lines
+    from medfast.report.text_layout import wrap
 
     notes = []
     if model.n_patient_rows:
@@ -61,5 +60,5 @@ def _describe(model: "Model", study: "Study", path: str) -> list[str]:
         )
     lines = [*conclusion_lines(study), "", *headline_lines(study)]
     for note in notes:
-        lines += ["", *textwrap.wrap(note, WIDTH, break_on_hyphens=False)]
+        lines += ["", *wrap(note)]
     return [*lines, "", f"The model is in {path}"]

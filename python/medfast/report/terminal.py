@@ -1,21 +1,16 @@
 """A study as plain text that fits 80 columns."""
 
 import math
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich.cells import cell_len, set_cell_size
+from collections.abc import Iterator
 
 from medfast.report import phrases
-from medfast.stats.intervals import Estimate
+from medfast.report.text_layout import metric_table, with_interval, wrap
 from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import COUNTS, OperatingPoint
 from medfast.stats.scores import Scores
 from medfast.study.results import StudyResult
 from medfast.tables.wording import counted
 
-WIDTH = 79
-_MAX_LABEL = 15
 _MAX_SELECTED = 30
 
 
@@ -28,15 +23,15 @@ def summary_lines(result: StudyResult) -> list[str]:
         _prevalence(result),
         *_subgroups(result),
         _selection(result),
-        [line for note in result.notes for line in _wrap(note, "- ")],
+        [line for note in result.notes for line in wrap(note, "- ")],
     ]
     return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
 
 
 def conclusion_lines(result: StudyResult) -> list[str]:
     """The verdict, and under it whatever limits the score."""
-    caveats = (line for caveat in result.caveats for line in _wrap(caveat, "! "))
-    return [*_wrap(result.verdict), *caveats]
+    caveats = (line for caveat in result.caveats for line in wrap(caveat, "! "))
+    return [*wrap(result.verdict), *caveats]
 
 
 def headline_lines(result: StudyResult) -> Iterator[str]:
@@ -47,7 +42,7 @@ def headline_lines(result: StudyResult) -> Iterator[str]:
     if threshold:
         aim = f", set for a sensitivity of {threshold.sensitivity}" if threshold.sensitivity else ""
         yield ""
-        yield from _wrap(
+        yield from wrap(
             f"A row is called {positive} from a probability of {threshold.value:.3g}{aim}. "
             "Held-out rows gave:"
         )
@@ -56,13 +51,13 @@ def headline_lines(result: StudyResult) -> Iterator[str]:
 
 def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[str]:
     """The table's metrics and, unless two classes have a positive one, each class's."""
-    yield from _wrap(f"{title}:" if positive is None else f"{title} (positive class: {positive}):")
+    yield from wrap(f"{title}:" if positive is None else f"{title} (positive class: {positive}):")
     for name, estimate in scores.metrics.items():
-        yield f"  {METRICS[name].title:23}{_interval(estimate, name)}"
+        yield f"  {METRICS[name].title:23}{with_interval(estimate, name)}"
     if positive is None or len(scores.per_class) > 2:
         for names in (("sensitivity", "specificity", "auc"), ("ppv", "npv", "f1")):
             yield ""
-            yield from _table("class", names, scores.per_class.items())
+            yield from metric_table("class", names, scores.per_class.items())
 
 
 def _ranking(result: StudyResult) -> Iterator[str]:
@@ -73,12 +68,12 @@ def _ranking(result: StudyResult) -> Iterator[str]:
     first, second = (METRICS[name].title for name in names)
     yield f"{'model':16}{first:21}{second:21}{'behind best':15}{'time':>6}"
     for name, model in result.models.items():
-        first, second = (_interval(model.scores.metrics[key], key) for key in names)
+        first, second = (with_interval(model.scores.metrics[key], key) for key in names)
         gap = model.difference
         behind = "" if name == result.best else f"{abs(gap.value):.3f} +-{gap.high - gap.value:.3f}"
         yield f"{name:16}{first:21}{second:21}{behind:15}{_duration(model.seconds):>6}"
     for name, reason in result.unfinished.items():
-        yield from _wrap(reason, f"{name:16}")
+        yield from wrap(reason, f"{name:16}")
 
 
 def _operating_point(point: OperatingPoint) -> Iterator[str]:
@@ -94,8 +89,8 @@ def _prevalence(result: StudyResult) -> Iterator[str]:
     if at := result.at_prevalence:
         where = " and that threshold" if result.threshold else ""
         yield f"At a prevalence of {at.prevalence:g}{where}:"
-        yield f"  {'PPV':23}{_interval(at.ppv, 'ppv')}"
-        yield f"  {'NPV':23}{_interval(at.npv, 'npv')}"
+        yield f"  {'PPV':23}{with_interval(at.ppv, 'ppv')}"
+        yield f"  {'NPV':23}{with_interval(at.npv, 'npv')}"
 
 
 def _subgroups(result: StudyResult) -> Iterator[list[str]]:
@@ -103,15 +98,17 @@ def _subgroups(result: StudyResult) -> Iterator[list[str]]:
     names = ("auc", *(rates if result.cohort.positive is None else ("sensitivity", "specificity")))
     for column in dict.fromkeys(subgroup.column for subgroup in result.subgroups):
         levels = [subgroup for subgroup in result.subgroups if subgroup.column == column]
-        lines = _wrap(f"{result.recommended} by {column}:")
-        heading, *rows = _table("", names, [("", level.scores.metrics) for level in levels])
+        lines = wrap(f"{result.recommended} by {column}:")
+        heading, *rows = metric_table("", names, [("", level.scores.metrics) for level in levels])
         lines.append(heading)
         for level, row in zip(levels, rows, strict=True):
             size = f"{level.rows:,} rows"
             if level.events is not None:
-                ratio = _interval(level.scores.metrics["observed_expected"], "observed_expected")
+                ratio = with_interval(
+                    level.scores.metrics["observed_expected"], "observed_expected"
+                )
                 size += f", {counted(level.events, 'event')}; observed/expected {ratio}"
-            lines += [*_wrap(f"{level.level} ({size})", "  "), row]
+            lines += [*wrap(f"{level.level} ({size})", "  "), row]
         yield lines
 
 
@@ -121,33 +118,8 @@ def _selection(result: StudyResult) -> Iterator[str]:
         rest = len(chosen) - _MAX_SELECTED
         listed = ", ".join(chosen[:_MAX_SELECTED]) + (f", and {rest:,} more" if rest > 0 else "")
         yield f"Times chosen, in {result.options.folds * result.options.repeats} training folds:"
-        yield from _wrap(listed, "  ")
-
-
-def _table(
-    heading: str, names: Sequence[str], rows: Iterable[tuple[str, dict[str, Estimate]]]
-) -> Iterator[str]:
-    titles = "".join(f"{METRICS[name].title:21}" for name in names)
-    yield f"  {heading:{_MAX_LABEL}}{titles}".rstrip()
-    for label, metrics in rows:
-        if cell_len(label) >= _MAX_LABEL or not label.isprintable():  # a line of its own
-            yield from _wrap(label, "  ")
-            label = ""
-        cells = "".join(f"{_interval(metrics[name], name):21}" for name in names)
-        yield f"  {set_cell_size(label, _MAX_LABEL)}{cells}".rstrip()
-
-
-def _interval(estimate: Estimate, metric: str) -> str:
-    digits, dash = METRICS[metric].digits, " to " if METRICS[metric].style == "signed" else "-"
-    value, low, high = (f"{number:z.{digits}f}" for number in vars(estimate).values())
-    if math.isnan(estimate.value):
-        return "not estimated"
-    return value if math.isnan(estimate.low) else f"{value} ({low}{dash}{high})"
+        yield from wrap(listed, "  ")
 
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.{2 if seconds < 0.995 else 1 if seconds < 99 else 0}f}s"
-
-
-def _wrap(text: str, start: str = "") -> list[str]:
-    return textwrap.TextWrapper(WIDTH, start, " " * len(start), break_on_hyphens=False).wrap(text)
