@@ -12,6 +12,8 @@ ON_TABLES = {
     "soft set": medfast.SoftSetClassifier(),
     "decision table": medfast.DecisionTableClassifier(),
     "tree": medfast.DecisionTreeClassifier(),
+    "forest": medfast.RandomForestClassifier(10),
+    "boosting": medfast.GradientBoostingClassifier(max_iter=20),
     "mlp": medfast.MLPClassifier(),
     "rough net": medfast.RoughNetClassifier(),
     "in-rnn": medfast.NeutrosophicRoughNetClassifier(),

@@ -54,7 +54,7 @@ def test_passes_check_estimator(estimator):
 @on_tables
 def test_works_in_a_grid_search_over_a_pipeline(estimator):
     last = [] if is_classifier(estimator) else [medfast.KNNClassifier()]
-    pipeline = make_pipeline(StandardScaler(), estimator, *last)
+    pipeline = make_pipeline(StandardScaler(), configured(estimator, min_samples_leaf=1), *last)
     X, y = table()
     search = GridSearchCV(pipeline, {"standardscaler__with_mean": [True, False]}, cv=2)
     assert (

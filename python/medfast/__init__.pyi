@@ -19,7 +19,9 @@ from .models.rules.decision_table import DecisionTableClassifier as DecisionTabl
 from .models.rules.soft_set import SoftSetClassifier as SoftSetClassifier
 from .models.svm import SVMClassifier as SVMClassifier
 from .models.swarm import minimize_pso as minimize_pso
-from .models.tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .models.trees.boosting import GradientBoostingClassifier as GradientBoostingClassifier
+from .models.trees.decision_tree import DecisionTreeClassifier as DecisionTreeClassifier
+from .models.trees.forest import RandomForestClassifier as RandomForestClassifier
 from .papers.reproduction import reproduce as reproduce
 from .runtime import info as info
 from .runtime import progress as progress

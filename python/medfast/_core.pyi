@@ -67,6 +67,39 @@ def decision_table_entries(
     n_threads: int | None,
 ) -> NDArray[np.int32]: ...
 
+# bindings/ensembles.cpp
+_TrainingTable: TypeAlias = tuple[ArrayLike, ArrayLike, int, ArrayLike, ArrayLike]
+
+def forest_fit(
+    table: _TrainingTable,
+    limits: Sequence[int | None],
+    n_trees: int,
+    is_entropy: bool,
+    min_samples_split: int,
+    min_weight_fraction_leaf: float,
+    min_impurity_decrease: float,
+    n_draws: int,
+    balance_classes: bool,
+    out_of_bag: bool,
+    seed: int,
+    n_threads: int | None,
+) -> tuple[tuple[Any, ...], NDArray[np.float64]]: ...
+def boosting_fit(
+    table: _TrainingTable,
+    limits: Sequence[int | None],
+    n_rounds: int,
+    learning_rate: float,
+    l2_regularization: float,
+    subsample: float,
+    monotone: ArrayLike,
+    interactions: ArrayLike,
+    patience: int,
+    tolerance: float,
+    is_validation: ArrayLike,
+    seed: int,
+    n_threads: int | None,
+) -> tuple[tuple[Any, ...], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
+
 # bindings/fields.cpp
 def fields_split(
     block: bytes,

@@ -30,23 +30,27 @@ struct TreeNodes {
   std::span<const std::int32_t> branch_child;
 };
 
-// One tree, numbered level by level from its root, 0.
-struct Tree {
+// The storage behind TreeNodes.
+struct TreeArrays {
   std::vector<std::int32_t> feature;
   std::vector<double> threshold;
   std::vector<std::int32_t> first_child, default_child;
   std::vector<std::int32_t> branch_start, branch_category, branch_child;
+
+  TreeNodes nodes() const {
+    return {feature,      threshold,       first_child, default_child,
+            branch_start, branch_category, branch_child};
+  }
+};
+
+// One tree, numbered level by level from its root, 0.
+struct Tree : TreeArrays {
   // Nodes x classes: the training rows that reach each node.
   std::vector<std::int32_t> class_counts;
   // Whether a node sent any missing value or rare category to its default child in training.
   std::vector<std::uint8_t> default_used;
   // Per column, the impurity that its splits remove, times their rows.
   std::vector<double> column_gains;
-
-  TreeNodes nodes() const {
-    return {feature,      threshold,       first_child, default_child,
-            branch_start, branch_category, branch_child};
-  }
 };
 
 enum class SplitCriterion { gini, entropy, gain_ratio };

@@ -2,14 +2,15 @@
 // not wait for each other and have no branch to mispredict.
 //
 // Indices are checked as they are met, so that one row does not pay for checking a whole forest.
+#include "tree/predict.hpp"
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
 
-#include "medfast/tree.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/check.hpp"
-#include "runtime/parallel.hpp"
 
 namespace medfast {
 namespace {
@@ -41,15 +42,17 @@ std::uint32_t branch_for(const TreeNodes& nodes, std::size_t node, double value)
   return nodes.branch_child[begin + (match - categories.begin())];
 }
 
-// For 1 to kBlockRows rows.
+std::uint64_t all_of(std::size_t n_rows) { return UINT64_MAX >> (kBlockRows - n_rows); }
+
+// For those of 1 to kBlockRows rows whose bit is set in `walking`.
 void walk(const TreeNodes& nodes, std::uint32_t root, MatrixView<const double> rows,
-          std::int32_t* leaves) {
+          std::uint64_t walking, std::int32_t* leaves) {
   const std::int32_t *feature = nodes.feature.data(), *first_child = nodes.first_child.data();
   const double* threshold = nodes.threshold.data();
   const std::size_t n_nodes = nodes.feature.size();
   std::fill_n(leaves, rows.n_rows, root);
   if (feature[root] < 0) return;
-  for (std::uint64_t walking = UINT64_MAX >> (kBlockRows - rows.n_rows); walking != 0;) {
+  while (walking != 0) {
     for (std::uint64_t waiting = walking; waiting != 0; waiting &= waiting - 1) {
       const int row = std::countr_zero(waiting);
       const std::uint32_t node = leaves[row], column = feature[node];
@@ -79,9 +82,40 @@ void find_leaves(const TreeNodes& nodes, MatrixView<const double> rows,
   job.parallel_blocks(rows.n_rows, 8 * kBlockRows, n_threads, [&](auto begin, auto end, int) {
     for (std::size_t first = begin; first < end; first += kBlockRows) {
       const std::size_t count = std::min(kBlockRows, end - first);
-      walk(nodes, 0, {rows.row(first), count, rows.n_columns}, &leaves[first]);
+      walk(nodes, 0, {rows.row(first), count, rows.n_columns}, all_of(count), &leaves[first]);
     }
     job.advance(static_cast<double>(end - begin) / n_rows);
+  });
+}
+
+void sum_chosen_leaves(const TreeNodes& nodes, std::span<const std::int32_t> roots,
+                       MatrixView<const double> values, MatrixView<const double> rows,
+                       MatrixView<const std::uint64_t> chosen, MatrixView<double> sums,
+                       double share_of_job, Job& job) {
+  const std::size_t width = values.n_columns;
+  const auto n_rows = static_cast<double>(rows.n_rows);
+  const int n_threads = job.threads_for(kOperationsPerWalk * n_rows * roots.size());
+  const std::size_t task_rows =
+      std::min(round_up(rows.n_rows / n_threads + 1, kBlockRows), kTaskRows);
+  job.parallel_blocks(rows.n_rows, task_rows, n_threads, [&](auto begin, auto end, int) {
+    std::fill(sums.row(begin), sums.row(end), 0.0);
+    std::array<std::int32_t, kBlockRows> leaves;
+    for (std::size_t tree = 0; tree < roots.size(); ++tree) {
+      if (tree % 8 == 7) job.checkpoint();
+      const std::size_t offset = tree * width % sums.n_columns;
+      for (std::size_t first = begin; first < end; first += kBlockRows) {
+        const std::size_t count = std::min(kBlockRows, end - first);
+        std::uint64_t left = chosen.data ? chosen.row(tree)[first / kBlockRows] : all_of(count);
+        walk(nodes, roots[tree], {rows.row(first), count, rows.n_columns}, left, leaves.data());
+        for (; left != 0; left &= left - 1) {
+          const int row = std::countr_zero(left);
+          const double* value = values.row(leaves[row]);
+          double* sum = sums.row(first + row) + offset;
+          for (std::size_t index = 0; index < width; ++index) sum[index] += value[index];
+        }
+      }
+    }
+    job.advance(share_of_job * static_cast<double>(end - begin) / n_rows);
   });
 }
 
@@ -95,27 +129,7 @@ void sum_leaves(const TreeNodes& nodes, std::span<const std::int32_t> roots,
               sums.n_rows == rows.n_rows,
           kDamaged);
   Job job(execution);
-  const auto n_rows = static_cast<double>(rows.n_rows);
-  const int n_threads = job.threads_for(kOperationsPerWalk * n_rows * roots.size());
-  const std::size_t task_rows = std::min(rows.n_rows / n_threads + 1, kTaskRows);
-  job.parallel_blocks(rows.n_rows, task_rows, n_threads, [&](auto begin, auto end, int) {
-    std::fill(sums.row(begin), sums.row(end), 0.0);
-    std::array<std::int32_t, kBlockRows> leaves;
-    for (std::size_t tree = 0; tree < roots.size(); ++tree) {
-      if (tree % 8 == 7) job.checkpoint();
-      const std::size_t offset = tree * width % sums.n_columns;
-      for (std::size_t first = begin; first < end; first += kBlockRows) {
-        const std::size_t count = std::min(kBlockRows, end - first);
-        walk(nodes, roots[tree], {rows.row(first), count, rows.n_columns}, leaves.data());
-        for (std::size_t row = 0; row < count; ++row) {
-          const double* value = values.row(leaves[row]);
-          double* sum = sums.row(first + row) + offset;
-          for (std::size_t index = 0; index < width; ++index) sum[index] += value[index];
-        }
-      }
-    }
-    job.advance(static_cast<double>(end - begin) / n_rows);
-  });
+  sum_chosen_leaves(nodes, roots, values, rows, {}, sums, 1, job);
 }
 
 }  // namespace medfast

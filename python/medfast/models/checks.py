@@ -7,13 +7,14 @@ a short path here, and all else goes to scikit-learn, which also words the error
 import math
 import numbers
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d, validate_data
 
@@ -21,6 +22,7 @@ from medfast import _core
 from medfast.data.arrays import Codes, Floats
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 MAX_INT = 2**31 - 1
 WHOLE = (int, np.integer)
@@ -130,6 +132,22 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if weights.max() == 0:
         raise ValueError("sample_weight must hold at least one weight that is not zero")
     return weights
+
+
+def check_class_weight(
+    class_weight: ClassWeight, classes: NDArray[Any], labels: Codes, weights: Floats | None = None
+) -> Floats:
+    """A factor for each class. "balanced" gives every class the same total of the rows' weights."""
+    if class_weight is None:
+        return np.ones(len(classes))
+    if isinstance(class_weight, str):
+        check_choice("class_weight", class_weight, ["balanced"])
+        totals = np.bincount(labels, weights, len(classes))
+        return totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))
+    factors = compute_class_weight(class_weight, classes=classes, y=classes)
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):
+        raise ValueError("class_weight must be finite and not negative, and not all zero")
+    return factors
 
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

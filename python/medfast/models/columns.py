@@ -5,7 +5,7 @@ becomes NaN, and so does a category that training did not see.
 """
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class MixedColumnsClassifier(Classifier):
 
     is_categorical_: Mask
     categories_: list[NDArray[Any]]
+    categorical_features: ArrayLike | None
     n_threads: int | None
 
     def __sklearn_tags__(self) -> Tags:
@@ -89,6 +90,35 @@ class MixedColumnsClassifier(Classifier):
                 X = _with_codes(frame, text)
         return self._with_number_codes(check_rows(self, X, allow_nan=True), categories)
 
+    def _declared_categorical(self) -> Mask:
+        """The columns in `categorical_features`, for an estimator that has that parameter."""
+        mask = np.zeros(self.n_features_in_, dtype=bool)
+        given = self.categorical_features
+        # "from_dtype" is scikit-learn's word for what happens here anyway.
+        if given is None or (isinstance(given, str) and given == "from_dtype"):
+            return mask
+        chosen = np.atleast_1d(given)
+        if chosen.dtype == bool and chosen.shape == mask.shape:
+            return chosen.copy()
+        mask[self._column_indices("categorical_features", chosen.tolist())] = True
+        return mask
+
+    def _column_indices(self, parameter: str, columns: Iterable[object]) -> list[int]:
+        """The columns that a parameter gives by name or by number."""
+        names = getattr(self, "feature_names_in_", ())
+        index_of: dict[object, int] = {name: index for index, name in enumerate(names)}
+        indices = []
+        for column in columns:
+            index = index_of.get(column) if isinstance(column, str) else column
+            index = index.item() if isinstance(index, np.integer) else index
+            if type(index) is not int or not 0 <= index < self.n_features_in_:
+                raise ValueError(
+                    f"{parameter} must give columns by name or by a number from 0 to "
+                    f"{self.n_features_in_ - 1}, but it holds {column!r}"
+                )
+            indices.append(index)
+        return indices
+
     def _with_number_codes(self, rows: Floats, categories: dict[int, NDArray[Any]]) -> Floats:
         columns = [index for index, values in categories.items() if values.dtype.kind == "f"]
         if not columns:
@@ -117,7 +147,7 @@ def as_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
-def category_array(values: list[Any]) -> NDArray[Any]:
+def _category_array(values: list[Any]) -> NDArray[Any]:
     """Categories as they are kept: float64 if all are numbers, else text."""
     if values and all(isinstance(value, numbers.Real) for value in values):
         return np.array(values, dtype=np.float64)
@@ -143,7 +173,7 @@ def _own_categories(column: pd.Series) -> NDArray[Any] | None:
     """The sorted values of a text or `category` column; None for any other."""
     if column.dtype == object and not any(isinstance(value, str) for value in column.to_numpy()):
         return None
-    return np.unique(category_array(column.dropna().unique().tolist()))
+    return np.unique(_category_array(column.dropna().unique().tolist()))
 
 
 def _with_codes(frame: pd.DataFrame, categories: dict[int, NDArray[Any]]) -> Any:

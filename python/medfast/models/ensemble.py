@@ -1,10 +1,9 @@
-"""scikit-learn's forest, boosting and logistic regression, frozen into plain arrays.
+"""scikit-learn's logistic regression, frozen into plain arrays.
 
 A frozen model gives the same probabilities, can be saved without pickle, and no longer depends on
 the version of scikit-learn that fitted it.
 """
 
-from collections.abc import Iterable
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,12 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_is_fitted
 
 from medfast import _core
-from medfast.data.arrays import Codes, Floats
+from medfast.data.arrays import Floats
 from medfast.models.base import Classifier
-from medfast.models.checks import check_rows, check_threads
-from medfast.models.columns import category_array
-from medfast.models.sklearn_trees import BinaryTree, boosting_trees, forest_trees, joined
-from medfast.models.tree import TreeModel
+from medfast.models.checks import check_rows
 
 
 class Frozen(Classifier):
@@ -36,53 +32,6 @@ class Frozen(Classifier):
         self.n_features_in_ = int(model.n_features_in_)
         if hasattr(model, "feature_names_in_"):
             self.feature_names_in_ = model.feature_names_in_.copy()
-
-
-class FrozenTrees(Frozen, TreeModel):
-    """Many trees in one set of node arrays.
-
-    Attributes
-    ----------
-    roots_ : ndarray
-        The node at which each tree starts.
-    values_ : ndarray, nodes × width
-        What a leaf adds to the result.
-    """
-
-    roots_: Codes
-    values_: Floats
-
-    def __init__(self, n_threads: int | None = None) -> None:
-        self.n_threads = n_threads
-
-    def _sum_leaves(self, X: ArrayLike, n_outputs: int) -> Floats:
-        rows, threads = self._encode(X), check_threads(self.n_threads)
-        return _core.tree_sums(self._nodes(), self.roots_, self.values_, rows, n_outputs, threads)
-
-    def _set_trees(self, trees: Iterable[BinaryTree]) -> None:
-        nodes, self.roots_, self.values_ = joined(list(trees))
-        self._set_nodes(nodes)
-
-
-class FrozenForest(FrozenTrees):
-    """A random forest: the mean of its leaves' class shares. See `freeze`."""
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's probability, rows × classes, in the order of `classes_`."""
-        return self._sum_leaves(X, len(self.classes_)) / len(self.roots_)
-
-
-class FrozenBoosting(FrozenTrees):
-    """Gradient boosting: `intercept_` plus its leaves' values, as log odds. See `freeze`."""
-
-    intercept_: Floats
-
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's probability, rows × classes, in the order of `classes_`."""
-        scores = self._sum_leaves(X, len(self.intercept_)) + self.intercept_
-        if scores.shape[1] == 1:  # the log odds of the second class, beside 0 for the first
-            scores = np.hstack([np.zeros_like(scores), scores])
-        return _core.softmax(scores, check_threads(self.n_threads))[:, : len(self.classes_)]
 
 
 class FrozenLogistic(Frozen):
@@ -107,27 +56,10 @@ class FrozenLogistic(Frozen):
 
 
 def freeze(model: Any) -> Frozen:
-    """A fitted scikit-learn model as a medfast classifier whose state is plain arrays.
-
-    Parameters
-    ----------
-    model : RandomForestClassifier, HistGradientBoostingClassifier or LogisticRegression
-
-    Examples
-    --------
-    >>> from sklearn.ensemble import RandomForestClassifier
-    >>> forest = RandomForestClassifier(random_state=0).fit([[1], [2], [8], [9]], [0, 0, 1, 1])
-    >>> freeze(forest).predict([[0], [10]])
-    array([0, 1])
-    """
+    """A fitted scikit-learn model as a medfast classifier whose state is plain arrays."""
     # Imported here, since loading a saved model needs none of them.
-    from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
     from sklearn.linear_model import LogisticRegression
 
-    if isinstance(model, RandomForestClassifier):
-        return _freeze_forest(model)
-    if isinstance(model, HistGradientBoostingClassifier):
-        return _freeze_boosting(model)
     if isinstance(model, LogisticRegression):
         return _freeze_logistic(model)
     raise TypeError(f"a {type(model).__name__} cannot be frozen")
@@ -143,25 +75,4 @@ def _freeze_logistic(model: Any) -> FrozenLogistic:
     probe = pd.DataFrame(rows, columns=getattr(model, "feature_names_in_", None))
     if not np.allclose(frozen.predict_proba(probe), model.predict_proba(probe), atol=1e-6):
         raise ValueError("only a binary or multinomial logistic regression can be frozen")
-    return frozen
-
-
-def _freeze_forest(model: Any) -> FrozenForest:
-    frozen = FrozenForest()
-    frozen._copy_header(model)
-    frozen.is_categorical_, frozen.categories_ = np.zeros(model.n_features_in_, dtype=bool), []
-    frozen._set_trees(forest_trees(model))
-    return frozen
-
-
-def _freeze_boosting(model: Any) -> FrozenBoosting:
-    frozen = FrozenBoosting()
-    frozen._copy_header(model)
-    frozen.intercept_ = np.array(model._baseline_prediction, dtype=np.float64).ravel()
-    frozen.is_categorical_, frozen.categories_ = np.zeros(model.n_features_in_, dtype=bool), []
-    if model.is_categorical_ is not None:
-        frozen.is_categorical_ = model.is_categorical_.copy()
-        for values in model._preprocessor.named_transformers_["encoder"].categories_:
-            frozen.categories_.append(category_array(values[~pd.isna(values)].tolist()))
-    frozen._set_trees(boosting_trees(model, frozen.is_categorical_, frozen._category_counts()))
     return frozen

@@ -1,27 +1,20 @@
 """The models that `compare` and `train` know. A new one is an entry here."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from medfast.data.arrays import Floats
 from medfast.pipeline import baselines, grids
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.learner import Blending, Examples, FitEstimator, Learner, Sweep
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
+from medfast.pipeline.trees import Trees
 from medfast.stats.ranking import NULL_MODEL
 
 
 def _fit_majority(settings: Settings, examples: Examples, seed: int) -> Constant:
     prevalence = examples.outcome.prevalence()
     return Constant(prevalence[np.flatnonzero(prevalence)])
-
-
-def _rounds(boosting: Any, X: Floats, counts: list[int]) -> list[Floats]:
-    stages = enumerate(boosting.estimator.staged_predict_proba(X), 1)
-    wanted = {count: stage for count, stage in stages if count in counts}
-    return [wanted[count] for count in counts]
 
 
 _FIT_SVM = FitEstimator(
@@ -80,8 +73,9 @@ _ENTRIES: list[Learner | Blending] = [
     Learner(
         "forest",
         "Random forest",
-        FitEstimator("sklearn.ensemble:RandomForestClassifier", fitter=baselines.fit_forest),
+        FitEstimator("medfast:RandomForestClassifier", Trees.of),
         grids.forest,
+        inputs="raw",
         slow=True,
         cost=10,
         while_tuning={"n_estimators": 30},
@@ -90,13 +84,12 @@ _ENTRIES: list[Learner | Blending] = [
     Learner(
         "boosting",
         "Gradient boosting",
-        FitEstimator(
-            "sklearn.ensemble:HistGradientBoostingClassifier", fitter=baselines.fit_boosting
-        ),
+        FitEstimator("medfast:GradientBoostingClassifier", Trees.of),
         grids.boosting,
+        inputs="raw",
         slow=True,
         cost=10,
-        sweep=Sweep("max_iter", _rounds),
+        sweep=Sweep("max_iter", Trees.raw_after),
         max_columns=1000,
         max_classes=20,
         method="Small trees on binned columns, added one by one to lower the log loss.",
@@ -168,7 +161,7 @@ _ENTRIES: list[Learner | Blending] = [
     Learner(
         "tree",
         "Decision tree",
-        FitEstimator("medfast:DecisionTreeClassifier"),
+        FitEstimator("medfast:DecisionTreeClassifier", Trees.of),
         grids.tree,
         inputs="raw",
         calibrate="always",

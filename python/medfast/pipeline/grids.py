@@ -113,6 +113,7 @@ def forest(shape: Shape) -> list[Settings]:
         max_samples=[8000 if shape.is_long else None],
         n_estimators=[100],
         criterion=["entropy" if shape.n_classes <= 10 else "gini"],  # a logarithm for each class
+        categorical_features=[list(shape.is_categorical)],
     )
 
 
@@ -123,6 +124,8 @@ def boosting(shape: Shape) -> list[Settings]:
         l2_regularization=[1.0],  # or the leaves of a very rare class diverge
         max_bins=[255 if shape.n_inputs <= 100 else 31],
         max_iter=[100] if shape.is_large else [100, 50, 25],
+        early_stopping=[False],
+        categorical_features=[list(shape.is_categorical)],
     )
 
 

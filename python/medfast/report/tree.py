@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from medfast.models.checks import check_int
 from medfast.models.columns import column_names
-from medfast.models.tree import Branch, DecisionTreeClassifier
+from medfast.models.trees.decision_tree import Branch, DecisionTreeClassifier
 from medfast.report.canvas import FULL, MUTED, canvas, colour, plain, styled
 
 MAX_ROWS = 200

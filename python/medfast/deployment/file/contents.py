@@ -25,6 +25,7 @@ from medfast.pipeline.link import Link
 from medfast.pipeline.pipeline import Cutoff, Pipeline
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
 from medfast.pipeline.transform import Scaling, Transform
+from medfast.pipeline.trees import Trees
 from medfast.stats.intervals import Estimate
 from medfast.stats.operating_point import COUNTS, OperatingPoint
 
@@ -43,8 +44,24 @@ SCALING = Record(
     scale=FLOATS,
 )
 
+TREES = Record(
+    Trees,
+    feature=CODES,
+    threshold=FLOATS,
+    first_child=CODES,
+    default_child=CODES,
+    branch_start=CODES,
+    branch_category=CODES,
+    branch_child=CODES,
+    roots=CODES,
+    values=Array("float64", 2),
+    node_weights=OrNull(FLOATS),
+    intercepts=OrNull(FLOATS),
+)
+
 PREDICTORS = {
     "constant": Record(Constant, probabilities=FLOATS),
+    "trees": TREES,
     "estimator": Record(
         EstimatorPredictor, estimator=ESTIMATOR, method=OneOf("predict_proba", "decision_function")
     ),

@@ -11,12 +11,9 @@ from medfast.deployment.file.codec import NUMBER, OneOf, expect
 
 #: Only these can come out of a file, which names each by its key.
 ESTIMATORS = {
-    "FrozenBoosting": "medfast.models.ensemble",
-    "FrozenForest": "medfast.models.ensemble",
     "FrozenLogistic": "medfast.models.ensemble",
     "CategoricalHMM": "medfast",
     "DecisionTableClassifier": "medfast",
-    "DecisionTreeClassifier": "medfast",
     "FisherHMMClassifier": "medfast",
     "FisherSelector": "medfast",
     "GaussianHMM": "medfast",

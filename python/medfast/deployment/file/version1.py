@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from medfast.pipeline.trees import tree_arrays
+
 _TITLES = {
     "majority": "Majority class",
     "logistic": "Penalised logistic regression",
@@ -73,6 +75,8 @@ def _pipeline(old: dict[str, Any]) -> dict[str, Any]:
 def _predictor(name: str, estimator: dict[str, Any]) -> dict[str, Any]:
     if name == "majority":
         return {"kind": "constant", "probabilities": estimator["state"]["class_prior_"]}
+    if name in ("tree", "forest", "boosting"):
+        return {"kind": "trees", **tree_arrays(estimator["state"])}
     method = "decision_function" if name in _MARGINS else "predict_proba"
     return {"kind": "estimator", "estimator": _value(estimator), "method": method}
 

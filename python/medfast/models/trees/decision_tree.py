@@ -1,7 +1,6 @@
 """The decision tree."""
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -19,51 +18,11 @@ from medfast.models.checks import (
     check_real,
     check_threads,
 )
-from medfast.models.columns import Mask, MixedColumnsClassifier, as_text, column_names
+from medfast.models.columns import as_text, column_names
+from medfast.models.trees.nodes import TreeModel, row_count
 
-# In the order of the core's SplitCriterion and TreeNodes.
+# In the order of the core's SplitCriterion.
 CRITERIA = ("gini", "entropy", "gain_ratio")
-NODE_ARRAYS = (
-    "feature_",
-    "threshold_",
-    "first_child_",
-    "default_child_",
-    "branch_start_",
-    "branch_category_",
-    "branch_child_",
-)
-
-
-class TreeModel(MixedColumnsClassifier):
-    """A classifier whose state is the nodes of one or more trees.
-
-    Attributes
-    ----------
-    feature_ : ndarray
-        The column that each node tests, or -1 at a leaf.
-    threshold_, first_child_ : ndarray
-        A value up to the threshold goes to the first child, a larger one to the node after it.
-    default_child_ : ndarray
-        Takes missing values, and categories that have no branch.
-    branch_start_, branch_category_, branch_child_ : ndarray
-        A categorical node has NaN for its threshold. Its category codes, and the children that
-        they lead to, run from its `branch_start_` to the next node's.
-    """
-
-    feature_: Codes
-    threshold_: Floats
-    first_child_: Codes
-    default_child_: Codes
-    branch_start_: Codes
-    branch_category_: Codes
-    branch_child_: Codes
-
-    def _nodes(self) -> list[NDArray[Any]]:
-        return [getattr(self, name) for name in NODE_ARRAYS]
-
-    def _set_nodes(self, arrays: Sequence[NDArray[Any]]) -> None:
-        for name, array in zip(NODE_ARRAYS, arrays, strict=True):
-            setattr(self, name, array)
 
 
 class Branch(NamedTuple):
@@ -153,8 +112,8 @@ class DecisionTreeClassifier(TreeModel):
             self.is_categorical_,
             CRITERIA.index(check_choice("criterion", self.criterion, CRITERIA)),
             MAX_INT if depth is None else check_int("max_depth", depth),
-            _row_count("min_samples_split", self.min_samples_split, 2, len(rows)),
-            _row_count("min_samples_leaf", self.min_samples_leaf, 1, len(rows)),
+            row_count("min_samples_split", self.min_samples_split, 2, len(rows)),
+            row_count("min_samples_leaf", self.min_samples_leaf, 1, len(rows)),
             check_real("min_gain", self.min_gain, 0, 1, "[]"),
             confidence,
             check_threads(self.n_threads),
@@ -246,28 +205,3 @@ class DecisionTreeClassifier(TreeModel):
         if len(leaves) > len(self.class_counts_):
             return summary(self.class_counts_).take(leaves, axis=0)
         return summary(self.class_counts_.take(leaves, axis=0))
-
-    def _declared_categorical(self) -> Mask:
-        mask = np.zeros(self.n_features_in_, dtype=bool)
-        if self.categorical_features is None:
-            return mask
-        chosen = np.atleast_1d(self.categorical_features)
-        if chosen.dtype == bool and chosen.shape == mask.shape:
-            return chosen.copy()
-        names = getattr(self, "feature_names_in_", ())
-        places: dict[object, int] = {name: index for index, name in enumerate(names)}
-        for column in chosen.tolist():
-            index = places.get(column, column) if isinstance(column, str) else column
-            if type(index) is not int or not 0 <= index < len(mask):
-                raise ValueError(
-                    f"categorical_features must be column names, numbers from 0 to {len(mask) - 1} "
-                    f"or one boolean per column, but it holds {column!r}"
-                )
-            mask[index] = True
-        return mask
-
-
-def _row_count(name: str, value: object, least: int, n_rows: int) -> int:
-    if isinstance(value, float | np.floating):
-        return max(least, math.ceil(check_real(name, value, 0, 1, "(]") * n_rows))
-    return check_int(name, value, least)

@@ -1,0 +1,1 @@
+"""The decision tree, the random forest and gradient boosting."""
