@@ -18,7 +18,7 @@ def test_summaries_by_class():
             "ill": ["no"] * 10 + ["yes"] * 10,
         }
     )
-    cohort = medfast.inspect(table)
+    cohort = medfast.inspect(table, keep="weight")
     found = cells(characteristics(cohort))
     assert found["weight"][1:] == [("64", "62 to 66"), ("80", "75.5 to 84.5")]
     assert found["smoker = 1"][0] == ("4", "20.0%")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def inspect(context: typer.Context, file: flags.File, as_json: flags.Json = False) -> None:
-    """Show a table's columns, its classes, and anything that would leak into a score."""
+    """Show each column's role, the classes, and anything that would leak into a score."""
     cohort = medfast.inspect(file, **context.obj)
     if as_json:
         print_json(cohort.to_dict())
@@ -50,12 +50,18 @@ def _print_columns(cohort: "Cohort") -> None:
     # Rich's tables take seconds to lay out thousands of rows.
     from rich.cells import cell_len
 
-    roles = {cohort.group: "group", cohort.target: "target"}
+    from medfast.tables.audit.roles import NO_EVIDENCE
+
     names = [printable(column.name) for column in cohort.columns]
     width = min(max(len("column"), *map(cell_len, names)), 40)
-    print(f"{'column':{width}}  {'kind':11}  {'role':8}  {'missing':>9}  values")
+    role_width = max(len(column.role) for column in cohort.columns)
+    print(f"{'column':{width}}  {'kind':11}  {'role':{role_width}}  used  {'missing':>9}  values")
     for name, column in zip(names, cohort.columns, strict=True):
-        role = roles.get(column.name, "feature" if column.used else "left out")
+        used = "yes" if column.used else "" if column.role == "target" else "no"
         padded = name + " " * (width - cell_len(name))
-        line = f"{padded}  {column.kind:11}  {role:8}  {column.missing:9,}  {column.values}"
-        print(printable(line).rstrip())
+        line = (
+            f"{padded}  {column.kind:11}  {column.role:{role_width}}  {used:4}  {column.missing:9,}"
+        )
+        print(printable(f"{line}  {column.values}").rstrip())
+        if column.role not in ("target", "unused") and column.evidence != NO_EVIDENCE:
+            print(printable(f"{'':{width}}  ({column.evidence})"))

@@ -26,7 +26,8 @@ from medfast.study.external import ValidationResult
 from medfast.study.protocol import checked
 from medfast.tables.audit import groups as grouping
 from medfast.tables.audit import quality
-from medfast.tables.audit.profiles import profile_column
+from medfast.tables.audit.profiles import Profile, profile_column
+from medfast.tables.audit.resemblance import Panel
 from medfast.tables.audit.target import find_labels
 from medfast.tables.cells.parser import ColumnParser
 from medfast.tables.names import find_column, split
@@ -129,8 +130,9 @@ def validate(
     is_number = (column.categories is None for column in model.columns)
     findings += quality.likely_missing_codes(list(itertools.compress(features, is_number)))
     names = [find_column(group, raw.names, "--group")] if group else intake.identifiers
-    patients = _patients([intake.parser(raw, name, []) for name in names], labels, group, findings)
-    if (duplicates := grouping.find_duplicates(features, [])) is not None:
+    parsers = [intake.parser(raw, name, []) for name in names]
+    patients = _patients(parsers, features, labels, group, findings)
+    if (duplicates := grouping.find_duplicates(features, [], patients)) is not None:
         message = "Intervals resample equal rows together, as they repeat more than by chance."
         findings.append(Finding("duplicates", [], message))
         patients = grouping.merge(patients, duplicates)
@@ -197,13 +199,17 @@ def _read_classes(
 
 
 def _patients(
-    parsers: list[ColumnParser], labels: Codes, named: str | None, findings: list[Finding]
+    parsers: list[ColumnParser],
+    features: list[Profile],
+    labels: Codes,
+    named: str | None,
+    findings: list[Finding],
 ) -> grouping.Groups | None:
     """The rows of each patient, whom the intervals resample whole."""
     columns = [profile_column(parser.name, parser.as_texts()) for parser in parsers]
     if named:
-        found = columns[0].name, grouping.named_patients(columns[0], [])
-    elif not (found := grouping.find_patients(columns, labels, 1, [])):  # type: ignore[assignment]
+        found = columns[0].name, grouping.named_patients(columns[0], [], Panel(features, labels))
+    elif not (found := grouping.find_patients(columns, labels, 1, [], features)):  # type: ignore[assignment]
         return None
     name, groups = found
     message = f"Intervals resample the {counted(groups.max() + 1, 'patient')} that {name} gives."

@@ -49,7 +49,11 @@ def assess(
         notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
     outcome, verdict = conclude(ranking, METRICS[options.metric])
     named = ((f"{part.column}: {part.level}", part.scores) for part in subgroups)
-    caveats = [*near_perfect(recommended.scores), *badly_calibrated("subgroups", named)]
+    caveats = [
+        *cohort.caveats,
+        *near_perfect(recommended.scores),
+        *badly_calibrated("subgroups", named),
+    ]
     return StudyResult(
         cohort=cohort,
         options=options,

@@ -18,7 +18,8 @@ _NUMBER = "s?id|uid|no|nr|nbr|num|number|nummer|code|key|hash|initials|name|ref"
 _ID_WORD = re.compile("id|identifier|uid|uuid|guid|mrn|ssn")
 _WHOLE_NAME = re.compile(
     f"(id|noof|anon|anonymi[sz]ed)?({_SOMEONE}|record|recording)(index|idx|label)?|{_PERSONAL}"
-    r"|(first|last|full|given|family|sur)?name|(row|sample)(index|idx)|visitid|patient\w*stayid"
+    r"|(first|last|full|given|family|sur)?name|name(first|last)|rownames?"
+    r"|(row|sample)(index|idx)|visitid|patient\w*stayid"
 )
 _ENDING = re.compile(f"({_PERSON}|{_RECORD})({_NUMBER})+|hospital(no|number)")
 _BARE_RECORD = re.compile("case|fall|sample|probe|specimen|encounter|accession|chart|barcode")
@@ -26,6 +27,7 @@ _OF_PERSON = re.compile(f"({_PERSON}|{_PERSONAL})({_NUMBER})?")
 #: Words that make "ID" an inner diameter, an infectious dose or an iron deficiency.
 _MEASURE = re.compile("mm|cm|score|tit(er|re)|level|count|ratio|size|days|years|dose|anti|[lr]v")
 _COUNTER = re.compile("(s|sl|sr|serial|lfd)?(n|no|nr|num|number)|serial|seq|obs|row|index|idx|case")
+_PHONE = re.compile("(tele)?(phone|fon|fono)|tel|mobile|fax")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
 _SERIAL = re.compile(r"([^\W\d_]+)[-_ ]?(\d+)")
 
@@ -52,6 +54,44 @@ def names_a_person(name: str) -> bool:
     parts = words(name)
     is_bare = parts in (["id"], ["record"], ["name"])
     return is_bare or any(map(_OF_PERSON.fullmatch, [*parts, "".join(parts)]))
+
+
+def names_only_an_id(name: str) -> bool:
+    """True for ward_id and type_id, which name neither a person nor a record of one."""
+    parts = words(name)
+    is_record = re.search(f"{_RECORD}|visit|stay|name", "".join(parts))
+    return any(map(_ID_WORD.fullmatch, parts)) and not (is_record or names_a_person(name))
+
+
+def why_handed_out(name: str, distinct: Floats, n_filled: int) -> str:
+    """What shows nearly unique whole numbers to be handed out rather than measured, or nothing."""
+    if len(distinct) < 20 or distinct[0] < 0:
+        return ""
+    low, high = distinct[len(distinct) // 20], distinct[-1 - len(distinct) // 20]
+    if low >= 1e5 and any(map(_PHONE.fullmatch, words(name))):
+        return "by its name"
+    n_digits = len(f"{high:.0f}")
+    is_rounded = n_digits < 16 and np.mean(distinct % 10 == 0) > 0.5
+    are_alike = len(f"{low:.0f}") >= n_digits - (n_digits > 9) and not is_rounded
+    # Counts of sequencing reads have eight or nine digits too, but thin out on either side.
+    is_long = n_digits > 9 or (
+        n_digits >= 8 and len(distinct) >= 100 and are_spread_evenly(distinct)
+    )
+    if are_alike and is_long:
+        return f"numbers of {n_digits} digits that hardly repeat"
+    # Of measured pairs that lie within 1 of each other, a third are equal. So 30 such pairs
+    # without a tie have a chance of 5 in a million. A run without gaps is left to `is_row_counter`.
+    n_adjacent = np.count_nonzero(np.diff(distinct) == 1)
+    if len(distinct) == n_filled and 30 <= n_adjacent < len(distinct) - 1:
+        return "never repeats, though its values lie side by side"
+    return ""
+
+
+def are_spread_evenly(distinct: Floats) -> bool:
+    """Whether sorted numbers fill their range as random ones do, with no thin tails."""
+    shares = (distinct - distinct[0]) / (distinct[-1] - distinct[0])
+    distance = np.abs(shares - np.linspace(0, 1, len(distinct))).max()
+    return bool(distance <= 1.6 / np.sqrt(len(distinct)))
 
 
 def numbers_records(name: str, n_distinct: int, n_filled: int) -> bool:

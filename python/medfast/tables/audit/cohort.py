@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from medfast.data.finding import Finding
 from medfast.data.notation import Notation
+from medfast.tables.audit.roles import Role
 
 Kind: TypeAlias = Literal["numeric", "categorical", "date", "identifier", "text", "empty"]
 
@@ -25,6 +26,9 @@ class Column:
     high: float | None = None
     #: The range or the categories, in words. Empty for identifiers, dates and free text.
     values: str = ""
+    role: Role = "predictor"
+    #: Why it has that role, in words that quote no cell.
+    evidence: str = ""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,7 +50,7 @@ class Cohort:
     groups : ndarray of int or None
         Rows with the same code must share a fold. The codes run from 0 without gaps.
     columns : list of Column
-        Every column of the table, the target included.
+        Every column of the table, the target included, with its role and the evidence for it.
     findings : list of Finding
     frame : DataFrame
         Every column of the rows that have a target.
@@ -54,6 +58,8 @@ class Cohort:
         The class of each label in the target column. They differ where `positive` merged labels.
     missing_codes : dict
         The values that the user called missing, by column.
+    caveats : list of str
+        What in the table limits the score, in short sentences that quote no cell.
     notations : dict
         How each column was written: its unit, decimal mark, labels and missing codes.
     header : list of str
@@ -72,6 +78,7 @@ class Cohort:
     frame: pd.DataFrame
     class_of: dict[str, str] = field(default_factory=dict)
     missing_codes: dict[str, list[str]] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
     notations: dict[str, Notation] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
 
@@ -91,6 +98,7 @@ class Cohort:
             "groups": None if self.groups is None else int(self.groups.max()) + 1,
             "columns": [vars(column).copy() for column in self.columns],
             "findings": [finding.to_dict() for finding in self.findings],
+            "caveats": self.caveats,
         }
 
     def __repr__(self) -> str:

@@ -1,193 +1,85 @@
-"""Columns that give the target away.
+"""Everything that is known only once the outcome is, from each kind of evidence in turn."""
 
-A column is that strong if it alone removes nine tenths of the errors of always naming the
-commonest class. Codes and categories that strong are copies of the target; measurements are not.
-"""
+from collections.abc import Collection
 
-from collections.abc import Collection, Iterator
-
-import numpy as np
-from numpy.typing import NDArray
-
-from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
-from medfast.tables.audit.groups import Groups, Labels
+from medfast.tables.audit import followup
+from medfast.tables.audit.blanks import find_blank_leaks
+from medfast.tables.audit.copies import find_copies, is_coded
+from medfast.tables.audit.cuts import find_cuts
+from medfast.tables.audit.outcomes import find_other_outcomes
+from medfast.tables.audit.partitions import Groups
 from medfast.tables.audit.profiles import Profile
-from medfast.tables.identifiers import words
-from medfast.tables.threads import map_columns
+from medfast.tables.audit.roles import Leak, leak_caveats
+from medfast.tables.audit.target import Target
 from medfast.tables.wording import listed
 
-_FOLDS = 20
-_SAMPLE_ROWS = 20_000
 
-
-def find_copies(
+def without_leaks(
     features: list[Profile],
-    labels: Labels,
+    target: Target,
+    name: str,
     patients: Groups | None,
-    keep: Collection[str],
+    kept: Collection[str],
     findings: list[Finding],
-) -> set[str]:
-    """The columns to leave out as copies of the target. Strong measurements are only named."""
-    sizes = np.bincount(labels)
-    allowed = (len(labels) - sizes.max()) / 10
-    folds = _assign_folds(labels, patients)
-    coded = [column for column in features if _is_coded(column, len(sizes))]
+    caveats: list[str],
+) -> list[Profile]:
+    """The features that may stay. The others get their roles."""
+    labels = target.labels
+    n_patients = len(labels) if patients is None else int(patients.max()) + 1
+    search = followup.TimeSearch(features, target, name, n_patients)
+    times = search.run()
+    blank, telling_blanks = find_blank_leaks(features, labels)
+    measured = [column for column in features if not is_coded(column, len(target.classes))]
+    cuts, strong = find_cuts(measured, labels)
+    copies = find_copies(features, labels, patients)
 
-    def errors(codes: Labels) -> int:
-        return _lookup_errors(codes, labels, sizes, folds, allowed)
+    # Of several reasons to leave a column out, the first is given.
+    leaks: list[Leak] = []
+    leaking: set[str] = set()
+    for leak in [*copies, *times, *blank, *cuts, *find_other_outcomes(features, search)]:
+        if leaking.isdisjoint(leak.columns):
+            leaks.append(leak)
+            leaking.update(leak.columns)
+    columns = {column.name: column for column in features}
+    for leak in leaks:
+        findings.append(leak.finding(kept))
+        for column in map(columns.__getitem__, leak.columns):
+            column.role = leak.role
+            column.reason = (
+                leak.evidence if len(leak.columns) == 1 else f"its one-hot set {leak.evidence}"
+            )
+    caveats += leak_caveats(leaks, kept)
 
-    scores = map_columns(lambda column: errors(column.codes()), coded, len(labels))
-    copies: dict[tuple[str, ...], int] = {
-        (c.name,): n for c, n in zip(coded, scores, strict=True) if n <= allowed
-    }
-    measured = [column for column in features if not _is_coded(column, len(sizes))]
-    for column in measured:
-        is_code = _may_be_code(column) and _classes_alternate(column, labels, allowed)
-        if is_code and (n := errors(column.codes())) <= allowed:
-            copies[column.name,] = n
-    alone = {name for (name,) in copies}
-    # A yes is the later of 0/1 and no/yes, but the earlier of Checked/Unchecked, 1/2 and x/blank.
-    for yes in (1, 0):
-        for names, codes, is_complete in _one_hot_sets(coded, yes):
-            taken = {name for found in copies if len(found) > 1 for name in found}
-            is_new = (taken if is_complete else taken | alone).isdisjoint(names)
-            if is_new and (n := errors(codes)) <= allowed:
-                copies = {k: v for k, v in copies.items() if k[0] not in names} | {names: n}
-    left_out = set()
-    for names, n_errors in copies.items():
-        what = names[0] if len(names) == 1 else f"The one-hot set {listed(names, 12)}"
-        fate = "is left out as a copy of it. If it is known before the diagnosis, pass --keep"
-        if all(name in keep for name in names):
-            fate = "is kept, as --keep asks"
-        left_out |= set(names).difference(keep)
-        message = f"{what} alone gives the target in {1 - n_errors / len(labels):.1%} of rows"
-        findings.append(Finding("target-copy", list(names), f"{message}, and {fate}."))
-    if strong := list(_strong_measurements(measured, labels)):
-        message = (
-            f"Strong enough to separate the classes almost alone: {listed(strong)}. "
-            "Check that the diagnosis was not made from it, or pass --drop."
-        )
-        findings.append(Finding("strong-predictor", strong, message))
-    return left_out
+    for kind, names in {
+        "strong-predictor": strong,
+        "possible-follow-up": search.doubtful,
+        "telling-blanks": telling_blanks,
+    }.items():
+        if names := [name for name in names if name not in leaking]:
+            evidence, statement, advice = _DOUBTS[kind]
+            findings.append(Finding(kind, names, f"{statement}: {listed(names)}. {advice}"))
+            caveats.append(f"{statement}, and used: {listed(names, 6)}.")
+            for column in map(columns.__getitem__, names):
+                column.reason = column.reason or evidence
+    return [column for column in features if column.name in kept or column.name not in leaking]
 
 
-def _is_coded(column: Profile, n_classes: int) -> bool:
-    if column.distinct is None or column.n_distinct <= max(n_classes, 5):
-        return True
-    # Whole measurements, such as ages in a small table, have few rows for each value.
-    few = column.n_distinct <= min(max(20, 2 * n_classes), column.n_filled / 4)
-    return column.is_whole and few
-
-
-def _may_be_code(column: Profile) -> bool:
-    """Whole numbers that repeat, and are named as codes or scattered as those of ICD-9 are."""
-    if column.distinct is None or not column.is_whole:
-        return False
-    is_named = not {"code", "icd", "drg"}.isdisjoint(words(column.name))
-    is_scattered = np.ptp(column.distinct) > 5 * column.n_distinct
-    return column.n_distinct <= min(1000, column.n_filled / 4) and bool(is_named or is_scattered)
-
-
-def _classes_alternate(column: Profile, labels: Labels, allowed: float) -> bool:
-    """Whether each number has its class, in no order: a diagnosis code, and no measurement."""
-    n_classes = int(labels.max()) + 1
-    cells = (column.codes() + 1) * n_classes + labels
-    counts = np.bincount(cells, minlength=(column.n_distinct + 1) * n_classes)
-    counts = counts.reshape(-1, n_classes)
-    if len(labels) - counts.max(axis=1).sum() > allowed:
-        return False
-    if np.count_nonzero(np.diff(counts[1:].argmax(axis=1))) <= 2 * n_classes:
-        return False
-    order = column.values.argsort()
-    return _cut_errors(column.values[order], labels[order].astype(np.int16)) > 3 * allowed
-
-
-def _assign_folds(labels: Labels, patients: Groups | None) -> Groups:
-    """Folds that keep patients whole, or else deal each class's rows out in turn."""
-    if patients is not None:
-        return patients % _FOLDS
-    folds = np.empty(len(labels), np.intp)
-    folds[labels.astype(np.int16).argsort(kind="stable")] = np.arange(len(labels)) % _FOLDS
-    return folds
-
-
-def _lookup_errors(
-    codes: Labels, labels: Labels, sizes: NDArray[np.intp], folds: Groups, allowed: float
-) -> int:
-    """Cross-validated errors of each level's commonest class, or a bound past `allowed`."""
-    n_classes = len(sizes)
-    n_cells = (int(codes.max()) + 2) * n_classes
-    cells = (codes + 1) * n_classes + labels
-    counts = np.bincount(cells, minlength=n_cells).reshape(-1, n_classes)
-    if (n_errors := len(labels) - counts.max(axis=1).sum()) > allowed:
-        return int(n_errors)
-    held_out = np.bincount(folds * n_cells + cells, minlength=_FOLDS * n_cells)
-    held_out = held_out.reshape(_FOLDS, -1, n_classes)
-    # Ties and unseen levels go to the larger class.
-    guesses = (counts - held_out + sizes / (len(labels) + 1)).argmax(axis=2, keepdims=True)
-    return int(len(labels) - np.take_along_axis(held_out, guesses, axis=2).sum())
-
-
-def _one_hot_sets(coded: list[Profile], yes: int) -> Iterator[tuple[tuple[str, ...], Labels, bool]]:
-    """Sets of yes/no columns with no two yeses in a row, as one column each.
-
-    A complete set has a yes in every row, and may lie anywhere. Others must be neighbours.
-    """
-    binary = [column for column in coded if yes < column.n_distinct <= 2]
-    if len(binary) < 2:
-        return
-    n_rows = len(binary[0].values)
-    masks = [int.from_bytes(np.packbits(column.codes() == yes).tobytes()) for column in binary]
-    free = dict.fromkeys(range(len(binary)))
-    for need_complete in (True, False):
-        for start in range(len(binary)):
-            if start not in free:
-                continue
-            anywhere = need_complete and len(binary) <= 300
-            members, union = [], 0
-            for step in range(len(binary) if anywhere else len(binary) - start):
-                at = (start + step) % len(binary)
-                if at in free and not union & masks[at]:
-                    members.append(at)
-                    union |= masks[at]
-                elif not anywhere:
-                    break
-            if len(members) > 1 and (union.bit_count() == n_rows or not need_complete):
-                codes = np.full(n_rows, -1, np.int32)
-                for level, at in enumerate(members := sorted(members)):
-                    codes[binary[at].codes() == yes] = level
-                    del free[at]
-                yield tuple(binary[at].name for at in members), codes, need_complete
-
-
-def _strong_measurements(measured: list[Profile], labels: Labels) -> Iterator[str]:
-    rows: slice | Groups = slice(None)
-    if len(labels) > _SAMPLE_ROWS:
-        rows = np.sort(np.random.default_rng(0).integers(len(labels), size=_SAMPLE_ROWS))
-    labels = labels[rows].astype(np.int16)
-    sizes = np.bincount(labels)
-    allowed = (len(labels) - sizes.max()) / 10
-    for start in range(0, len(measured) if allowed else 0, 100):
-        batch = measured[start : start + 100]
-        values = np.array([column.values[rows] for column in batch])
-        order = values.argsort(axis=1)
-        ordered = labels[order]
-        # Along a column's order, the class changes once at each cut and twice at most per error.
-        changes = np.count_nonzero(ordered[:, 1:] != ordered[:, :-1], axis=1)
-        for at in np.flatnonzero(changes <= 2 * allowed + len(sizes)):
-            if _cut_errors(values[at, order[at]], ordered[at]) <= allowed:
-                yield batch[at].name
-
-
-def _cut_errors(values: Floats, labels: NDArray[np.int16]) -> int:
-    """The fewest errors with one interval of the sorted `values` per class, and one for NaN."""
-    n_filled = int(values.searchsorted(np.nan))
-    right = np.bincount(labels[n_filled:], minlength=1).max()
-    values, filled = values[:n_filled], labels[:n_filled]
-    cuts = np.r_[0, np.flatnonzero(values[1:] != values[:-1]) + 1, n_filled]
-    best = np.zeros(len(cuts), np.intp)
-    for label in sorted(np.unique(filled), key=lambda label: np.median(values[filled == label])):
-        below = np.r_[0, np.cumsum(filled == label)][cuts]
-        best = below + np.maximum.accumulate(best - below)
-    return int(len(labels) - right - best[-1])
+#: For columns that stay but deserve a look: their evidence, and a finding's statement and advice.
+_DOUBTS = {
+    "strong-predictor": (
+        "separates the classes almost alone, but is no cut",
+        "Strong enough to separate the classes almost alone",
+        "Check that the diagnosis was not made from it, or pass --drop.",
+    ),
+    "possible-follow-up": (
+        "a time that is shorter in one class, without the shape of follow-up",
+        "A time that is shorter in one class",
+        "If it is counted from the baseline onwards, pass --drop.",
+    ),
+    "telling-blanks": (
+        "blank far more often in one class",
+        "Blank far more often in one class",
+        "If it was measured because of the diagnosis, pass --drop.",
+    ),
+}

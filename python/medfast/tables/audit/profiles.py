@@ -1,6 +1,7 @@
 """What each column holds: its kind, its missing cells and its distinct values."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from medfast.data.arrays import Floats
+from medfast.data.arrays import Floats, Mask, Rows
 from medfast.tables import identifiers
+from medfast.tables.audit import vocabulary
 from medfast.tables.audit.cohort import Kind
+from medfast.tables.audit.roles import Role
 from medfast.tables.cells import dates
 from medfast.tables.cells.parser import Values
 from medfast.tables.cells.table import Table
@@ -20,6 +23,15 @@ from medfast.tables.threads import map_columns
 from medfast.tables.wording import listed
 
 _DATE_NAME = re.compile(r"date|datum|dob|time", re.IGNORECASE)
+_ROLES: dict[Kind, Role] = {
+    "numeric": "predictor",
+    "categorical": "predictor",
+    "identifier": "identifier",
+    "date": "date",
+    "text": "text",
+    "empty": "unused",
+}
+_PLAIN_REASONS = {"date": "holds dates", "empty": "empty"}
 
 
 @dataclass
@@ -33,8 +45,17 @@ class Profile:
     n_distinct: int
     distinct: Floats | None = None
     is_whole: bool = False
-    #: Why the column is of a kind that is no feature.
+    role: Role = "predictor"
+    #: The evidence for the role. It quotes no cell.
     reason: str = ""
+    is_first: bool = False
+    #: Where rows without a target were left out: the whole column, and the rows that stayed.
+    source: tuple[Values, Mask] | None = None
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the cells are text."""
+        return isinstance(self.values, Texts)
 
     @property
     def n_filled(self) -> int:
@@ -55,6 +76,20 @@ class Profile:
             np.int32
         )
 
+    def blanks(self) -> Mask:
+        """Which cells are missing."""
+        return self.values.codes < 0 if self.is_text else np.isnan(self.values)
+
+    def numbers(self, rows: Rows) -> Floats:
+        """Some cells as numbers: a text's code, a date's ticks, or NaN."""
+        if self.is_text:
+            codes = self.values.codes[rows]
+            return np.where(codes < 0, np.nan, codes)
+        values = self.values[rows]
+        if values.dtype.kind == "M":
+            return np.where(np.isnat(values), np.nan, values.view(np.int64))
+        return values
+
     def describe(self) -> str:
         """The range or the categories, in words; nothing that could name a patient."""
         if self.kind == "categorical":
@@ -65,15 +100,29 @@ class Profile:
         return ""
 
 
-def profile_table(table: Table, n_rows: int, target: str, whole: Table) -> dict[str, Profile]:
-    """Each column's profile, where `whole` also has the rows without a target."""
+def profile_table(
+    whole: Table, rows: Mask, target: str, coded: Collection[str]
+) -> dict[str, Profile]:
+    """Each column's profile in some rows, and the role that it shows alone."""
+    n_rows = int(np.count_nonzero(rows))
+    table = whole if n_rows == len(rows) else {name: whole[name][rows] for name in whole}
     first = next(iter(table))
     numbered = all(name.isdigit() for name in table)
 
     def profile(name: str) -> Profile:
         column = profile_column(name, table[name])
-        if name != target and column.kind in ("numeric", "categorical"):
-            column.kind, column.reason = _role(column, whole[name], name == first, numbered)
+        column.is_first = name == first
+        column.source = None if n_rows == len(rows) else (whole[name], rows)
+        if name == target:
+            column.role, column.reason = "target", "what is predicted"
+            return column
+        is_declared = name in coded and column.n_distinct <= MAX_CATEGORIES
+        if column.kind in ("numeric", "categorical") and not is_declared:
+            column.kind, column.reason = _kind(column, whole[name], name == first, numbered)
+        column.role = _ROLES[column.kind]
+        column.reason = column.reason or _PLAIN_REASONS.get(column.kind, "")
+        if is_site(column):
+            column.role, column.reason = "site", f"by its name, with {column.n_distinct:,} values"
         return column
 
     return {column.name: column for column in map_columns(profile, list(table), n_rows)}
@@ -99,7 +148,22 @@ def profile_column(name: str, values: Values) -> Profile:
     return Profile(name, values, "numeric", n_missing, len(distinct), distinct, is_whole)
 
 
-def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[Kind, str]:
+def is_site(column: Profile) -> bool:
+    """Whether a column is named as a hospital, a ward or a doctor, and has many rows for each."""
+    # A "hospital number" is a patient's, and "hospital" with a no or a 0 counts admissions.
+    if not 2 <= column.n_distinct <= column.n_filled / 4 or not (column.is_text or column.is_whole):
+        return False
+    if not vocabulary.names_a_site(column.name):
+        return False
+    is_count = (
+        column.distinct is not None
+        and column.distinct[0] == 0
+        and column.name.lower() == "hospital"
+    )
+    return not is_count and column.describe().lower() != "no, yes"
+
+
+def _kind(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[Kind, str]:
     """The kind of a column of numbers or text, and the reason if that makes it no feature."""
     name, distinct = column.name, column.distinct
     # A column "patient" of yes and no, or "ID" of diameters, identifies nobody.
@@ -111,7 +175,7 @@ def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[
     ):
         return "identifier", "by its name"
     if distinct is None:
-        return _text_role(column, is_first)
+        return _text_kind(column, is_first)
     if _DATE_NAME.search(name) and _holds_day_numbers(name, distinct):
         return "date", ""
     if not column.is_whole:
@@ -123,6 +187,10 @@ def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[
         name, whole, is_first
     ):
         return "identifier", "counts the rows"
+    if column.n_distinct >= 0.9 * column.n_filled and (
+        reason := identifiers.why_handed_out(name, distinct, column.n_filled)
+    ):
+        return "identifier", reason
     if is_first and numbered:
         if could_identify and distinct[len(distinct) // 10] >= 10_000:
             return "identifier", "a long whole number in first place"
@@ -131,7 +199,7 @@ def _role(column: Profile, whole: Any, is_first: bool, numbered: bool) -> tuple[
     return "numeric", ""
 
 
-def _text_role(column: Profile, is_first: bool) -> tuple[Kind, str]:
+def _text_kind(column: Profile, is_first: bool) -> tuple[Kind, str]:
     levels = column.values.levels
     if dates.look_like_dates(sample := column.values.sample[:100]):
         return "date", ""

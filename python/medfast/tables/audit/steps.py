@@ -1,0 +1,175 @@
+"""The audit's steps, in the order in which each needs the one before."""
+
+import shlex
+from collections.abc import Collection
+
+from medfast.data.finding import Finding
+from medfast.errors import InputError
+from medfast.options import Names
+from medfast.tables import identifiers
+from medfast.tables.audit import features, groups, interpolation
+from medfast.tables.audit.duplicates import record_numbers
+from medfast.tables.audit.leaks import without_leaks
+from medfast.tables.audit.partitions import Groups
+from medfast.tables.audit.profiles import Profile, profile_table
+from medfast.tables.audit.resemblance import Panel
+from medfast.tables.audit.target import read_target
+from medfast.tables.cells.table import Table
+from medfast.tables.formats.raw import is_null
+from medfast.tables.wording import counted, listed, quoted
+
+#: With five groups or fewer, not even a model that wins in every one is better at the 5% level.
+_LEAST_GROUPS = 6
+_FEW_GROUPS = 10
+_MANY_WITHOUT_TARGET = 0.1
+
+
+class Audit:
+    """One table's rows, roles and groups, as far as the steps have got."""
+
+    def __init__(
+        self,
+        table: Table,
+        target: str,
+        positive: Names,
+        dropped: Collection[str],
+        kept: Collection[str],
+        coded: Collection[str],
+        findings: list[Finding],
+    ) -> None:
+        if target not in table or (absent := is_null(table[target])).all():
+            raise InputError(f"the target {quoted(target)} is empty")
+        if len(table) == 1:
+            raise InputError(f"the table has only one column, {quoted(target)}")
+        self._table, self._name, self._positive, self._rows = table, target, positive, ~absent
+        self._dropped, self._kept, self._coded = dropped, kept, coded
+        self.findings = findings
+        self.caveats: list[str] = []
+        self.group: str | None = None
+        self.groups: Groups | None = None
+        self.features: list[Profile] = []
+        if n_absent := int(absent.sum()):
+            rows = counted(n_absent, "row")
+            findings.append(
+                Finding("no-target", [target], f"Left out for having no {target}: {rows}.")
+            )
+            if absent.mean() >= _MANY_WITHOUT_TARGET:
+                self.caveats.append(
+                    f"{absent.mean():.0%} of the rows have no {target}, and the score may not hold "
+                    "for patients like them."
+                )
+        self._profile(findings)
+
+    def remove_interpolated_rows(self) -> None:
+        """Leave out the rows that oversampling made, unless the user keeps the target."""
+        keep = self._name in self._kept
+        made = interpolation.find_interpolated(self._usable(), self.target, self._name, keep)
+        if made is None:
+            return
+        how = "lie on a line between two others of their class, as rows made by oversampling do"
+        if keep:
+            message = f"Many rows {how}. They are kept, as --keep asks."
+            self.caveats.append(
+                "The score may be far too high, as --keep restored interpolated rows."
+            )
+        else:
+            rows = counted(int(made.sum()), "row")
+            message = (
+                f"Left out as interpolated: {rows} that {how} (SMOTE). Better use the table as it "
+                f"was before. If the rows are real, pass --keep {shlex.quote(self._name)}."
+            )
+            self.caveats.append(
+                f"The table was oversampled: {rows} made from others are left out, "
+                "and any that remain raise the score."
+            )
+            self._rows[self._rows] = ~made
+            self._profile([])
+        self.findings.append(Finding("interpolated", [], message))
+
+    def find_patients(self, group: str | None, folds: int) -> None:
+        """Group the rows by the column that the user named, or by the one that the table shows."""
+        others = [column for column in self.columns.values() if column.role != "target"]
+        witnesses = [c for c in others if c.kind in ("numeric", "categorical", "date")]
+        panel = Panel(witnesses, self.target.labels)
+        if group is not None:
+            self.group = group
+            self.groups = groups.named_patients(self.columns[group], self.findings, panel)
+            self._check_number_of_groups(group, int(self.groups.max()) + 1)
+            return
+        named = [column for column in others if column.kind == "identifier"]
+        unnamed = [
+            column
+            for column in others
+            if column.kind in ("numeric", "categorical", "text") and column.name not in self._kept
+        ]
+        labels = self.target.labels
+        if found := groups.find_patients(named, labels, folds, self.findings, unnamed, panel):
+            self.group, self.groups = found
+
+    def choose_features(self) -> None:
+        """Leave out what identifies or leaks, and keep equal rows of what is left together."""
+        others = [column for column in self.columns.values() if column.role != "target"]
+        self.findings += features.read_lookup_codes(
+            c for c in others if c.name not in self._dropped
+        )
+        hiding = self._record_numbers()
+        self.findings += features.leave_out(
+            (column for column in others if column.reason != groups.NAMED), self._dropped
+        )
+        self.features = without_leaks(
+            self._usable(),
+            self.target,
+            self._name,
+            self.groups,
+            self._kept,
+            self.findings,
+            self.caveats,
+        )
+        if not self.features:
+            why = [item.message for item in self.findings if "left out" in item.message.lower()]
+            raise InputError(" ".join(["no column is left to learn from.", *why[-3:]]))
+        compared = [column for column in self.features if column.name not in hiding]
+        equal = groups.find_duplicates(compared or self.features, self.findings, self.groups)
+        self.groups = groups.merge(self.groups, equal)
+        if sites := [column.name for column in self.features if column.role == "site"]:
+            message = (
+                f"Used as a predictor, though it looks like a site: {listed(sites)}. "
+                "For a model that is meant for other sites, pass --drop."
+            )
+            self.findings.append(Finding("site", sites, message))
+
+    def _profile(self, findings: list[Finding]) -> None:
+        self.columns = profile_table(self._table, self._rows, self._name, self._coded)
+        self.target = read_target(self._name, self.columns, self._positive, findings)
+        for name, column in self.columns.items():
+            if name in self._kept and name != self._name:
+                features.keep(column)
+
+    def _usable(self) -> list[Profile]:
+        return [
+            column
+            for column in self.columns.values()
+            if column.role != "target" and not features.why_left_out(column, self._dropped)
+        ]
+
+    def _record_numbers(self) -> set[str]:
+        """The columns that alone tell copies of a row apart. Those like identifiers become such."""
+        found = record_numbers(self._usable(), self.target.labels)
+        for column in found:
+            assert column.distinct is not None
+            is_handed_out = column.is_first or identifiers.are_spread_evenly(column.distinct)
+            if is_handed_out and column.name not in self._kept:
+                column.kind = column.role = "identifier"
+                column.reason = "differs between rows that are otherwise copies"
+        return {column.name for column in found}
+
+    def _check_number_of_groups(self, name: str, count: int) -> None:
+        advice = f"leave out --group, and pass --subgroup {shlex.quote(name)} to compare"
+        if count < _LEAST_GROUPS:
+            raise InputError(
+                f"--group: {quoted(name)} has only {count} values, so it looks like a site and not "
+                "a patient. No interval can be drawn from so few groups. For a score at each "
+                f"site, {advice}."
+            )
+        if count < _FEW_GROUPS:
+            self.caveats.append(f"The intervals are rough, as {name} gives only {count} groups.")
