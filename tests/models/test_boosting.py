@@ -159,7 +159,7 @@ def test_separable_classes_and_a_class_of_one_row_stay_finite(model, counts):
         ({"monotonic_cst": {0: 1}, "categorical_features": [0]}, "categorical column cannot"),
         ({"interaction_cst": [[9]]}, "interaction_cst must give columns"),
         ({"early_stopping": "yes"}, "early_stopping"),
-        ({"early_stopping": True, "validation_fraction": 1.0}, "leave some rows"),
+        ({"early_stopping": True, "validation_fraction": 1.0}, "validation_fraction"),
         ({"scoring": "roc_auc"}, "scoring"),
         ({"subsample": 0}, "subsample"),
     ],

@@ -21,7 +21,6 @@ from medfast.models.checks import (
     check_threads,
 )
 from medfast.models.trees.histogram import TreeEnsemble
-from medfast.models.trees.nodes import row_count
 
 # Where early_stopping="auto" turns on, as in scikit-learn.
 _LONG_TABLE = 10_000
@@ -160,8 +159,8 @@ class GradientBoostingClassifier(TreeEnsemble):
             rows, labels = np.vstack([rows, more_rows]), np.append(labels, more_labels)
             is_validation = np.arange(len(rows)) >= n_rows
         elif self.do_early_stopping_ and self.validation_fraction is not None:
-            n_held_out = row_count("validation_fraction", self.validation_fraction, 1, n_rows)
-            is_validation = _held_out(labels, _or_ones(weights, labels) > 0, n_held_out, seed)
+            is_used = _or_ones(weights, labels) > 0
+            is_validation = _held_out(labels, is_used, self._validation_share(n_rows), seed)
 
         share = check_real("max_features", self.max_features, 0, 1, "(]")
         patience = check_int("n_iter_no_change", self.n_iter_no_change)
@@ -229,6 +228,13 @@ class GradientBoostingClassifier(TreeEnsemble):
             raise ValueError("X_val is only used to stop early, but early_stopping is False")
         return bool(self.early_stopping)
 
+    def _validation_share(self, n_rows: int) -> float:
+        if isinstance(self.validation_fraction, int | np.integer):
+            return (
+                check_int("validation_fraction", self.validation_fraction, 1, n_rows - 1) / n_rows
+            )
+        return check_real("validation_fraction", self.validation_fraction, 0, 1, "()")
+
     def _validation_rows(self, X: ArrayLike | None, y: ArrayLike | None) -> tuple[Floats, Codes]:
         if X is None or y is None:
             raise ValueError("X_val and y_val must be given together")
@@ -280,13 +286,11 @@ def _or_ones(weights: Floats, labels: Codes) -> Floats:
     return weights if len(weights) else np.ones(len(labels))
 
 
-def _held_out(labels: Codes, is_used: Mask, n_held_out: int, seed: int) -> Mask:
+def _held_out(labels: Codes, is_used: Mask, share: float, seed: int) -> Mask:
     """About the same share of each class's rows, which leaves every class at least one."""
-    if n_held_out >= len(labels):
-        raise ValueError("validation_fraction must leave some rows to train on")
     random, held_out = np.random.default_rng(seed), np.zeros(len(labels), dtype=bool)
     for label in range(labels.max() + 1):
         rows = np.flatnonzero(is_used & (labels == label))
-        count = min(max(round(len(rows) * n_held_out / len(labels)), 1), max(len(rows) - 1, 0))
+        count = min(max(round(len(rows) * share), 1), max(len(rows) - 1, 0))
         held_out[random.choice(rows, count, replace=False)] = True
     return held_out
