@@ -120,12 +120,12 @@ auto posteriors(const Parameters& parameters, const py::array& steps, const Inte
                 bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
   const HmmView model = to_model(parameters);
-  Array<double> scores(lengths.size()), shares({data.sequences.n_steps(), model.n_states()});
-  const auto rows = mutable_matrix(shares);
+  Array<double> scores(lengths.size()), probabilities({data.sequences.n_steps(), model.n_states()});
+  const auto rows = mutable_matrix(probabilities);
   run_native(n_threads, [&, out = mutable_view(scores)](const Execution& execution) {
     hmm_posteriors(model, data.sequences, out, rows, arithmetic(logarithms), execution);
   });
-  return py::make_tuple(scores, shares);
+  return py::make_tuple(scores, probabilities);
 }
 
 auto viterbi(const Parameters& parameters, const py::array& steps, const Integers& lengths,

@@ -5,11 +5,11 @@
 namespace medfast::bindings {
 namespace {
 
-// Python names a member of an enumeration by its place.
+// Python names a member of an enumeration by its index.
 template <class Enum>
-Enum member(unsigned place, Enum last) {
-  if (place > static_cast<unsigned>(last)) throw py::value_error("no such kernel or output");
-  return static_cast<Enum>(place);
+Enum member(unsigned index, Enum last) {
+  if (index > static_cast<unsigned>(last)) throw py::value_error("no such kernel or output");
+  return static_cast<Enum>(index);
 }
 
 using KernelTuple = std::tuple<unsigned, double, double, unsigned>;
@@ -49,10 +49,10 @@ py::dict fit(const Array<double>& rows, const Array<std::int32_t>& labels, std::
                   "primal"_a = fit.primal_objective, "converged"_a = fit.converged);
 }
 
-Array<double> predict(const ModelTuple& arrays, const Array<double>& rows, unsigned output_place,
+Array<double> predict(const ModelTuple& arrays, const Array<double>& rows, unsigned output_index,
                       std::optional<int> n_threads) {
   const SvmModel model = to_model(arrays);
-  const SvmOutput output = member(output_place, SvmOutput::probabilities);
+  const SvmOutput output = member(output_index, SvmOutput::probabilities);
   Array<double> result({matrix(rows).n_rows, output == SvmOutput::decisions
                                                  ? model.intercepts.size()
                                                  : model.n_support.size()});

@@ -212,7 +212,7 @@ def test_the_largest_model_looks_for_ctrl_c_every_200_ms(implementation):
 
 
 @pytest.mark.parametrize(
-    ("transition", "shares"),
+    ("transition", "expected"),
     [
         ([[0, 1], [1, 0]], [0.5, 0.5]),
         ([[0.5, 0.5], [0, 1]], [0, 1]),
@@ -221,7 +221,7 @@ def test_the_largest_model_looks_for_ctrl_c_every_200_ms(implementation):
     ],
     ids=["periodic", "absorbing", "apart", "slow"],
 )
-def test_stationary_distributions_of_awkward_chains(transition, shares):
+def test_stationary_distributions_of_awkward_chains(transition, expected):
     model = CategoricalHMM(2)
     model.transmat_ = transition
-    assert_allclose(model.get_stationary_distribution(), shares, atol=1e-7)
+    assert_allclose(model.get_stationary_distribution(), expected, atol=1e-7)

@@ -59,11 +59,11 @@ def test_baum_haussler_size():
 
 @every_network
 def test_class_weights_favour_a_class(kind):
-    shares = [
+    proportions = [
         kind(class_weight=weights, max_iter=20, random_state=0).fit(X, y).predict(X).mean()
         for weights in ({0: 20, 1: 1}, "balanced", {1: 20})
     ]
-    assert shares[0] + 0.05 < shares[1] < shares[2] - 0.05
+    assert proportions[0] + 0.05 < proportions[1] < proportions[2] - 0.05
 
 
 def test_early_stopping_keeps_the_best_epoch():

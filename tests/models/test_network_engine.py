@@ -85,11 +85,13 @@ def test_binned_gradient_matches_finite_differences(side, loss):
         3, n_pairs=2, n_bins=4, loss=loss, batch_size=300, **PLAIN, **ONE_STEP
     ).fit(X, y)
     assert model.n_knots_.tolist() == [5, 1, 2, 5]
-    shares = reference.knot_shares(X, model.n_knots_, model.knots_)
+    weights_of_knots = reference.interpolation_weights(X, model.n_knots_, model.knots_)
     targets = np.abs(side - np.eye(3)[y])
 
     def objective(net):
-        return reference.row_losses(net, shares, targets, "rough", model.loss_function_).mean()
+        return reference.row_losses(
+            net, weights_of_knots, targets, "rough", model.loss_function_
+        ).mean()
 
     start = start_of(model, X, y, (side, 1))
     assert model.loss_curves_[2 * side + 1][0] == pytest.approx(objective(start), rel=1e-5)
@@ -97,7 +99,7 @@ def test_binned_gradient_matches_finite_differences(side, loss):
     # The first layer steps in its implied inputs, and is stored as values at the knots.
     cuts = model.n_knots_.cumsum()[:-1]
     basis = block_diag(
-        *map(reference.knot_basis, np.hsplit(shares, cuts), np.split(model.knots_, cuts))
+        *map(reference.knot_basis, np.hsplit(weights_of_knots, cuts), np.split(model.knots_, cuts))
     )
     expected[0] = basis @ basis.T @ expected[0]
     steps = [before - after for before, after in zip(start, net_of(model, (side, 1)), strict=True)]

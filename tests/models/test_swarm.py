@@ -65,12 +65,12 @@ def test_inertia_falls_linearly():
     assert_allclose(steps[1:], steps[:-1] * np.reshape([0.5, 0.4, 0.3], (3, 1, 1)), atol=1e-12)
 
 
-def test_the_pull_is_a_uniform_share_of_the_way_to_the_best():
+def test_the_pull_is_a_uniform_fraction_of_the_way_to_the_best():
     start, moved = flight(bounds=BOX, n_particles=3000, max_iter=1, inertia=0, social=0.5)
     others = np.argsort(sphere(start))[1:]
-    shares = (moved - start)[others] / (start[sphere(start).argmin()] - start[others])
-    assert_allclose(np.quantile(shares, [0, 0.25, 0.5, 1]), [0, 0.125, 0.25, 0.5], atol=0.01)
-    assert abs(np.corrcoef(shares.T)[0, 1]) < 0.06
+    fractions = (moved - start)[others] / (start[sphere(start).argmin()] - start[others])
+    assert_allclose(np.quantile(fractions, [0, 0.25, 0.5, 1]), [0, 0.125, 0.25, 0.5], atol=0.01)
+    assert abs(np.corrcoef(fractions.T)[0, 1]) < 0.06
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])

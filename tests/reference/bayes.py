@@ -32,8 +32,10 @@ def log_density(own, column, new, density, alpha, n_kernels, min_bandwidth):
     if density == "gaussian":
         return norm.logpdf(new, own.mean(), own.std() or column.std() / np.sqrt(len(own) + 1))
     if density == "categorical":
-        shares = ((own == new[:, None]).sum(axis=1) + alpha) / (len(own) + alpha * len(set(column)))
-        return np.where(np.isin(new, column), np.log(shares), 0)
+        likelihoods = ((own == new[:, None]).sum(axis=1) + alpha) / (
+            len(own) + alpha * len(set(column))
+        )
+        return np.where(np.isin(new, column), np.log(likelihoods), 0)
     least = min_bandwidth or 0.5 * column.std() * len(own) ** -0.2
     terms = [
         np.log(len(kernel) / len(own))

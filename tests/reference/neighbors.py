@@ -14,8 +14,8 @@ def kneighbors(train, queries, k, p):
         elif p in (1, 2):
             sums += gaps**p
         else:  # NumPy's vector pow rounds differently from one processor to another
-            values, places = np.unique(gaps, return_inverse=True)
-            sums += np.array([math.pow(value, p) for value in values])[places.reshape(gaps.shape)]
+            values, indices = np.unique(gaps, return_inverse=True)
+            sums += np.array([math.pow(value, p) for value in values])[indices.reshape(gaps.shape)]
     indices = np.argsort(sums, axis=1, kind="stable")[:, :k]
     nearest = np.take_along_axis(sums, indices, axis=1)
     return nearest if p == np.inf else nearest ** (1 / p), indices

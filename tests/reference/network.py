@@ -83,7 +83,7 @@ def train(net, X, targets, batches, rates, activation, loss, alpha, momentum=Non
     return net
 
 
-def knot_shares(X, n_knots, knots):
+def interpolation_weights(X, n_knots, knots):
     """Rows × knots: how each value is split between the knots on either side of it."""
     columns = zip(X.T, np.split(knots, np.cumsum(n_knots)[:-1]), strict=True)
     return np.column_stack(
@@ -91,9 +91,9 @@ def knot_shares(X, n_knots, knots):
     )
 
 
-def knot_basis(shares, knots):
+def knot_basis(weights, knots):
     """One column's implied inputs at each knot: its bent z-score, then its ramps."""
-    masses = shares.mean(axis=0)
+    masses = weights.mean(axis=0)
     if len(knots) == 1:
         return np.zeros((1, 1))
     z = knots - masses @ knots

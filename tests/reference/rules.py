@@ -21,9 +21,9 @@ def choice_values(X, y, new, weights):
                     values[:, owner] += meets * (width > 0)
                     continue
                 overall = met[known].mean()
-                shares = (np.bincount(y, met) + overall) / (np.bincount(y, known) + 1)
-                shares = shares if 0 < overall < 1 else 0.5
-                outcome = np.where(meets[present, None], shares, 1 - shares)
+                degrees = (np.bincount(y, met) + overall) / (np.bincount(y, known) + 1)
+                degrees = degrees if 0 < overall < 1 else 0.5
+                outcome = np.where(meets[present, None], degrees, 1 - degrees)
                 values[present] += np.log(outcome) / (2 * len(classes))
     return values if weights == "count" else values + np.log(np.bincount(y) / len(y))
 

@@ -37,8 +37,9 @@ class NeighborIndex {
   void find(MatrixView<const double> queries, MatrixView<double> distances,
             MatrixView<std::int64_t> indices, const Execution& execution = {}) const;
 
-  // Fills `probabilities`, ks × queries × classes, with each class's share of the vote for each k,
-  // from one search. The winner of a tie is raised by a rounding error, so that it is the argmax.
+  // Fills `probabilities`, ks × queries × classes, with each class's fraction of the vote for each
+  // k, from one search. The winner of a tie is raised by a rounding error, so that it is the
+  // argmax.
   void vote(MatrixView<const double> queries, std::span<const std::size_t> ks,
             const NeighborVote& rule, std::span<double> probabilities,
             const Execution& execution = {}) const;

@@ -56,8 +56,8 @@ struct NetworkTraining {
   // Training stops once the loss has failed to fall by this much for more than `patience` epochs.
   std::optional<double> tolerance;
   std::size_t patience = 10;
-  // The share of each class to hold out. If above zero, their loss is the one that is watched, and
-  // the weights of the best epoch are kept.
+  // The fraction of each class to hold out. If above zero, their loss is the one that is watched,
+  // and the weights of the best epoch are kept.
   double validation_fraction = 0;
   // One per class, or empty.
   std::span<const double> class_weights;

@@ -14,8 +14,8 @@ namespace medfast {
 // Tukey fences. Both ends are NaN where the class has no value in the column.
 struct SoftSet {
   std::vector<double> low, high;
-  // Conditions x classes: the share of the class's known values that meet the condition, with the
-  // share over all classes counted as one more value.
+  // Conditions x classes: the proportion of the class's known values that meet the condition, with
+  // the proportion over all classes counted as one more value.
   std::vector<double> memberships;
 };
 

@@ -15,21 +15,22 @@ constexpr std::size_t kMaxKernels = 1000;
 constexpr std::size_t kBlockRows = 512;
 // Neighbouring columns are read together, and their updates do not wait for each other.
 constexpr std::size_t kColumnsPerTask = 4;
-// Measurements lie on a grid, so gaps are often equal. One counts as smaller only below this share
-// of the other, or rounding would decide, and with it the column's units.
+// Measurements lie on a grid, so gaps are often equal. One counts as smaller only below this
+// fraction of the other, or rounding would decide, and with it the column's units.
 constexpr double kSmaller = 1 - 1e-5;
 
 // `kernels` are in order of mean, and stay so.
 void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double value) {
   const Moments point{1, value, 0};
   if (kernels.empty()) return kernels.push_back(point);
-  std::size_t place = kernels[0].mean < value;
+  std::size_t position = kernels[0].mean < value;
   double least_gap = std::numeric_limits<double>::infinity();
   for (std::size_t index = 1; index < kernels.size(); ++index) {
-    place += kernels[index].mean < value;
+    position += kernels[index].mean < value;
     least_gap = std::min(least_gap, kernels[index].mean - kernels[index - 1].mean);
   }
-  const std::size_t below = place - (place > 0), above = place - (place == kernels.size());
+  const std::size_t below = position - (position > 0),
+                    above = position - (position == kernels.size());
   const bool is_above = kernels[above].mean - value < kSmaller * (value - kernels[below].mean);
   Moments& nearest = kernels[below + is_above * (above - below)];
   const double distance = std::abs(value - nearest.mean);
@@ -42,9 +43,9 @@ void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double valu
     while (kSmaller * (kernels[second].mean - kernels[second - 1].mean) > least_gap) ++second;
     kernels[second - 1].add(kernels[second]);
     kernels.erase(kernels.begin() + second);
-    place -= second < place;
+    position -= second < position;
   }
-  kernels.insert(kernels.begin() + place, point);
+  kernels.insert(kernels.begin() + position, point);
 }
 
 // Writes one column's classes x n_kernels x (weight, mean, width).

@@ -13,9 +13,9 @@ struct Moments {
   // Chan, Golub and LeVeque's update, which keeps the mean of equal values exact.
   void add(const Moments& other) {
     if (other.count == 0) return;
-    const double gap = other.mean - mean, share = other.count / (count + other.count);
-    scatter += other.scatter + gap * count * gap * share;
-    mean += gap * share;
+    const double gap = other.mean - mean, weight = other.count / (count + other.count);
+    scatter += other.scatter + gap * count * gap * weight;
+    mean += gap * weight;
     count += other.count;
   }
 

@@ -5,7 +5,7 @@
 namespace medfast {
 namespace {
 
-// Merits that are closer than this differ only by rounding.
+// Associations that are closer than this differ only by rounding.
 constexpr double kRounding = 1e-10;
 
 // For a yes or no, Wilks' lambda is 1 - chi^2 / n. If b of all n rows lie below the cut, and b_k of
@@ -22,9 +22,10 @@ double best_cut(std::span<const ColumnSorter::Item> sorted, std::span<const std:
     squares += (2 * below[label]++ + 1) / sizes[label];
     if (sorted[end].key == sorted[end - 1].key) continue;
     const auto n_below = static_cast<double>(end);
-    const double merit = (n_rows * squares - n_below * n_below) / (n_below * (n_rows - n_below));
-    if (merit <= best + kRounding) continue;
-    best = merit;
+    const double association =
+        (n_rows * squares - n_below * n_below) / (n_below * (n_rows - n_below));
+    if (association <= best + kRounding) continue;
+    best = association;
     cut = cut_between(sorted[end - 1].value(), sorted[end].value());
   }
   return cut;

@@ -166,8 +166,8 @@ class Trainer {
         lattices_(n_threads, Lattice(layout, options.arithmetic, job)),
         sums_(blocks.size() * Counts::size(layout)) {}
 
-  // `share` is this start's part of the whole job.
-  HmmFit fit(const HmmView& start, double share) {
+  // `fraction` is this start's part of the whole job.
+  HmmFit fit(const HmmView& start, double fraction) {
     HmmFit result{{copy(start.start), copy(start.transition), copy(start.emission),
                    copy(start.means), copy(start.variances)},
                   {},
@@ -175,7 +175,7 @@ class Trainer {
     auto& history = result.history;
     while (std::ssize(history) < options_.max_iterations && !result.converged) {
       const Counts counts =
-          expect(result.model, options_.arithmetic, share / options_.max_iterations);
+          expect(result.model, options_.arithmetic, fraction / options_.max_iterations);
       // Paths too faint for the likelihood still decide the update of a state that is as faint.
       if (std::ranges::any_of(lattices_, &Lattice::dropped_paths) &&
           has_faint_state(result.model, counts, layout_.stride, options_.priors)) {
@@ -200,7 +200,7 @@ class Trainer {
   }
 
   // Overwrites the counts that it returned before.
-  Counts expect(const Hmm& model, HmmArithmetic arithmetic, double share) {
+  Counts expect(const Hmm& model, HmmArithmetic arithmetic, double fraction) {
     for (Lattice& lattice : lattices_) lattice.reset(arithmetic);
     LazyTables tables(model, data_, layout_, job_);
     const std::size_t n_sums = Counts::size(layout_);
@@ -211,7 +211,7 @@ class Trainer {
       });
       const Counts counts(&sums_[block * n_sums], layout_);
       blocks_.for_each(block, [&](Sequence one) { add(one, lattices_[thread], tables, counts); });
-      job_.advance(share * blocks_.share(block));
+      job_.advance(fraction * blocks_.fraction(block));
     });
     for (std::size_t block = 1; block < blocks_.size(); ++block) {
       poll_.spend(n_sums);

@@ -27,7 +27,7 @@ void for_each_sequence(const HmmView& model, const Sequences& data, std::span<do
     blocks.for_each(block, [&](Sequence sequence) {
       results[sequence.index] = work(lattices[thread], tables, layout, sequence);
     });
-    job.advance(blocks.share(block));
+    job.advance(blocks.fraction(block));
   });
 }
 

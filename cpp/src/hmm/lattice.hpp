@@ -1,11 +1,11 @@
 // Forward, backward and Viterbi on one sequence at a time.
 //
 // Logarithms define the answer, but scaled probabilities are several times faster. They go wrong
-// only if a state's share underflows and that state matters later. So a scaled sweep sets such
-// shares to zero, which gives a lower bound on the likelihood. Usually the sweep can tell that
-// nothing was lost (kHmmSafe). If not, a second sweep rounds those shares up, which gives an upper
-// bound. The gap between the bounds is the most that the dropped paths can weigh, and only if it
-// exceeds rounding is the sequence done again in logarithms.
+// only if a state's probability underflows and that state matters later. So a scaled sweep sets
+// such probabilities to zero, which gives a lower bound on the likelihood. Usually the sweep can
+// tell that nothing was lost (kHmmSafe). If not, a second sweep rounds those probabilities up,
+// which gives an upper bound. The gap between the bounds is the most that the dropped paths can
+// weigh, and only if it exceeds rounding is the sequence done again in logarithms.
 #pragma once
 
 #include <algorithm>
@@ -86,8 +86,8 @@ class Blocks {
 
   std::size_t size() const { return starts_.size() - 1; }
 
-  // The block's share of all steps.
-  double share(std::size_t block) const {
+  // The block's fraction of all steps.
+  double fraction(std::size_t block) const {
     return static_cast<double>(starts_[block + 1].first_step - starts_[block].first_step) /
            static_cast<double>(starts_.back().first_step);
   }

@@ -183,7 +183,7 @@ uint64_t at_most(const int32_t* scores, size_t count, int32_t limit) {
   return ~above & (~uint64_t{0} >> (64 - count));
 }
 
-// The sorted list runs down the vectors first and across the lanes second, so that the places
+// The sorted list runs down the vectors first and across the lanes second, so that the positions
 // before those of one vector are simply the vector before.
 int32_t keep_lowest(const int32_t* scores, size_t count, int32_t* lowest, size_t k) {
   const size_t n_vectors = (k + kLanes - 1) / kLanes;
@@ -193,7 +193,7 @@ int32_t keep_lowest(const int32_t* scores, size_t count, int32_t* lowest, size_t
   for (size_t first = 0; first < count; first += step, step = first < 64 ? first : 64) {
     const size_t size = count - first < step ? count - first : step;
     for (uint64_t bits = at_most(scores + first, size, *kth - 1); bits; bits &= bits - 1) {
-      // An insertion without branches: each place takes the median of the new score, its own
+      // An insertion without branches: each position takes the median of the new score, its own
       // value and the value before it.
       const Ints score(scores[first + std::countr_zero(bits)]);
       Ints before = xsimd::slide_left<4>(Ints::load_aligned(lowest + (n_vectors - 1) * kLanes));
@@ -243,7 +243,7 @@ bool snap(const GridMap& map, const double* row, int16_t* cells) {
   const double edge = map.half_width;
   Doubles squares(0.0);
   Doubles::batch_bool_type unmoved(true);
-  const auto place = [&](double shrink) {
+  const auto write_cells = [&](double shrink) {
     const auto cell = [&](Doubles value, Doubles centre) {
       const Doubles offset = (value - centre) * map.scale;
       const Doubles inside = xsimd::min(xsimd::max(offset, Doubles(-edge)), Doubles(edge));
@@ -269,11 +269,11 @@ bool snap(const GridMap& map, const double* row, int16_t* cells) {
       store(inside, at, 1);
     }
   };
-  place(1);
+  write_cells(1);
   if (n_columns % 2) cells[n_columns] = 0;
   const double squared_norm = xsimd::reduce_add(squares);
   if (squared_norm <= map.radius * map.radius) return !xsimd::all(unmoved);
-  place(map.radius / xsimd::sqrt(Doubles(squared_norm)).get(0));
+  write_cells(map.radius / xsimd::sqrt(Doubles(squared_norm)).get(0));
   return true;
 }
 

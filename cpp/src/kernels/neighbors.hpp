@@ -47,7 +47,7 @@ struct NeighborKernels {
   // The part of a score that depends on this row alone.
   std::int32_t (*bias)(ScoreKind kind, const std::int16_t* cells, std::size_t count);
 
-  // Writes the corners of the box around some blocks, each to one row's place in a block.
+  // Writes the corners of the box around some blocks, each to one row's position in a block.
   void (*enclose)(const std::int16_t* blocks, std::size_t n_blocks, std::size_t n_pairs,
                   std::int16_t* lower, std::int16_t* upper);
 

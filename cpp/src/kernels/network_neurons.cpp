@@ -103,12 +103,12 @@ struct Rough {
     using Vector = xsimd::batch<T>;
     const Vector limit(kSaturation<Vector>);
     for (; unit + kPairs * Vector::size <= width; unit += kPairs * Vector::size) {
-      const auto place = [=](size_t v) {
+      const auto address = [=](size_t v) {
         return row + v % 2 * width + unit + v / 2 * Vector::size;
       };
       Vector powers[2 * kPairs];
       MEDFAST_UNROLL for (size_t v = 0; v < 2 * kPairs; v += 2) {
-        const Vector first = load(place(v)), second = load(place(v + 1));
+        const Vector first = load(address(v)), second = load(address(v + 1));
         // Where both sigmoids are nearly 0 only their ratio counts, so both sums are raised alike.
         // Neither power then passes the limit, or twice that after rounding.
         const Vector shift = xsimd::min(xsimd::min(first, second) + limit, Vector(0));
@@ -116,7 +116,7 @@ struct Rough {
         powers[v + 1] = xsimd::max(shift - second, -limit);
       }
       exp_each(powers);
-      MEDFAST_UNROLL for (size_t v = 0; v < 2 * kPairs; ++v) powers[v].store_unaligned(place(v));
+      MEDFAST_UNROLL for (size_t v = 0; v < 2 * kPairs; ++v) powers[v].store_unaligned(address(v));
     }
     if constexpr (kPairs > 1) prepare<1>(row, width, unit);
   }
@@ -198,12 +198,12 @@ float cross_entropy(const Scores<float>& scores, const float* labels, const floa
                                                power.store_unaligned(at);
                                                return power;
                                              });
-    const Floats share = weight / total;
+    const Floats scale = weight / total;
     loss = xsimd::fma(weight, xsimd::log(total) + (top - own_score), loss);
     for (size_t label = 0; label < scores.n_classes; ++label) {
       float* at = scores.values + label * scores.stride + row;
       const Floats target = xsimd::select(own == static_cast<float>(label), weight, Floats(0.0f));
-      xsimd::fms(load(at), share, target).store_unaligned(at);
+      xsimd::fms(load(at), scale, target).store_unaligned(at);
     }
   }
   return xsimd::reduce_add(loss);

@@ -167,9 +167,9 @@ size_t sift(const GridQueries& fine, const SieveQueries& coarse, const int32_t* 
   for (size_t i = 0; i < n_passed; ++i) {
     const size_t slot = passed[i].slot, query = active[slot];
     const int32_t score = fine_score(fine_row(i), fine.cells + query * width, last, tail);
-    const size_t place = slot * kScanRows + sifted.counts[slot];
-    sifted.scores[place] = score;
-    sifted.indices[place] = leaf.indices[passed[i].row];
+    const size_t next = slot * kScanRows + sifted.counts[slot];
+    sifted.scores[next] = score;
+    sifted.indices[next] = leaf.indices[passed[i].row];
     sifted.counts[slot] += score <= fine.limits[query];
   }
   return n_passed;

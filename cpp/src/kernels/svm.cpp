@@ -13,14 +13,14 @@ template <bool kDistance, std::size_t kCentres, std::size_t kVectors, std::size_
 MEDFAST_INLINE void pairwise_tile(const PairwiseSums& task, std::size_t first) {
   const double* const* centres = task.centres + first;
   for (std::size_t lane = 0; lane < kWidth; lane += kVectors * kLanes) {
-    const auto place = [out = task.out + first * kWidth + lane](std::size_t index) {
+    const auto address = [out = task.out + first * kWidth + lane](std::size_t index) {
       return out + index / kVectors * kWidth + index % kVectors * kLanes;
     };
     Doubles sums[kCentres * kVectors];
     MEDFAST_UNROLL
     for (std::size_t index = 0; index < kCentres * kVectors; ++index) {
       sums[index] = task.first_column > 0
-                        ? Doubles::load_aligned(place(index))
+                        ? Doubles::load_aligned(address(index))
                         : Doubles::load_unaligned(task.by_lane + lane + index % kVectors * kLanes) +
                               task.by_centre[first + index / kVectors];
     }
@@ -39,7 +39,7 @@ MEDFAST_INLINE void pairwise_tile(const PairwiseSums& task, std::size_t first) {
     }
     MEDFAST_UNROLL
     for (std::size_t index = 0; index < kCentres * kVectors; ++index) {
-      sums[index].store_aligned(place(index));
+      sums[index].store_aligned(address(index));
     }
   }
 }
@@ -206,24 +206,24 @@ void quadratic(const double* panel, const double* matrix, std::size_t stride, co
   }
 }
 
-// The first place of the largest value, among vectors that are seen in order.
+// The first index of the largest value, among vectors that are seen in order.
 class Leader {
  public:
   MEDFAST_INLINE void see(const Doubles& values) {
-    place_ = xsimd::select(values > best_, next_, place_);
+    index_ = xsimd::select(values > best_, next_, index_);
     best_ = xsimd::max(best_, values);
     next_ += static_cast<double>(kLanes);
   }
   MEDFAST_INLINE double value() const { return xsimd::reduce_max(best_); }
-  MEDFAST_INLINE std::size_t place() const {
+  MEDFAST_INLINE std::size_t index() const {
     alignas(64) constexpr double kOffsets[] = {0, 1, 2, 3, 4, 5, 6, 7};
-    const Doubles places = place_ + Doubles::load_aligned(kOffsets);
+    const Doubles indices = index_ + Doubles::load_aligned(kOffsets);
     return static_cast<std::size_t>(static_cast<std::int64_t>(
-        xsimd::reduce_min(xsimd::select(best_ == value(), places, Doubles(kHuge)))));
+        xsimd::reduce_min(xsimd::select(best_ == value(), indices, Doubles(kHuge)))));
   }
 
  private:
-  Doubles best_{-kHuge}, place_{0.0}, next_{0.0};
+  Doubles best_{-kHuge}, index_{0.0}, next_{0.0};
 };
 
 SmoViolation take_step(const SmoArrays& given, double step, const double* riser_row,
@@ -240,7 +240,7 @@ SmoViolation take_step(const SmoArrays& given, double step, const double* riser_
     highest.see(gradient - Doubles::load_aligned(arrays.rise_barrier + index));
     lowest = xsimd::min(lowest, gradient + Doubles::load_aligned(arrays.fall_barrier + index));
   }
-  return {highest.place(), highest.value(), xsimd::reduce_min(lowest)};
+  return {highest.index(), highest.value(), xsimd::reduce_min(lowest)};
 }
 
 std::size_t best_faller(const SmoArrays& arrays, std::size_t riser, const double* riser_row,
@@ -255,7 +255,7 @@ std::size_t best_faller(const SmoArrays& arrays, std::size_t riser, const double
                     riser_diagonal + Doubles::load_aligned(arrays.diagonal + index));
     gains.see(slope * xsimd::abs(slope) / xsimd::max(curvature, Doubles(least_curvature)));
   }
-  return gains.place();
+  return gains.index();
 }
 
 }  // namespace

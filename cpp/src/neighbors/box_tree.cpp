@@ -136,9 +136,9 @@ std::pair<BoxTree::Node, BoxTree::Node> BoxTree::split(const Node& node, Cells c
 
 void BoxTree::pack_leaf(const Node& leaf, ScoreKind kind) {
   const auto bias = neighbor_kernels().bias;
-  for_each_place(leaf, [&](std::size_t place, const std::int16_t* row) {
-    put_in_blocks({row, width_}, place, blocks_.data());
-    biases_[place] = bias(kind, row, width_);
+  for_each_position(leaf, [&](std::size_t position, const std::int16_t* row) {
+    put_in_blocks({row, width_}, position, blocks_.data());
+    biases_[position] = bias(kind, row, width_);
   });
 }
 
@@ -186,7 +186,7 @@ void BoxTree::enclose(const Node& parent, std::size_t child) {
   neighbor_kernels().enclose(block(node.block), node.n_blocks(), width_ / 2, lower,
                              lower + block_size());
   if (child + 1 < parent.n_children) return;
-  // The last child fills the spare places.
+  // The last child fills the spare positions.
   for (std::int16_t* pair = corners; pair < corners + 2 * block_size(); pair += 2 * kBlockRows) {
     for (std::size_t spare = child + 1; spare < kBlockRows; ++spare) {
       std::copy_n(pair + 2 * child, 2, pair + 2 * spare);

@@ -16,11 +16,11 @@
 
 namespace medfast {
 
-// Copies a row's pairs to its place among blocks of such rows.
-inline void put_in_blocks(std::span<const std::int16_t> row, std::size_t place,
+// Copies a row's pairs to its position among blocks of such rows.
+inline void put_in_blocks(std::span<const std::int16_t> row, std::size_t position,
                           std::int16_t* blocks) {
   std::int16_t* lane =
-      blocks + place / kBlockRows * kBlockRows * row.size() + place % kBlockRows * 2;
+      blocks + position / kBlockRows * kBlockRows * row.size() + position % kBlockRows * 2;
   for (std::size_t at = 0; at < row.size(); at += 2)
     std::memcpy(lane + at * kBlockRows, &row[at], 4);
 }
@@ -49,13 +49,13 @@ class BoxTree {
   // A column's lowest and highest cell. The root must have children.
   std::pair<std::int16_t, std::int16_t> range(std::size_t column) const;
 
-  // Calls use(place in the blocks, cells) for the rows of a leaf. Its last row fills the last
-  // block's spare places, where it changes no box and no minimum.
+  // Calls use(position in the blocks, cells) for the rows of a leaf. Its last row fills the last
+  // block's spare positions, where it changes no box and no minimum.
   template <class Use>
-  void for_each_place(const Node& leaf, Use use) const {
+  void for_each_position(const Node& leaf, Use use) const {
     for (std::size_t at = 0; at < leaf.n_blocks() * kBlockRows; ++at) {
-      const auto row = [&](std::size_t place) {
-        return cells().row(indices(leaf)[std::min(place, leaf.n_rows() - 1)]);
+      const auto row = [&](std::size_t position) {
+        return cells().row(indices(leaf)[std::min(position, leaf.n_rows() - 1)]);
       };
       const std::int16_t* ahead = row(at + 8);
       for (std::size_t cell = 0; cell < std::min<std::size_t>(width_, 256); cell += 32)

@@ -103,12 +103,12 @@ std::optional<Grid> Grid::widened_for(RowSubset queries) const {
   auto clamped = draw_rows(queries, 2 * kQueriesToRepay);
   std::vector<std::int16_t> cells(2 * n_pairs());
   std::erase_if(clamped, [&](const double* row) { return snap(row, cells.data()); });
-  const double share = clamped.size() / (2.0 * kQueriesToRepay);
-  if (share * queries.n_rows < kQueriesToRepay) return std::nullopt;
+  const double fraction = clamped.size() / (2.0 * kQueriesToRepay);
+  if (fraction * queries.n_rows < kQueriesToRepay) return std::nullopt;
   Grid wider = *this;
   wider.scale_ = scale_for(clamped);
   // The other queries pay for a coarser grid.
-  return wider.scale_ * 1024 * share > scale_ ? std::optional(wider) : std::nullopt;
+  return wider.scale_ * 1024 * fraction > scale_ ? std::optional(wider) : std::nullopt;
 }
 
 bool Grid::snap(const double* row, std::int16_t* cells) const {

@@ -19,32 +19,34 @@ Random lot_for(std::uint64_t seed, std::span<const double> query) {
 }
 
 void count_votes(std::span<const double> query, std::span<const Neighbor> neighbors,
-                 const Minkowski& metric, const NeighborVote& rule, std::span<double> shares) {
-  const auto share_of = [&](const Neighbor& neighbor) -> double& {
+                 const Minkowski& metric, const NeighborVote& rule,
+                 std::span<double> probabilities) {
+  const auto probability_of = [&](const Neighbor& neighbor) -> double& {
     const auto label = static_cast<std::size_t>(rule.labels[neighbor.index]);
-    require(label < shares.size(), "labels must be from 0 to n_classes - 1");
-    return shares[label];
+    require(label < probabilities.size(), "labels must be from 0 to n_classes - 1");
+    return probabilities[label];
   };
-  std::ranges::fill(shares, 0.0);
+  std::ranges::fill(probabilities, 0.0);
   const double nearest = rule.by_distance ? metric.distance(neighbors[0]) : 0;
   double total = 0;
   for (const Neighbor& neighbor : neighbors) {
     // In proportion to 1 / distance, but finite for every distance.
     const double distance = rule.by_distance ? metric.distance(neighbor) : 0;
     const double weight = distance == nearest ? 1 : nearest / distance;
-    share_of(neighbor) += weight;
+    probability_of(neighbor) += weight;
     total += weight;
   }
-  for (double& share : shares) share /= total;
+  for (double& probability : probabilities) probability /= total;
 
-  const double most = std::ranges::max(shares);
-  const auto n_tied = static_cast<std::size_t>(std::ranges::count(shares, most));
+  const double most = std::ranges::max(probabilities);
+  const auto n_tied = static_cast<std::size_t>(std::ranges::count(probabilities, most));
   if (n_tied < 2) return;
   // Tied classes stand in the order of their nearest neighbours, so that their names play no part.
   std::vector<double*> tied;
   for (const Neighbor& neighbor : neighbors) {
-    double* share = &share_of(neighbor);
-    if (*share == most && std::ranges::count(tied, share) == 0) tied.push_back(share);
+    double* probability = &probability_of(neighbor);
+    if (*probability == most && std::ranges::count(tied, probability) == 0)
+      tied.push_back(probability);
   }
   *tied[rule.lot_seed ? lot_for(*rule.lot_seed, query).below(n_tied) : 0] =
       std::nextafter(most, 1.0);

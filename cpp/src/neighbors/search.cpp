@@ -24,12 +24,12 @@ Indices joined(std::span<const Indices> lists) {
 
 class Search {
  public:
-  Search(const TrainingRows& training, std::size_t k, Job& job, double share_per_query,
+  Search(const TrainingRows& training, std::size_t k, Job& job, double progress_per_query,
          UseNeighbors use)
       : training_(training),
         k_(k),
         job_(job),
-        share_per_query_(share_per_query),
+        progress_per_query_(progress_per_query),
         use_(std::move(use)) {}
 
   void run(const GridIndex& index, RowSubset queries, int n_zooms) {
@@ -64,7 +64,7 @@ class Search {
           use_(queries.index(at), batch->lists().neighbors(at - begin));
         }
       }
-      job_.advance((end - begin - later.size()) * share_per_query_);
+      job_.advance((end - begin - later.size()) * progress_per_query_);
     });
     return joined(postponed);
   }
@@ -112,7 +112,7 @@ class Search {
   const TrainingRows& training_;
   const std::size_t k_;
   Job& job_;
-  const double share_per_query_;
+  const double progress_per_query_;
   const UseNeighbors use_;
 };
 

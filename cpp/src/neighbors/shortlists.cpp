@@ -182,13 +182,14 @@ bool Shortlists::skips_ties(const State& state) const {
          state.n_ties * state.n_ties > k_ * training_.rows.n_rows / 16;
 }
 
-// Gives the places that tie with the k-th to the first rows at that distance.
+// Gives the ranks that tie with the k-th to the first rows at that distance.
 void Shortlists::take_first_ties(std::size_t query) {
   const std::span<Neighbor> best(&best_[query * k_], k_);
   const Neighbor kth = best.back();
   const auto ties = [&](const Neighbor& row) { return row.ties_with(kth); };
-  auto place = std::ranges::find_if(best, ties);
-  for (std::size_t first = 0; place != best.end() && first < training_.rows.n_rows; first += 12) {
+  auto next_tie = std::ranges::find_if(best, ties);
+  for (std::size_t first = 0; next_tie != best.end() && first < training_.rows.n_rows;
+       first += 12) {
     const std::span rows(measured_.data(),
                          std::min<std::size_t>(12, training_.rows.n_rows - first));
     for (std::size_t i = 0; i < rows.size(); ++i)
@@ -196,7 +197,7 @@ void Shortlists::take_first_ties(std::size_t query) {
     training_.metric.measure(states_[query].values, training_.rows, rows);
     poll_.spend(16 * rows.size() * training_.rows.n_columns);
     for (const Neighbor& row : rows) {
-      if (place != best.end() && ties(row)) *place++ = row;
+      if (next_tie != best.end() && ties(row)) *next_tie++ = row;
     }
   }
 }

@@ -13,8 +13,8 @@ constexpr int kTopCell = 127, kMaxStep = 256;
 constexpr std::size_t kSampleRows = 64;
 // Keeps the chunks' biases within 32 bits.
 constexpr std::size_t kMaxColumns = 1 << 20;
-// The share of the rows' variance that clamping may give up for smaller steps.
-constexpr double kClampedShare = 0.01;
+// The fraction of the rows' variance that clamping may give up for smaller steps.
+constexpr double kClampedFraction = 0.01;
 
 using Sample = std::array<std::span<const std::int16_t>, kSampleRows>;
 
@@ -54,9 +54,9 @@ Sieve::Sieve(const BoxTree& tree, Job& job)
     if (leaf.n_children > 0) return;
     std::vector<std::int16_t> coarse(2 * n_pairs_ + kSpareCells);
     std::int64_t most = 0;
-    tree.for_each_place(leaf, [&](std::size_t place, const std::int16_t* row) {
+    tree.for_each_position(leaf, [&](std::size_t position, const std::int16_t* row) {
       most = std::max(most, sieve_kernels().coarsen(map(), row, false, coarse.data()));
-      put_in_blocks({coarse.data(), 2 * n_pairs_}, place, blocks_.data());
+      put_in_blocks({coarse.data(), 2 * n_pairs_}, position, blocks_.data());
     });
     moved[index] = most;
   });
@@ -82,7 +82,7 @@ void Sieve::choose_box(const BoxTree& tree) {
     widest_step = std::max(widest_step, 1 + (high - low) / kTopCell);
   }
   // Places the box for a step, and returns the sample's sum of squares within it.
-  const auto place = [&](int step) {
+  const auto fit_box = [&](int step) {
     step_ = step;
     const int side = kTopCell * step;
     for (std::size_t at = 0; at < width; ++at) {
@@ -101,9 +101,9 @@ void Sieve::choose_box(const BoxTree& tree) {
     return static_cast<double>(squares);
   };
   int step = std::min(widest_step, kMaxStep);
-  const double enough = (1 - kClampedShare) * place(step);
-  while (step * 7 / 8 >= least_step && place(step * 7 / 8) >= enough) step = step * 7 / 8;
-  place(step);
+  const double enough = (1 - kClampedFraction) * fit_box(step);
+  while (step * 7 / 8 >= least_step && fit_box(step * 7 / 8) >= enough) step = step * 7 / 8;
+  fit_box(step);
 }
 
 double Sieve::coarsen(const std::int16_t* fine, std::int16_t* coarse) const {

@@ -23,7 +23,7 @@ class PaddedNets {
     for (std::size_t net = 0; net < n_nets; ++net) {
       for (std::size_t index = 0; index < n_layers_; ++index) {
         const Layer& layer = layout.layers[index];
-        // Gives `values` a padded copy, whose place in the layout is `first`.
+        // Gives `values` a padded copy, whose offset in the layout is `first`.
         const auto padded = [&](const double*& values, std::size_t first, std::size_t size) {
           const double* source =
               std::exchange(values, copies_.emplace_back(zeros<Buffer<double>>(size, job)).data());
@@ -82,8 +82,8 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
   // Large weights are read once for more rows, and small ones stay in cache beside fewer.
   const std::size_t most_rows = layout.n_weights > 30'000 ? 96 : 48;
   // As many equal chunks for each thread, in whole tiles of six rows.
-  const std::size_t n_shares = round_up(rows.n_rows / most_rows + 1, n_threads);
-  const std::size_t chunk = round_up(rows.n_rows / n_shares + 1, 6);
+  const std::size_t n_parts = round_up(rows.n_rows / most_rows + 1, n_threads);
+  const std::size_t chunk = round_up(rows.n_rows / n_parts + 1, 6);
   std::vector<std::optional<ForwardPass<double>>> passes(n_threads);
   const auto predict_chunk = [&](std::size_t begin, std::size_t end, int thread) {
     auto& pass =
@@ -103,7 +103,7 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
     }
     const auto inputs =
         encodes ? pass.inputs(0) : Strided<const double>{rows.row(begin), rows.n_columns};
-    const double share = 1 / static_cast<double>(n_nets);
+    const double weight = 1 / static_cast<double>(n_nets);
     for (std::size_t net = 0; net < n_nets; ++net) {
       if (net > 0) job.checkpoint();
       pass.run(nets[net], inputs, end - begin,
@@ -120,7 +120,7 @@ void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,
       for (std::size_t row = begin; row < end; ++row) {
         for (std::size_t label = 0; label < n_classes; ++label) {
           double& mean = outputs.row(row)[label];
-          mean = (net > 0 ? mean : 0) + share * scores.values[label * scores.stride + row - begin];
+          mean = (net > 0 ? mean : 0) + weight * scores.values[label * scores.stride + row - begin];
         }
       }
     }

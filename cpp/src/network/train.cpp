@@ -32,7 +32,7 @@ void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
           "a softmax cannot learn the complement of a code word");
 }
 
-// Moves a random share of each class out of `rows`, never a class's last row.
+// Moves a random fraction of each class out of `rows`, never a class's last row.
 Indices hold_out(const Problem& problem, Indices& rows, Random& random) {
   const double fraction = problem.training.validation_fraction;
   if (fraction == 0) return {};

@@ -66,8 +66,8 @@ class TableSearch {
         if (std::ranges::binary_search(current, column)) continue;
         Columns wider = current;
         wider.insert(std::ranges::lower_bound(wider, column), column);
-        const auto [place, is_new] = seen.insert(std::move(wider));
-        if (is_new) candidates.emplace_back(column, &*place);
+        const auto [entry, is_new] = seen.insert(std::move(wider));
+        if (is_new) candidates.emplace_back(column, &*entry);
       }
       const Groups groups = group_by(current);
       std::vector<std::size_t> scores(candidates.size());

@@ -16,11 +16,11 @@ constexpr double kFenceWidth = 1.5;
 constexpr std::size_t kBlockRows = 256;
 
 // Interpolated between neighbours, as NumPy does.
-double quantile(std::span<const double> sorted, double share) {
+double quantile(std::span<const double> sorted, double level) {
   if (sorted.empty()) return std::numeric_limits<double>::quiet_NaN();
-  const double place = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], place - below);
+  const double position = level * static_cast<double>(sorted.size() - 1);
+  const auto below = static_cast<std::size_t>(position);
+  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], position - below);
 }
 
 // The values in (first, second] meet the condition.
@@ -35,18 +35,18 @@ void describe_column(const std::vector<std::vector<double>>& classes, std::size_
     for (const double margin : {0.0, kFenceWidth * (third - first)}) {
       const double low = set.low[condition] = first - margin;
       const double high = set.high[condition] = third + margin;
-      double* shares = &set.memberships[condition++ * classes.size()];
+      double* memberships = &set.memberships[condition++ * classes.size()];
       if (own.empty()) continue;
       double n_met = 0, n_known = 0;
       for (std::size_t label = 0; label < classes.size(); ++label) {
         const auto& values = classes[label];
-        shares[label] =
+        memberships[label] =
             std::ranges::upper_bound(values, high) - std::ranges::lower_bound(values, low);
-        n_met += shares[label];
+        n_met += memberships[label];
         n_known += values.size();
       }
       for (std::size_t label = 0; label < classes.size(); ++label) {
-        shares[label] = (shares[label] + n_met / n_known) / (classes[label].size() + 1);
+        memberships[label] = (memberships[label] + n_met / n_known) / (classes[label].size() + 1);
       }
     }
   }

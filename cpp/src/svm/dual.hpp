@@ -64,16 +64,16 @@ std::size_t bring_forward(std::span<Variable*> variables, std::size_t count, Sco
     ranked.resize(count);
     bar = -ranked.back().first;
   };
-  for (std::size_t place = 0; place < variables.size(); ++place) {
-    const double value = score(*variables[place]);
+  for (std::size_t index = 0; index < variables.size(); ++index) {
+    const double value = score(*variables[index]);
     if (!(value > bar)) continue;
-    ranked.emplace_back(-value, place);
+    ranked.emplace_back(-value, index);
     if (ranked.size() == 2 * count) keep_best();
   }
   if (ranked.size() > count) keep_best();
   std::ranges::sort(ranked, {}, &Entry::second);
   std::size_t n_moved = 0;
-  for (const auto& [value, place] : ranked) std::swap(variables[n_moved++], variables[place]);
+  for (const auto& [value, index] : ranked) std::swap(variables[n_moved++], variables[index]);
   return n_moved;
 }
 
@@ -107,26 +107,27 @@ struct Solution {
   bool converged = false;
 };
 
-// Each leaves beta and the gradient of every variable up to date. `share` is its part of the job.
+// Each leaves beta and the gradient of every variable up to date. `fraction` is its part of the
+// job.
 Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
-                      const SvmOptions& options, double share);
+                      const SvmOptions& options, double fraction);
 Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
-                        const SvmOptions& options, double share);
+                        const SvmOptions& options, double fraction);
 
 // Reports progress. A solver cannot tell how far it has to go, so this goes by the steps it has
 // taken, and is half way after as many as an easy problem needs.
 class Progress {
  public:
-  Progress(Job& job, double share, std::size_t n_variables)
-      : job_(job), share_(share), usual_steps_(n_variables / 4.0) {}
+  Progress(Job& job, double fraction, std::size_t n_variables)
+      : job_(job), fraction_(fraction), usual_steps_(n_variables / 4.0) {}
   void reach(std::size_t n_steps) { set(n_steps / (n_steps + usual_steps_)); }
   void finish() { set(1); }
 
  private:
-  void set(double done) { job_.advance(share_ * (done - std::exchange(done_, done))); }
+  void set(double done) { job_.advance(fraction_ * (done - std::exchange(done_, done))); }
 
   Job& job_;
-  const double share_, usual_steps_;
+  const double fraction_, usual_steps_;
   double done_ = 0;
 };
 

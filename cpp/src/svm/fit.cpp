@@ -170,17 +170,17 @@ void collect_support(std::span<const Pair> pairs, std::span<const std::int32_t> 
   fit.n_support.resize(n_classes);
   for (std::size_t row = 0; row < labels.size(); ++row) fit.n_support[labels[row]] += supports[row];
 
-  std::vector<std::size_t> next(n_classes), places(labels.size());
+  std::vector<std::size_t> next(n_classes), positions(labels.size());
   std::exclusive_scan(fit.n_support.begin(), fit.n_support.end(), next.begin(), std::size_t{0});
   fit.support.resize(next.back() + fit.n_support.back());
   for (std::size_t row = 0; row < labels.size(); ++row) {
     if (!supports[row]) continue;
-    places[row] = next[labels[row]]++;
-    fit.support[places[row]] = static_cast<std::int32_t>(row);
+    positions[row] = next[labels[row]]++;
+    fit.support[positions[row]] = static_cast<std::int32_t>(row);
   }
   fit.coefficients.resize((n_classes - 1) * fit.support.size());
   for_support(pairs, costs, [&](std::int32_t row, std::size_t set, double beta) {
-    fit.coefficients[set * fit.support.size() + places[row]] = beta;
+    fit.coefficients[set * fit.support.size() + positions[row]] = beta;
   });
 }
 

@@ -133,32 +133,32 @@ void KernelSpace::for_values(const RowBlock& block, const Centres& centres, std:
 void KernelSpace::remember(MatrixView<const double> table, Rows rows) {
   Memory memory{table.data, std::vector<std::size_t>(table.n_rows), {}};
   memory.gram.reserve(rows.size());
-  for (std::size_t place = 0; place < rows.size(); ++place) {
-    memory.places[(rows[place] - table.data) / n_columns_] = place;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    memory.indices[(rows[index] - table.data) / n_columns_] = index;
   }
   fill(rows, memory.gram);
   memory_ = std::move(memory);
 }
 
-std::vector<std::size_t> KernelSpace::remembered_places(Rows rows) const {
-  std::vector<std::size_t> places(rows.size());
-  std::ranges::transform(rows, places.begin(), [&](const double* row) {
-    return memory_->places[(row - memory_->table) / n_columns_];
+std::vector<std::size_t> KernelSpace::remembered_indices(Rows rows) const {
+  std::vector<std::size_t> indices(rows.size());
+  std::ranges::transform(rows, indices.begin(), [&](const double* row) {
+    return memory_->indices[(row - memory_->table) / n_columns_];
   });
-  return places;
+  return indices;
 }
 
 void KernelSpace::fill(Rows rows, Gram& gram) const {
   const std::size_t stride = gram.stride_ = round_up(rows.size(), kSvmPanel);
   double* const matrix = gram.values_.data();
   if (memory_) {
-    std::vector<std::size_t> places = remembered_places(rows);
-    places.resize(stride, places.back());
+    std::vector<std::size_t> indices = remembered_indices(rows);
+    indices.resize(stride, indices.back());
     CancellationPoll poll(job_);
     for (std::size_t row = 0; row < rows.size(); ++row) {
       poll.spend(stride);
-      const double* known = memory_->gram.row(places[row]);
-      std::ranges::transform(places, matrix + row * stride, [=](auto at) { return known[at]; });
+      const double* known = memory_->gram.row(indices[row]);
+      std::ranges::transform(indices, matrix + row * stride, [=](auto at) { return known[at]; });
     }
     return;
   }
@@ -214,14 +214,14 @@ std::vector<double> KernelSpace::expand(Rows rows, Rows centres,
                                         std::span<const double> weights) const {
   if (rows.empty()) return {};
   if (memory_) {
-    const auto row_places = remembered_places(rows), centre_places = remembered_places(centres);
+    const auto row_indices = remembered_indices(rows), centre_indices = remembered_indices(centres);
     std::vector<double> sums(rows.size());
     CancellationPoll poll(job_);
     for (std::size_t centre = 0; centre < centres.size(); ++centre) {
       poll.spend(rows.size());
-      const double* known = memory_->gram.row(centre_places[centre]);
+      const double* known = memory_->gram.row(centre_indices[centre]);
       for (std::size_t row = 0; row < rows.size(); ++row) {
-        sums[row] += weights[centre] * known[row_places[row]];
+        sums[row] += weights[centre] * known[row_indices[row]];
       }
     }
     return sums;

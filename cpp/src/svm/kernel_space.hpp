@@ -103,11 +103,11 @@ class KernelSpace {
   struct Memory {
     const double* table;
     // Where each row of the table is in `gram`.
-    std::vector<std::size_t> places;
+    std::vector<std::size_t> indices;
     Gram gram;
   };
 
-  std::vector<std::size_t> remembered_places(Rows rows) const;
+  std::vector<std::size_t> remembered_indices(Rows rows) const;
   // Runs task(first row, end, block) over the rows, in parallel.
   template <class Task>
   void for_blocks(Rows rows, double n_values, Task&& task) const;

@@ -21,7 +21,7 @@ void check(const SvmModel& model) {
           "the support vectors, their counts, the coefficients and the intercepts do not match");
 }
 
-// The place of the pair that a class's set of coefficients belongs to.
+// The index of the pair that a class's set of coefficients belongs to.
 std::size_t pair_of(std::size_t label, std::size_t set, std::size_t n_classes) {
   const std::size_t first = std::min(label, set), second = set < label ? label : set + 1;
   return first * (2 * n_classes - first - 1) / 2 + (second - first - 1);

@@ -6,7 +6,7 @@ namespace medfast::svm {
 namespace {
 
 // A machine with no skill can come out below chance on the folds, and a negative slope would then
-// turn its ranking round. This one keeps the ranking and gives nearly the class shares.
+// turn its ranking round. This one keeps the ranking and gives nearly the class proportions.
 constexpr double kLeastSlope = 1e-3;
 // Keeps the coupling's system positive definite.
 constexpr double kLeastProbability = 1e-7;

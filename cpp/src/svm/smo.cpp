@@ -27,8 +27,8 @@ constexpr std::size_t kSmallSet = 1024;
 // A working set is not solved much further than the problem around it, which would undo that work.
 constexpr double kRelativeTolerance = 0.2;
 // From this many variables on there is a pool. Beside the free ones it has one variable in
-// kPoolShare that can rise and as many that can fall, and is solved to kPoolTolerance.
-constexpr std::size_t kPooledSize = 3000, kPoolShare = 8;
+// kPoolDivisor that can rise and as many that can fall, and is solved to kPoolTolerance.
+constexpr std::size_t kPooledSize = 3000, kPoolDivisor = 8;
 constexpr double kPoolTolerance = 0.55;
 // The default limit, in variables scanned. The base, a few seconds' worth, is shared by all
 // machines.
@@ -65,14 +65,14 @@ std::size_t move_to_front(std::span<Variable*> variables, Predicate is_wanted) {
 class Smo {
  public:
   Smo(std::size_t n_variables, const KernelSpace& space, Gram& gram, const SvmOptions& options,
-      double share)
+      double fraction)
       : space_(space),
         options_(options),
         capacity_(std::min(n_variables, Gram::rows_within(options.cache_bytes))),
         gram_(gram),
         work_left_(options.max_iterations ? kInfinity
-                                          : kBaseWork * share + kWorkPerRow * n_variables),
-        progress_(space.job(), share, n_variables) {
+                                          : kBaseWork * fraction + kWorkPerRow * n_variables),
+        progress_(space.job(), fraction, n_variables) {
     gram_.reserve(capacity_);
   }
 
@@ -102,7 +102,7 @@ class Smo {
   }
 
  private:
-  // The variables to work on next, and the share of the violation that may be left among them.
+  // The variables to work on next, and the fraction of the violation that may be left among them.
   struct Part {
     std::size_t size;
     double roughness;
@@ -125,7 +125,7 @@ class Smo {
       return {move_to_front(active, involved), 0, false};
     }
     const std::size_t n_free = move_to_front(active, std::mem_fn(&Variable::is_free));
-    if (const std::size_t n_each = active.size() / kPoolShare;
+    if (const std::size_t n_each = active.size() / kPoolDivisor;
         active.size() >= kPooledSize && n_free <= 2 * n_each) {
       return {add_violators(active, n_free, n_each), kPoolTolerance, false};
     }
@@ -214,9 +214,9 @@ double rounding_error(std::span<const Variable> variables, const KernelSpace& sp
 }  // namespace
 
 Solution solve_by_smo(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
-                      const SvmOptions& options, double share) {
+                      const SvmOptions& options, double fraction) {
   std::vector<Variable*> all = pointers_to(variables);
-  Smo smo(all.size(), space, gram, options, share);
+  Smo smo(all.size(), space, gram, options, fraction);
   smo.solve(all, options.tolerance);
   smo.finish();
   const Violation left(all);

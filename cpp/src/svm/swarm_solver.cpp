@@ -13,16 +13,16 @@
 namespace medfast::svm {
 namespace {
 
-// A result counts as converged when it is provably within this share of the optimum.
+// A result counts as converged when it is provably within this fraction of the optimum.
 constexpr double kNearOptimum = 0.02;
 // The default limit, in visits to each variable and in runs.
 constexpr std::size_t kVisits = 12, kBaseRuns = 400;
 // How far a block is searched, in units of the longest step that one variable would take alone.
 constexpr double kReach = 1.5;
 // A run spends most of its time on the other variables. So where there are many, several runs in a
-// row keep to a pool, as in SMO: one variable in kPoolShare that can rise, and as many that can
+// row keep to a pool, as in SMO: one variable in kPoolDivisor that can rise, and as many that can
 // fall.
-constexpr std::size_t kPooledBlocks = 64, kPoolShare = 8, kPoolRuns = 8;
+constexpr std::size_t kPooledBlocks = 64, kPoolDivisor = 8, kPoolRuns = 8;
 
 // The best change of one variable while the others stay.
 double lone_step(const Variable& variable, double curvature) {
@@ -32,7 +32,7 @@ double lone_step(const Variable& variable, double curvature) {
 
 // Lets the swarm find the best change of the block, of at most `reach` in each variable.
 void run_on_block(Variables block, double reach, const KernelSpace& space, Gram& gram,
-                  const SwarmOptions& options, double share) {
+                  const SwarmOptions& options, double fraction) {
   const std::size_t size = block.size();
   space.fill(rows_of(block), gram);
   std::vector<double> lower(size), upper(size), gradient(size);
@@ -58,7 +58,7 @@ void run_on_block(Variables block, double reach, const KernelSpace& space, Gram&
     }
   };
   const std::vector<double> changes =
-      run_swarm(loss, lower, upper, options, space.job(), share).position;
+      run_swarm(loss, lower, upper, options, space.job(), fraction).position;
 
   for (std::size_t index = 0; index < size; ++index) {
     Variable& variable = *block[index];
@@ -81,7 +81,7 @@ double relative_gap(std::span<const Variable> variables) {
 
 // Returns the number of runs.
 std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
-                          std::size_t block_size, const SvmOptions& options, double share) {
+                          std::size_t block_size, const SvmOptions& options, double fraction) {
   std::vector<Variable*> all = pointers_to(variables);
   std::vector<double> curvatures;
   for (const Variable& each : variables)
@@ -96,7 +96,7 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
   const std::vector<double> no_change(block_size);
   SwarmOptions swarm = options.swarm;
   Random seeds(swarm.seed);
-  Progress progress(space.job(), share, all.size());
+  Progress progress(space.job(), fraction, all.size());
   const std::size_t max_runs =
       options.max_iterations.value_or(kBaseRuns + kVisits * all.size() / block_size);
   const auto run_within = [&](std::span<Variable*> pool) {
@@ -118,8 +118,8 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
   std::size_t n_runs = 0;
   while (n_runs < max_runs && relative_gap(variables) > options.tolerance) {
     progress.reach(n_runs * block_size / 2);
-    const auto pool = std::span(all).first(has_pool ? add_violators(all, 0, all.size() / kPoolShare)
-                                                    : all.size());
+    const auto pool = std::span(all).first(
+        has_pool ? add_violators(all, 0, all.size() / kPoolDivisor) : all.size());
     const Snapshot before(pool);
     const std::size_t first = n_runs, end = std::min(first + (has_pool ? kPoolRuns : 1), max_runs);
     while (n_runs < end && run_within(pool)) ++n_runs;
@@ -133,7 +133,7 @@ std::size_t run_on_blocks(std::span<Variable> variables, const KernelSpace& spac
 }  // namespace
 
 Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space, Gram& gram,
-                        const SvmOptions& options, double share) {
+                        const SvmOptions& options, double fraction) {
   const std::size_t block_size =
       options.block_size > 0 ? std::min(options.block_size, variables.size()) : variables.size();
   require(block_size <= Gram::rows_within(options.cache_bytes),
@@ -142,9 +142,9 @@ Solution solve_by_swarm(std::span<Variable> variables, const KernelSpace& space,
   gram.reserve(block_size);
   std::size_t n_runs = 1;
   if (options.block_size > 0) {
-    n_runs = run_on_blocks(variables, space, gram, block_size, options, share);
+    n_runs = run_on_blocks(variables, space, gram, block_size, options, fraction);
   } else {
-    run_on_block(pointers_to(variables), kInfinity, space, gram, options.swarm, share);
+    run_on_block(pointers_to(variables), kInfinity, space, gram, options.swarm, fraction);
   }
   return {mean_free_gradient(variables).value_or(0), objectives(variables, 0), n_runs,
           relative_gap(variables) <= std::max(options.tolerance, kNearOptimum)};

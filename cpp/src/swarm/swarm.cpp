@@ -136,7 +136,7 @@ class Swarm {
 
 SwarmResult run_swarm(const SwarmObjective& objective, std::span<const double> lower,
                       std::span<const double> upper, const SwarmOptions& options, Job& job,
-                      double share) {
+                      double fraction) {
   check(lower, upper, options);
   Swarm swarm(lower, upper, options, job);
   SwarmResult best{.position = {}, .value = kInfinity};
@@ -155,7 +155,7 @@ SwarmResult run_swarm(const SwarmObjective& objective, std::span<const double> l
     }
     swarm.evaluate(objective, best);
     ++best.n_iterations;
-    if (share > 0) job.advance(share / n_moves);
+    if (fraction > 0) job.advance(fraction / n_moves);
 
     if (options.tolerance && best.value < kInfinity) {
       if (milestone - best.value > *options.tolerance * (1 + std::abs(best.value))) {

@@ -6,9 +6,9 @@
 
 namespace medfast {
 
-// `share` is the part of the job that a run of all the iterations stands for.
+// `fraction` is the part of the job that a run of all the iterations stands for.
 SwarmResult run_swarm(const SwarmObjective& objective, std::span<const double> lower,
                       std::span<const double> upper, const SwarmOptions& options, Job& job,
-                      double share);
+                      double fraction);
 
 }  // namespace medfast

@@ -29,7 +29,7 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         A single name applies to the numeric columns; text and `category` columns are categorical.
         "categorical" takes each distinct number as a category.
     priors : "uniform" or one probability per class, optional
-        By default, the classes' shares of the rows.
+        By default, the classes' proportions of the rows.
     alpha : float
         Added to each category's count.
     n_kernels : int

@@ -50,7 +50,7 @@ class KNNClassifier(Classifier):
     rows_ : ndarray, rows × columns
         A copy of the training rows.
     labels_ : ndarray
-        Each training row's place in `classes_`.
+        Each training row's index in `classes_`.
     seed_ : int
         The seed of the lots.
 
@@ -115,7 +115,7 @@ class KNNClassifier(Classifier):
         return (distances, indices) if return_distance else indices
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """Each class's share of the vote. A tie's winner is raised by a rounding error."""
+        """Each class's fraction of the vote. A tie's winner is raised by a rounding error."""
         return self._vote(check_rows(self, X), [self.n_neighbors])[0]
 
     def predict_proba_at(self, X: ArrayLike, n_neighbors: Iterable[int]) -> Floats:
@@ -128,8 +128,8 @@ class KNNClassifier(Classifier):
         predictions = np.empty(len(rows), dtype=self.classes_.dtype)
         step = 1 + _PROBABILITIES_AT_ONCE // len(self.classes_)
         for start in range(0, len(rows), step):
-            shares = self._vote(rows[start : start + step], [self.n_neighbors])[0]
-            predictions[start : start + step] = self.classes_.take(shares.argmax(axis=1))
+            votes = self._vote(rows[start : start + step], [self.n_neighbors])[0]
+            predictions[start : start + step] = self.classes_.take(votes.argmax(axis=1))
         return predictions
 
     def _index(self) -> _core.NeighborIndex:

@@ -63,7 +63,7 @@ def minimize_pso(
     random_state : int, Generator or None
     patience : int
     inertia : float or (first, last)
-        The share of its velocity that a particle keeps. A pair changes linearly over `max_iter`.
+        The fraction of its velocity that a particle keeps. A pair changes linearly over `max_iter`.
     cognitive, social : float
         The pulls towards a particle's own best point and the swarm's.
     x0 : array, optional

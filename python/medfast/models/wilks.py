@@ -16,7 +16,7 @@ from medfast.data.arrays import Codes, Floats
 from medfast.models.checks import check_int
 
 F_TO_ENTER = 3.84
-# A column with less than this share of its scatter left is a combination of the chosen ones.
+# A column with less than this fraction of its scatter left is a combination of the chosen ones.
 COLLINEAR = 1e-9
 # Ratios of scatter that are closer than this differ only by rounding.
 ROUNDING = 1e-12
@@ -63,7 +63,7 @@ def select_stepwise(
         if not len(usable):
             break
         partial = _partial_lambdas(within, total)[usable]
-        # Once the classes are fully separated all columns tie, and their own merit decides.
+        # Once the classes are fully separated all columns tie, and their own lambda decides.
         tied = partial <= partial.min() + ROUNDING
         best = (tied & (alone[usable] <= alone[usable][tied].min() + ROUNDING)).argmax()
         f_value = _f_value(partial[best], max(freedom - len(chosen), 1), n_classes)

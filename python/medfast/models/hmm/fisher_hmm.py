@@ -45,7 +45,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
     smoothing : float
         A count added to each start, transition and symbol that is possible.
     priors : {None, "uniform"}
-        The classes' shares in training, or equal ones as in the paper.
+        The classes' proportions in training, or equal ones as in the paper.
     n_iter, n_init, random_state, n_threads
         As for `CategoricalHMM`.
 
@@ -112,14 +112,14 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         self.indicator_bounds_ = np.array([(one.low, one.high) for one in indicators], dtype=float)
 
         holds, missing = self._indicate(rows, slice(None))
-        shares = holds.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
-        filled = np.where(missing, shares, holds)
+        prevalences = holds.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
+        filled = np.where(missing, prevalences, holds)
         selection = select_stepwise(filled, codes, self.n_features, MAX_DEFAULT_STEPS, threads)
         self.ranking_, self.f_values_, self.wilks_lambda_, _, self.directions_ = selection
 
-        patterns, places = _merge_equal(self._sequences(rows))
+        patterns, indices = _merge_equal(self._sequences(rows))
         n_classes = len(self.classes_)
-        counts = np.bincount(codes * len(patterns) + places, minlength=n_classes * len(patterns))
+        counts = np.bincount(codes * len(patterns) + indices, minlength=n_classes * len(patterns))
         self.models_ = self._fit_models(patterns, counts.reshape(n_classes, -1))
         return self
 
@@ -134,8 +134,8 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
 
     def matching_scores(self, X: ArrayLike) -> Floats:
         """The log-likelihood of each row's sequence under each class's model: rows × classes."""
-        patterns, places = _merge_equal(self.sequences(X))
-        return self._score(self.models_, patterns)[places]
+        patterns, indices = _merge_equal(self.sequences(X))
+        return self._score(self.models_, patterns)[indices]
 
     def _indicate(self, rows: Floats, which: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         values = rows.take(self.indicator_columns_[which], axis=1)
@@ -218,13 +218,13 @@ def _end_to_end(patterns: Integers) -> tuple[Integers, Integers]:
 
 
 def _merge_equal(sequences: Integers) -> tuple[Integers, NDArray[np.intp]]:
-    """The distinct sequences in sorted order, and each row's place among them."""
-    places = np.zeros(len(sequences), dtype=np.intp)
+    """The distinct sequences in sorted order, and each row's index among them."""
+    indices = np.zeros(len(sequences), dtype=np.intp)
     digits = np.where(sequences < 0, 2, sequences & 1)
-    for first in range(0, digits.shape[1], 16):  # as many base-3 digits as fit beside a place
+    for first in range(0, digits.shape[1], 16):  # as many base-3 digits as fit beside an index
         block = digits[:, first : first + 16]
-        keys = places * 3**16 + block @ 3 ** np.arange(block.shape[1])
-        places = pd.factorize(keys, sort=True)[0]
-    patterns = np.empty((places.max() + 1, sequences.shape[1]), dtype=np.int64)
-    patterns[places] = sequences
-    return patterns, places
+        keys = indices * 3**16 + block @ 3 ** np.arange(block.shape[1])
+        indices = pd.factorize(keys, sort=True)[0]
+    patterns = np.empty((indices.max() + 1, sequences.shape[1]), dtype=np.int64)
+    patterns[indices] = sequences
+    return patterns, indices

@@ -107,7 +107,7 @@ class HiddenMarkovModel(BaseEstimator):
         self.n_features = n_features = self._count_features(steps)
         shapes = self._shapes(n_features)
         priors = [
-            self._prior(name, shapes[min(place, 2)]) for place, name in enumerate(self._PRIORS)
+            self._prior(name, shapes[min(index, 2)]) for index, name in enumerate(self._PRIORS)
         ]
         learn = self._letters("params")
         n_iter = check_int("n_iter", self.n_iter, 0)
@@ -116,8 +116,8 @@ class HiddenMarkovModel(BaseEstimator):
         seed = check_seed(self.random_state)
 
         kept = {
-            place: self._parameter(name, shapes[place])
-            for place, (letter, name) in enumerate(self._ATTRIBUTES.items())
+            index: self._parameter(name, shapes[index])
+            for index, (letter, name) in enumerate(self._ATTRIBUTES.items())
             if self._keeps(letter, name)
         }
         starts = [list(kept.values())]
@@ -216,16 +216,16 @@ class HiddenMarkovModel(BaseEstimator):
         return self._count_parameters() * math.log(len(self._steps(X))) - 2 * self.score(X, lengths)
 
     def get_stationary_distribution(self) -> Floats:
-        """The share of time that a long run spends in each state."""
+        """The fraction of time that a long run spends in each state."""
         n_states = check_int("n_components", self.n_components)
         transition = self._parameter("transmat_", (n_states, n_states))
         # Inverse iteration from the even distribution. The leak keeps the matrix regular, also if
         # the chain falls into parts that never meet.
         outflow = np.diag(transition.sum(axis=1) + 1e-12) - transition
-        factors, shares = scipy.linalg.lu_factor(outflow.T), np.ones(n_states)
+        factors, probabilities = scipy.linalg.lu_factor(outflow.T), np.ones(n_states)
         for _ in range(3):
-            shares = scipy.linalg.lu_solve(factors, shares)
-        return shares / shares.sum()
+            probabilities = scipy.linalg.lu_solve(factors, probabilities)
+        return probabilities / probabilities.sum()
 
     def _score(self, steps: NDArray[Any], lengths: Integers, n_threads: int | None) -> Floats:
         return _core.hmm_score(self._model(), steps, lengths, self._in_logs(), n_threads)

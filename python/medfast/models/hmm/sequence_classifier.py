@@ -75,7 +75,7 @@ class HMMClassifier(MatchingClassifier):
         A count added to every start, transition and symbol, so that every sequence has a finite
         score. A Gaussian state gets this many observations with the mean and variance of all steps.
     priors : {None, "uniform"}
-        The classes' shares in training, or equal ones, with which the highest score wins.
+        The classes' proportions in training, or equal ones, with which the highest score wins.
     n_iter, tol, n_init, random_state, n_threads
         As for `CategoricalHMM`.
 
@@ -220,9 +220,9 @@ def _by_class(
     starts = lengths.cumsum() - lengths
     for code in range(codes.max() + 1):
         own = lengths[codes == code]
-        places = (starts[codes == code] - (own.cumsum() - own)).repeat(own)
-        places += np.arange(len(places))
-        yield steps.take(places, axis=0), own
+        indices = (starts[codes == code] - (own.cumsum() - own)).repeat(own)
+        indices += np.arange(len(indices))
+        yield steps.take(indices, axis=0), own
 
 
 def _fit_standardised(

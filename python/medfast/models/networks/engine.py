@@ -128,7 +128,7 @@ class Network(Classifier):
         training.falling_rate = schedule == "linear"
         training.momentum = check_real("momentum", self.momentum, 0, 1, "[]")
         alpha = (
-            self._prior_strength * _penalty_share(training.batch_size, n_rows, n_columns)
+            self._prior_strength * _penalty_per_batch(training.batch_size, n_rows, n_columns)
             if self.alpha is None
             else check_real("alpha", self.alpha)
         )
@@ -188,8 +188,8 @@ def _batch_size(batch_size: object, n_rows: int) -> int:
     return check_int("batch_size", batch_size)
 
 
-def _penalty_share(batch_size: int, n_rows: int, n_columns: int) -> float:
-    """A batch's share of a penalty that, like a prior, counts once for the whole table.
+def _penalty_per_batch(batch_size: int, n_rows: int, n_columns: int) -> float:
+    """A batch's part of a penalty that, like a prior, counts once for the whole table.
 
     It grows with the columns, which give more ways to fit noise. It fades on a handful of rows,
     where it would leave nothing learnt.

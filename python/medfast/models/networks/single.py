@@ -67,9 +67,9 @@ class MLPClassifier(SingleNetwork):
         Cross-entropy on a softmax, or half the squared error on a sigmoid per class.
     alpha : float or None
         Weight decay: a batch's summed loss gains alpha / 2 times the squared weights. None sets it
-        from the batch's share of the rows, so that it weighs more on small tables.
+        from the batch's fraction of the rows, so that it weighs more on small tables.
     l1_ratio : float
-        The share of `alpha` that goes instead on the first layer's absolute weights, which makes
+        The fraction of `alpha` that goes instead on the first layer's absolute weights, which makes
         the net ignore inputs that do not help.
     dropout : float
         The chance that a hidden neuron is silenced for one training row.
@@ -80,7 +80,7 @@ class MLPClassifier(SingleNetwork):
     learning_rate_init : float
         The first step size.
     momentum : float
-        The share of the last step that "sgd" repeats.
+        The fraction of the last step that "sgd" repeats.
     max_iter : int or None
         The most epochs. None falls with the size of the table, from 120 to 5.
     shuffle : bool
@@ -93,7 +93,7 @@ class MLPClassifier(SingleNetwork):
     early_stopping : bool
         Hold out rows, stop when their loss no longer falls, and keep the best epoch's weights.
     validation_fraction : float
-        The share of each class that `early_stopping` holds out.
+        The fraction of each class that `early_stopping` holds out.
     class_weight : dict, "balanced" or None
         Each class's weight in the loss.
     random_state : int, NumPy generator or None

@@ -70,15 +70,15 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:
-        """The class shares in each row's entry, with the priors counted as one more row."""
+        """The class proportions in each row's entry, with the priors counted as one more row."""
         rows, threads = self._encode(X), check_threads(self.n_threads)
         entries = _core.decision_table_entries(self.columns_, self.cuts_, self.keys_, rows, threads)
-        # Shares are made for each entry, or for each row if those are fewer.
-        counts, places = self.class_counts_, entries
+        # Probabilities are made for each entry, or for each row if those are fewer.
+        counts, indices = self.class_counts_, entries
         if len(entries) < len(counts):
-            counts, places = counts[entries], np.where(entries < 0, -1, np.arange(len(entries)))
+            counts, indices = counts[entries], np.where(entries < 0, -1, np.arange(len(entries)))
         counts = np.concatenate([counts + self.class_prior_, [self.class_prior_]])
-        return (counts / counts.sum(axis=1, keepdims=True)).take(places, axis=0)
+        return (counts / counts.sum(axis=1, keepdims=True)).take(indices, axis=0)
 
     @property
     def table_(self) -> pd.DataFrame:

@@ -22,15 +22,15 @@ class SoftSetClassifier(Classifier):
     """A soft set over the classes, whose parameters come from each class's quartiles.
 
     A parameter is a condition on one column: lying between one class's quartiles, or between its
-    Tukey fences. Each class belongs to it by the share of its rows that meet it. A row goes to the
-    class with the highest choice value. Missing values are skipped.
+    Tukey fences. Each class belongs to it by the proportion of its rows that meet it. A row goes
+    to the class with the highest choice value. Missing values are skipped.
 
     Parameters
     ----------
     weights : {"evidence", "count"}
-        "evidence" weighs each condition, met or failed, by the logarithm of that outcome's share
-        in the class; it averages these within a column, and adds the log prior. "count" counts the
-        columns that lie within the class's own fences, and gives ties to the larger class.
+        "evidence" weighs each condition, met or failed, by the logarithm of that outcome's
+        frequency in the class; it averages these within a column, and adds the log prior. "count"
+        counts the columns that lie within the class's own fences; ties go to the larger class.
     n_threads : int, optional
 
     Attributes
@@ -114,8 +114,8 @@ class SoftSetClassifier(Classifier):
             if_met = np.tile(np.kron(np.eye(len(self.classes_)), [[0], [1]]), (n_columns, 1))
             return if_met, np.zeros_like(if_met)
         # A condition that every training row met, or none, tells no class from another.
-        shares = np.where(
+        memberships = np.where(
             (self.memberships_ == 0) | (self.memberships_ == 1), 0.5, self.memberships_
         )
         # A column's conditions repeat each other, so together they count as one observation.
-        return np.log(shares) / per_column, np.log1p(-shares) / per_column
+        return np.log(memberships) / per_column, np.log1p(-memberships) / per_column
