@@ -1,3 +1,5 @@
+#include <cstdlib>
+
 #include "binding.hpp"
 
 // For threadpoolctl, which finds and calls a library by its C symbols.
@@ -13,7 +15,9 @@ py::object progress_callback() {
 }
 
 PYBIND11_MODULE(_core, module) {
-  module.attr("isa") = instruction_set();
+  // A wrong name fails the import. Without one, the choice waits for the first use.
+  if (std::getenv("MEDFAST_ISA")) instruction_set();
+  module.def("instruction_set", instruction_set);
   module.def("default_threads", default_threads);
   module.def(
       "all_finite",

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -32,6 +33,12 @@ def test_kernels_pass_their_tests_at_every_lower_level():
         assert run.returncode == 0, run.stdout[-4000:]
 
 
+def test_the_level_can_be_set_after_the_import(monkeypatch):
+    monkeypatch.delenv("MEDFAST_ISA", raising=False)
+    script = "import os, medfast; os.environ['MEDFAST_ISA'] = 'baseline'; print(medfast.info())"
+    assert re.search("baseline|neon", python("-c", script).stdout)
+
+
 def test_an_unknown_level_is_an_error():
     run = python("-m", "medfast", "info", MEDFAST_ISA="sse9")
     assert run.stderr.startswith("medfast: MEDFAST_ISA is 'sse9'")
@@ -43,6 +50,7 @@ def test_an_unknown_level_is_an_error():
     "limit",
     [
         "os.environ['OMP_NUM_THREADS'] = '1'",
+        "import medfast; os.environ['OMP_NUM_THREADS'] = '1'",
         "os.environ['OMP_THREAD_LIMIT'] = '1'",
         "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])",
         "import medfast, threadpoolctl; threadpoolctl.threadpool_limits(1)",

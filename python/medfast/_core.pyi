@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 # bindings/runtime.cpp
-isa: str
-
+def instruction_set() -> str: ...
 def default_threads() -> int: ...
 def all_finite(values: ArrayLike, n_threads: int | None = 1) -> bool: ...
 

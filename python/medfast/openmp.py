@@ -45,7 +45,7 @@ def load_core() -> None:
     try:
         # The first use raises this again, where the command can turn it into a message.
         with suppress(ImportError):
-            import_module("medfast._core").default_threads()
+            import_module("medfast._core")
     finally:
         for name in waits:
             del os.environ[name]

@@ -26,4 +26,8 @@ def progress(callback: Callable[[float], object]) -> Iterator[None]:
 
 def info() -> dict[str, str | int]:
     """The version, the instruction set in use and the default number of threads."""
-    return {"version": medfast.__version__, "isa": _core.isa, "threads": _core.default_threads()}
+    return {
+        "version": medfast.__version__,
+        "isa": _core.instruction_set(),
+        "threads": _core.default_threads(),
+    }

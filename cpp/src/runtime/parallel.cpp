@@ -9,6 +9,7 @@
 #include "runtime/parallel.hpp"
 
 #include <climits>
+#include <cstdlib>
 #include <exception>
 #include <mutex>
 #include <vector>
@@ -47,16 +48,29 @@ bool forked = false;
 #ifdef _OPENMP
 bool can_use_threads() { return !forked && !omp_in_parallel(); }
 int thread_limit() { return std::min(omp_get_thread_limit(), kMaxThreads); }
-int openmp_default() { return std::min(omp_get_max_threads(), omp_get_num_procs()); }
+int openmp_default() { return omp_get_max_threads(); }
+int n_processors() { return omp_get_num_procs(); }
 int thread_number() { return omp_get_thread_num(); }
 int threads_in_region() { return omp_get_num_threads(); }
 #else
 bool can_use_threads() { return false; }
 int thread_limit() { return 1; }
 int openmp_default() { return 1; }
+int n_processors() { return 1; }
 int thread_number() { return 0; }
 int threads_in_region() { return 1; }
 #endif
+
+// Asking also starts OpenMP, which reads the environment only then.
+const int default_at_load = openmp_default();
+
+// Scripts often set OMP_NUM_THREADS below their imports, when the core has already loaded.
+int late_request() {
+  const char* text = std::getenv("OMP_NUM_THREADS");
+  const long n_threads = text ? std::strtol(text, nullptr, 10) : 0;
+  const bool is_new = n_threads > 0 && n_threads != default_at_load;
+  return static_cast<int>(is_new ? std::min<long>(n_threads, kMaxThreads) : kMaxThreads);
+}
 
 // How many of `n_wanted` more threads the system grants. Under a cap on memory or processes OpenMP
 // would end the program, so they are tried first.
@@ -86,9 +100,10 @@ int team_size(int n_wanted, int n_allowed) {
 }  // namespace
 
 int default_threads() {
-  static const int quota = cpu_quota();
+  static const int fixed_limit = std::min(cpu_quota(), late_request());
   if (!can_use_threads()) return 1;
-  return std::min({openmp_default(), thread_limit(), quota, default_limit.load()});
+  return std::min(
+      {openmp_default(), n_processors(), thread_limit(), fixed_limit, default_limit.load()});
 }
 
 void limit_default_threads(int limit) { default_limit = std::max(limit, 1); }
