@@ -45,6 +45,14 @@ def test_finds_a_pair_of_columns_and_ignores_an_identifier():
     assert_allclose(model.predict_proba(X.assign(a="z")), 0.5)
 
 
+def test_numbers_can_be_declared_categories():
+    X = pd.DataFrame({"ward": [7.0, 12, 30, np.nan] * 3})
+    y = [0, 1, 0, 1] * 3
+    declared = DecisionTableClassifier(categorical_features=["ward"]).fit(X, y)
+    assert declared.table_["ward"].tolist() == ["missing", "7", "12", "30"]
+    assert declared.table_.equals(DecisionTableClassifier().fit(X.astype("category"), y).table_)
+
+
 def test_bins_can_be_read():
     model = DecisionTableClassifier().fit(np.arange(60)[:, None], np.repeat([0, 1, 2], 20))
     assert model.table_["x0"].tolist() == ["<= 19.5", "(19.5, 39.5]", "> 39.5"]

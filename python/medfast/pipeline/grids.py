@@ -9,9 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 Settings: TypeAlias = dict[str, Any]
 
-#: Not an estimator's parameter: the columns to hand over with pandas' `category` type.
-CATEGORY_COLUMNS = "category_columns"
-
 
 class Shape(NamedTuple):
     """The size of a model's training rows. `is_categorical` has one entry per input."""
@@ -74,7 +71,7 @@ def tree(shape: Shape) -> list[Settings]:
 
 
 def decision_table(shape: Shape) -> list[Settings]:
-    return [{CATEGORY_COLUMNS: [place for place, flag in enumerate(shape.is_categorical) if flag]}]
+    return [{"categorical_features": list(shape.is_categorical)}]
 
 
 def fisher_hmm(shape: Shape) -> list[Settings]:

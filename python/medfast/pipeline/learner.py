@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from medfast.cancellation import checkpoint
 from medfast.data.arrays import Codes, Floats
@@ -58,9 +57,7 @@ class FitEstimator:
     fitter: Callable[[Any, Floats, Codes], None] | None = None
 
     def __call__(self, settings: Settings, examples: Examples, seed: int) -> Predictor:
-        settings, X = dict(settings), examples.inputs
-        if categories := settings.pop(grids.CATEGORY_COLUMNS, None):
-            X = pd.DataFrame(X).astype(dict.fromkeys(categories, "category"))
+        X = examples.inputs
         estimator = pkgutil.resolve_name(self.path)(**settings)
         if hasattr(estimator, "random_state"):
             estimator.random_state = seed

@@ -25,6 +25,8 @@ class DecisionTableClassifier(MixedColumnsClassifier):
     ----------
     patience : int
         The search ends after this many steps in a row without gain.
+    categorical_features : list of int or str, or mask, optional
+        Numeric columns that hold categories. Text and `category` columns always do.
     n_threads : int, optional
 
     Attributes
@@ -50,15 +52,22 @@ class DecisionTableClassifier(MixedColumnsClassifier):
     1   > 50         3          0        ill
     """
 
-    def __init__(self, patience: int = 5, *, n_threads: int | None = None) -> None:
+    def __init__(
+        self,
+        patience: int = 5,
+        *,
+        categorical_features: ArrayLike | None = None,
+        n_threads: int | None = None,
+    ) -> None:
         self.patience = patience
+        self.categorical_features = categorical_features
         self.n_threads = n_threads
 
     @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Bin the columns, choose among them, and count the classes in each entry."""
         patience = check_int("patience", self.patience, 1, 1000)
-        rows, labels = self._encode_training(X, y)
+        rows, labels = self._encode_training(X, y, self._declared_categorical)
         n_categories = np.zeros(rows.shape[1], dtype=np.int32)
         n_categories[self.is_categorical_] = self._category_counts()
         self.columns_, self.cuts_, keys, counts, self.search_score_ = _core.decision_table_fit(
