@@ -45,6 +45,9 @@ class TableOptions(ReadOptions):
     group: str | int | None = option("COL", "The patient, whose rows stay in one fold.")
     drop: Names = option("COL[,COL]", "Columns to leave out.", list)
     keep: Names = option("COL[,COL]", "Columns to use though they look like leaks.", list)
+    time: str | int | None = option("COL", "The length of follow-up, which the target ended.")
+    horizon: float | None = option("T", "Predict the event by this time.", float)
+    censored: Names = option("V[,V]", "The labels that mean no event. Others compete.", list)
 
 
 @dataclass(frozen=True)
@@ -97,6 +100,9 @@ class TableKeywords(ReadKeywords, total=False):
     group: str | int | None
     drop: Names
     keep: Names
+    time: str | int | None
+    horizon: float | None
+    censored: Names
 
 
 class StudyKeywords(TableKeywords, total=False):

@@ -29,9 +29,8 @@ def print_cohort(cohort: "Cohort", *, columns: bool = False) -> None:
     """Print the size, the classes and the findings, and with `columns` a line for each column."""
     n_rows, n_features = cohort.features.shape
     print(f"{n_rows:,} rows, {n_features:,} of {len(cohort.columns):,} columns used as features")
-    classes = ", ".join(f"{name} ({count:,})" for name, count in cohort.class_counts.items())
     positive = "" if cohort.positive is None else f"; positive: {cohort.positive}"
-    print(printable(f"Target {cohort.target}: {classes}{positive}"))
+    print(printable(f"Target {cohort.outcome_in_words}{positive}"))
     if columns:
         print()
         _print_columns(cohort)

@@ -157,9 +157,9 @@ class Learner:
     def reason_unsuited(self, outcome: Outcome) -> str | None:
         """Why the model cannot learn this outcome, if it cannot."""
         if self.needs_times and outcome.follow_up is None:
-            return "it needs follow-up, from --time and --horizon"
+            return "skipped: it needs follow-up, from --time and --horizon"
         if outcome.weights is not None and not getattr(self.fit, "takes_weights", True):
-            return "it takes no row weights, which censoring needs"
+            return "skipped: it takes no row weights, which censoring needs"
         return None
 
     def reason_to_skip(self, shape: Shape) -> str | None:

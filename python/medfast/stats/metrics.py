@@ -37,8 +37,7 @@ class Metric:
     Attributes
     ----------
     compute
-        With a positive class, that class's measure is the table's. It gives nothing for an
-        outcome that the metric does not suit.
+        With a positive class, that class's measure is the table's.
     direction
         1 if models can be ranked by it and higher is better, -1 if lower is, and else 0.
     interval
@@ -49,6 +48,8 @@ class Metric:
         A report writes a "rate" as a percentage. A "signed" value can be negative.
     is_per_class
         Whether only a positive class gives it a value for the table.
+    needs_times
+        Whether only an outcome with follow-up gives it a value.
     undefined
         Why it can lack a value for a class that some rows have and others do not.
     """
@@ -62,6 +63,7 @@ class Metric:
     style: Literal["rate", "number", "signed"] = "number"
     digits: int = 3
     is_per_class: bool = False
+    needs_times: bool = False
     undefined: str = "its probabilities are constant, or separate it perfectly"
     #: The factor by which its range grows with more than two classes.
     multiclass_range: float = 1
@@ -131,7 +133,7 @@ def auc(rows: Resampled) -> Measures:
     return measures | {None: measures[0] if n_classes == 2 else _class_mean(measures)}
 
 
-@metric("C-index", direction=1, interval=intervals.rank_interval, needs="order")
+@metric("C-index", direction=1, interval=intervals.rank_interval, needs="order", needs_times=True)
 def c_index(rows: Resampled) -> Measures:
     """Harrell's, over all of follow-up. A competing event outlasts every event (Wolbers' rule)."""
     if (follow_up := rows.outcome.follow_up) is None:

@@ -10,6 +10,7 @@ import numpy as np
 from medfast.data.arrays import Codes, Rows
 from medfast.data.dataset import Dataset, Split
 from medfast.data.outcome import Outcome
+from medfast.errors import InputError
 from medfast.options import StudyOptions
 from medfast.pipeline.training_set import TrainingSet, prepare
 from medfast.stats.sampling import Step, derive_seed
@@ -76,6 +77,13 @@ def design_study(
         for repeat, outer in enumerate(scheme.outer(data, options.seed))
         for number, split in enumerate(outer)
     }
+    if (follow_up := data.outcome.follow_up) and not all(
+        follow_up.take(split.train).reaches_horizon for split in splits.values()
+    ):
+        raise InputError(
+            "the horizon is beyond the follow-up of one split's training rows, so no risk can be "
+            "learned there: give an earlier --horizon"
+        )
     calls = [
         (data, scheme, split.train, options.select, derive_seed(options.seed, Step.FITS, index))
         for index, split in enumerate(splits.values())

@@ -6,7 +6,6 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.dataset import Dataset
-from medfast.data.outcome import Outcome
 from medfast.data.schema import Schema
 from medfast.errors import InputError
 from medfast.models.checks import check_choice, check_int, check_real, check_threads
@@ -38,6 +37,8 @@ def check_against(options: StudyOptions, data: Dataset) -> None:
     n_columns, metric = len(data.schema.features), METRICS[options.metric]
     if options.select is not None and options.select > n_columns:
         raise InputError(f"cannot select {options.select} columns: there are {n_columns} features")
+    if metric.needs_times and data.outcome.follow_up is None:
+        raise InputError(f"ranking by {metric.name} needs follow-up: give --time and --horizon")
     needs = {
         "a wanted sensitivity": options.sensitivity is not None,
         "a threshold": options.threshold is not None,
@@ -52,10 +53,8 @@ def check_against(options: StudyOptions, data: Dataset) -> None:
 
 def dataset_of(cohort: Cohort) -> Dataset:
     schema = Schema.of(cohort.features)
-    positive = None if cohort.positive is None else cohort.classes.index(cohort.positive)
-    outcome = Outcome(cohort.labels, cohort.classes, positive)
     patients = None if cohort.groups is None else cohort.groups.astype(np.int32)
-    return Dataset(schema, schema.encode(cohort.features), outcome, patients)
+    return Dataset(schema, schema.encode(cohort.features), cohort.outcome, patients)
 
 
 def thread_count(options: StudyOptions) -> int:

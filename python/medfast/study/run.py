@@ -53,7 +53,11 @@ def run(
         Executor(n_threads, cluster) as executor,
     ):
         design = design_study(data, scheme, options, executor, whole=refit)
-        skipped = _too_slow(learners, design) if options.models is None and not named else {}
+        skipped = _skipped(learners, design, is_chosen=options.models is not None or bool(named))
+        if named in skipped:
+            raise InputError(
+                f"{named} cannot be trained: {skipped[named].removeprefix('skipped: ')}"
+            )
         learners = [entry for entry in learners if entry.name not in skipped]
         # A named model's last fit need not wait for the ranking.
         final = FinalFit(named, learners, design, options) if refit and named else None
@@ -72,10 +76,17 @@ def run(
         return RankedModels(validation, ranking, final.result())
 
 
-def _too_slow(learners: Sequence[Learner | Blending], design: Design) -> dict[str, str]:
-    """The models that a table of this shape skips by default, and why."""
+def _skipped(
+    learners: Sequence[Learner | Blending], design: Design, is_chosen: bool
+) -> dict[str, str]:
+    """The models that do not suit the outcome or, unless the user chose them, the table's size."""
     shape = design.folds[0].training.shape(design.data, "scaled")._replace(n_rows=len(design.data))
-    reasons = {e.name: e.reason_to_skip(shape) for e in learners if isinstance(e, Learner)}
+    reasons = {
+        e.name: e.reason_unsuited(design.data.outcome)
+        or (None if is_chosen else e.reason_to_skip(shape))
+        for e in learners
+        if isinstance(e, Learner)
+    }
     for entry in learners:
         if isinstance(entry, Blending):
             reasons[entry.name] = next(filter(None, map(reasons.get, entry.members)), None)

@@ -8,7 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from medfast.data.finding import Finding
+from medfast.data.follow_up import FollowUp
 from medfast.data.notation import Notation
+from medfast.data.outcome import Outcome
 from medfast.tables.audit.roles import Role
 
 Kind: TypeAlias = Literal["numeric", "categorical", "date", "identifier", "text", "empty"]
@@ -64,6 +66,9 @@ class Cohort:
         How each column was written: its unit, decimal mark, labels and missing codes.
     header : list of str
         The names in the file, where a blood pressure is one column.
+    follow_up : FollowUp or None
+        With a horizon, each row's time and status. `labels` then say whether the event was seen
+        by the horizon, and `outcome` says which rows that leaves unknown.
     """
 
     features: pd.DataFrame
@@ -81,11 +86,30 @@ class Cohort:
     caveats: list[str] = field(default_factory=list)
     notations: dict[str, Notation] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
+    follow_up: FollowUp | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        """What a study predicts."""
+        if self.follow_up is not None:
+            return Outcome.by_horizon(self.follow_up, self.classes)
+        positive = None if self.positive is None else self.classes.index(self.positive)
+        return Outcome(self.labels, self.classes, positive)
 
     @property
     def class_counts(self) -> dict[str, int]:
         """The number of rows in each class."""
         return dict(zip(self.classes, np.bincount(self.labels).tolist(), strict=True))
+
+    @property
+    def outcome_in_words(self) -> str:
+        """The target, and the rows that are known to be in each class."""
+        counts = zip(self.classes, self.outcome.counts, strict=True)
+        classes = ", ".join(f"{name} ({count:,})" for name, count in counts)
+        if self.follow_up is None:
+            return f"{self.target}: {classes}"
+        lost = f"censored earlier ({self.follow_up.is_lost.sum():,})"
+        return f"{self.target} {self.follow_up.endpoint}: {classes}, {lost}"
 
     def to_dict(self) -> dict[str, Any]:
         """What `medfast inspect --json` prints."""
@@ -99,10 +123,10 @@ class Cohort:
             "columns": [vars(column).copy() for column in self.columns],
             "findings": [finding.to_dict() for finding in self.findings],
             "caveats": self.caveats,
+            "follow_up": self.follow_up and self.follow_up.to_dict(),
         }
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{name}: {count:,}" for name, count in self.class_counts.items())
         head = f"{len(self.labels):,} rows, {self.features.shape[1]:,} features"
-        lines = [f"{head}, target {self.target} ({counts})"]
+        lines = [f"{head}, target {self.outcome_in_words}"]
         return "\n".join(lines + [f"- {finding.message}" for finding in self.findings])

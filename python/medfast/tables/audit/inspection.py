@@ -10,7 +10,7 @@ import pandas as pd
 from medfast.data.finding import Finding
 from medfast.errors import InputError
 from medfast.options import StudyOptions, TableKeywords, TableOptions
-from medfast.tables.audit import quality
+from medfast.tables.audit import horizon, quality
 from medfast.tables.audit.cohort import Cohort, Column
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
@@ -47,6 +47,12 @@ def inspect(
         Further values that mean missing: `-9`, `"chol=0"` or `{"chol": 0}`.
     sheet : str, optional
         The sheet of a workbook. By default, the one that has the target.
+    time, horizon : str and float, optional
+        The column with the length of follow-up, and a time in its unit. The target then says how
+        follow-up ended, and the outcome is the `positive` event by the horizon.
+    censored : label or list of labels, optional
+        What the target holds where follow-up ended with no event: by default 0, or the other of
+        two labels. A label that is neither this nor `positive` is a competing event.
     folds : int
         The number of folds that the groups and classes must suffice for.
 
@@ -65,6 +71,7 @@ def inspect(
 
 def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohort:
     """See `inspect`."""
+    horizon.check_options(options)
     target, group = options.target, options.group
     if data is None:
         data = _breast_cancer()
@@ -73,15 +80,20 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     typed = read_typed(data, replace(options, target=target), findings)
     target = None if target is None else typed.find(target, "--target")
     group = None if group is None else typed.find(group, "--group")
+    time = None if options.time is None else typed.find(options.time, "--time")
     dropped = set(typed.find_all(options.drop, "--drop"))
     kept = set(typed.find_all(options.keep, "--keep"))
     whole = typed.columns
-    target = target or _last_column(whole, dropped | {group or ""}, findings)
+    target = target or _last_column(whole, dropped | {group or "", time or ""}, findings)
     _check_roles(target, group, dropped, kept)
+    if time in {target, group, *kept} - {None}:
+        raise InputError(
+            f"--time: {quoted(str(time))} is also named by --target, --group or --keep"
+        )
     if group is not None and group not in whole:
         raise InputError(f"--group: {quoted(group)} is empty")
     coded = {name for name, notation in typed.notations.items() if notation.is_coded}
-    audit = Audit(whole, target, options.positive, dropped, kept, coded, findings)
+    audit = Audit(whole, target, replace(options, time=time), dropped, kept, coded, findings)
     audit.remove_interpolated_rows()
     audit.find_patients(group, folds)
     audit.choose_features()
@@ -93,7 +105,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     frame = to_frame(table, n_rows, {c.name for c in columns.values() if c.kind == "categorical"})
     cohort = Cohort(
         features=frame.take([at for at, name in enumerate(table) if name in used], axis=1),
-        labels=outcome.labels,
+        labels=audit.labels,
         classes=outcome.classes,
         target=target,
         positive=outcome.positive,
@@ -107,6 +119,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         notations=typed.notations,
         header=typed.header,
         caveats=audit.caveats,
+        follow_up=audit.follow_up,
     )
     findings += quality.too_few_events(cohort.class_counts, len(used), folds)
     return cohort

@@ -23,12 +23,15 @@ def without_leaks(
     kept: Collection[str],
     findings: list[Finding],
     caveats: list[str],
+    time: Profile | None = None,
 ) -> list[Profile]:
-    """The features that may stay. The others get their roles."""
+    """The features that may stay. The others get their roles. `time` is a known follow-up time."""
     labels = target.labels
     n_patients = len(labels) if patients is None else int(patients.max()) + 1
     search = followup.TimeSearch(features, target, name, n_patients)
-    times = search.run()
+    if time is not None:
+        search.times[time.name] = time, time.reason
+    times = [leak for leak in search.run() if time is None or leak.columns != [time.name]]
     blank, telling_blanks = find_blank_leaks(features, labels)
     measured = [column for column in features if not is_coded(column, len(target.classes))]
     cuts, strong = find_cuts(measured, labels)

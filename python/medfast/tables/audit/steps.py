@@ -3,17 +3,20 @@
 import shlex
 from collections.abc import Collection
 
+from medfast.data.arrays import Codes
 from medfast.data.finding import Finding
+from medfast.data.follow_up import FollowUp
+from medfast.data.outcome import Outcome
 from medfast.errors import InputError
-from medfast.options import Names
+from medfast.options import TableOptions
 from medfast.tables import identifiers
-from medfast.tables.audit import features, groups, interpolation
+from medfast.tables.audit import dropout, features, groups, horizon, horizon_advice, interpolation
 from medfast.tables.audit.duplicates import record_numbers
 from medfast.tables.audit.leaks import without_leaks
 from medfast.tables.audit.partitions import Groups
 from medfast.tables.audit.profiles import Profile, profile_table
 from medfast.tables.audit.resemblance import Panel
-from medfast.tables.audit.target import read_target
+from medfast.tables.audit.target import check_target, read_target
 from medfast.tables.cells.table import Table
 from medfast.tables.formats.raw import is_null
 from medfast.tables.wording import counted, listed, quoted
@@ -31,7 +34,7 @@ class Audit:
         self,
         table: Table,
         target: str,
-        positive: Names,
+        options: TableOptions,
         dropped: Collection[str],
         kept: Collection[str],
         coded: Collection[str],
@@ -41,24 +44,39 @@ class Audit:
             raise InputError(f"the target {quoted(target)} is empty")
         if len(table) == 1:
             raise InputError(f"the table has only one column, {quoted(target)}")
-        self._table, self._name, self._positive, self._rows = table, target, positive, ~absent
+        self._time = None if options.time is None else str(options.time)
+        needed = [target]
+        if self._time is not None:
+            if self._time not in table or (absent | is_null(table[self._time])).all():
+                raise InputError(f"--time: {quoted(self._time)} is empty")
+            absent = absent | is_null(table[self._time])
+            needed.append(self._time)
+        self._table, self._name, self._options, self._rows = table, target, options, ~absent
         self._dropped, self._kept, self._coded = dropped, kept, coded
         self.findings = findings
         self.caveats: list[str] = []
         self.group: str | None = None
         self.groups: Groups | None = None
         self.features: list[Profile] = []
+        self.follow_up: FollowUp | None = None
         if n_absent := int(absent.sum()):
-            rows = counted(n_absent, "row")
+            rows, lacked = counted(n_absent, "row"), " or no ".join(needed)
             findings.append(
-                Finding("no-target", [target], f"Left out for having no {target}: {rows}.")
+                Finding("no-target", needed, f"Left out for having no {lacked}: {rows}.")
             )
             if absent.mean() >= _MANY_WITHOUT_TARGET:
                 self.caveats.append(
-                    f"{absent.mean():.0%} of the rows have no {target}, and the score may not hold "
+                    f"{absent.mean():.0%} of the rows have no {lacked}, and the score may not hold "
                     "for patients like them."
                 )
         self._profile(findings)
+
+    @property
+    def labels(self) -> Codes:
+        """Each row's class. Leaks are sought against `target`, where a late event counts too."""
+        if self.follow_up is None:
+            return self.target.labels
+        return Outcome.by_horizon(self.follow_up, self.target.classes).labels
 
     def remove_interpolated_rows(self) -> None:
         """Leave out the rows that oversampling made, unless the user keeps the target."""
@@ -88,7 +106,7 @@ class Audit:
 
     def find_patients(self, group: str | None, folds: int) -> None:
         """Group the rows by the column that the user named, or by the one that the table shows."""
-        others = [column for column in self.columns.values() if column.role != "target"]
+        others = self._others()
         witnesses = [c for c in others if c.kind in ("numeric", "categorical", "date")]
         panel = Panel(witnesses, self.target.labels)
         if group is not None:
@@ -108,7 +126,7 @@ class Audit:
 
     def choose_features(self) -> None:
         """Leave out what identifies or leaks, and keep equal rows of what is left together."""
-        others = [column for column in self.columns.values() if column.role != "target"]
+        others = self._others()
         self.findings += features.read_lookup_codes(
             c for c in others if c.name not in self._dropped
         )
@@ -124,7 +142,9 @@ class Audit:
             self._kept,
             self.findings,
             self.caveats,
+            None if self._time is None else self.columns[self._time],
         )
+        self._judge_follow_up()
         if not self.features:
             why = [item.message for item in self.findings if "left out" in item.message.lower()]
             raise InputError(" ".join(["no column is left to learn from.", *why[-3:]]))
@@ -140,17 +160,37 @@ class Audit:
 
     def _profile(self, findings: list[Finding]) -> None:
         self.columns = profile_table(self._table, self._rows, self._name, self._coded)
-        self.target = read_target(self._name, self.columns, self._positive, findings)
+        if self._time is None:
+            self.target = read_target(self._name, self.columns, self._options.positive, findings)
+        else:
+            status, time = self.columns[self._name], self.columns[self._time]
+            if status.n_distinct > 1:  # every row may have had the event, early or late
+                check_target(status, self.columns)
+            self.target, self.follow_up = horizon.read_follow_up(status, time, self._options)
+            time.kind, time.role, time.reason = "numeric", "follow-up", "named by --time"
         for name, column in self.columns.items():
             if name in self._kept and name != self._name:
                 features.keep(column)
 
+    def _others(self) -> list[Profile]:
+        """The columns that are no part of the outcome."""
+        return [c for c in self.columns.values() if c.name not in (self._name, self._time)]
+
     def _usable(self) -> list[Profile]:
-        return [
-            column
-            for column in self.columns.values()
-            if column.role != "target" and not features.why_left_out(column, self._dropped)
-        ]
+        return [c for c in self._others() if not features.why_left_out(c, self._dropped)]
+
+    def _judge_follow_up(self) -> None:
+        """Say what is known at the horizon or, if there is none, how to set one."""
+        follow_up, target = self.follow_up, self.target
+        if follow_up is None:
+            horizon_advice.add(self.findings, self.columns, self._name, self._options)
+            return
+        summary = horizon.describe(follow_up, self._name, target.class_of, target.classes[1])
+        self.findings.insert(0, summary)
+        self.caveats += horizon.thin_follow_up(follow_up)
+        self.features = dropout.without_entry_dates(
+            self.features, follow_up, self._kept, self.findings, self.caveats
+        )
 
     def _record_numbers(self) -> set[str]:
         """The columns that alone tell copies of a row apart. Those like identifiers become such."""

@@ -62,19 +62,11 @@ def read_target(
 ) -> Target:
     """The classes of the column `name`, which has no missing cells."""
     column = columns[name]
-    if fault := _fault(column):
-        likely = [c for c in reversed(columns.values()) if c.name != name and _is_likely(c)]
-        names = [c.name for c in sorted(likely, key=lambda c: c.n_distinct > 3)]
-        hint = f" Likely columns for --target: {listed(names)}." if names else ""
-        raise InputError(f"the target {quoted(name)} {fault}.{hint}")
-    labels = (
-        column.values.levels.to_pylist()
-        if column.distinct is None
-        else [number_text(value) for value in column.distinct]
-    )
+    check_target(column, columns)
+    labels = labels_of(column)
     chosen = find_labels(split(positive, labels), labels, name)
     if not chosen or (len(chosen) == 1 and len(labels) == 2):
-        found = chosen[0] if chosen else _plain_positive(labels)
+        found = chosen[0] if chosen else plain_positive(labels)
         if found is None and len(labels) == 2:
             message = f"No positive class is assumed: pass --positive {' or '.join(labels)}."
             findings.append(Finding("positive", [name], message))
@@ -91,6 +83,22 @@ def read_target(
         classes[1],
         {label: classes[flag] for label, flag in zip(labels, is_positive, strict=True)},
     )
+
+
+def check_target(column: Profile, columns: dict[str, Profile]) -> None:
+    """Refuse a column that holds no classes."""
+    if fault := _fault(column):
+        likely = [c for c in reversed(columns.values()) if c is not column and _is_likely(c)]
+        names = [c.name for c in sorted(likely, key=lambda c: c.n_distinct > 3)]
+        hint = f" Likely columns for --target: {listed(names)}." if names else ""
+        raise InputError(f"the target {quoted(column.name)} {fault}.{hint}")
+
+
+def labels_of(column: Profile) -> list[str]:
+    """A target's labels, in the order of its codes."""
+    if column.distinct is None:
+        return list(column.values.levels.to_pylist())
+    return [number_text(value) for value in column.distinct]
 
 
 def _fault(column: Profile) -> str:
@@ -116,19 +124,22 @@ def _is_likely(column: Profile) -> bool:
     return is_coded and 2 <= column.n_distinct <= 10
 
 
-def find_labels(wanted: list[str], labels: list[str], name: str) -> list[str]:
+def find_labels(
+    wanted: list[str], labels: list[str], name: str, flag: str = "--positive"
+) -> list[str]:
     """The labels that the user means, in the order of `labels`."""
     by_key = {key(label): label for label in labels}
     found = {text: text if text in labels else by_key.get(key(text)) for text in wanted}
     for text, label in found.items():
         if label is None:
             raise InputError(
-                f"--positive: {quoted(name)} has no class {quoted(text)}. "
+                f"{flag}: {quoted(name)} has no class {quoted(text)}. "
                 f"Its classes are {listed(labels)}."
             )
     return [label for label in labels if label in found.values()]
 
 
-def _plain_positive(labels: list[str]) -> str | None:
+def plain_positive(labels: list[str]) -> str | None:
+    """The positive one of two labels that leave no doubt."""
     by_key = {key(label): label for label in labels}
     return next((by_key[pair[1]] for pair in _PLAIN_PAIRS if set(pair) == set(by_key)), None)
