@@ -27,10 +27,13 @@ namespace medfast {
 namespace {
 
 using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
 
 constexpr auto kReportInterval = 20ms;
 // Waking a thread costs about as much as this many operations.
 constexpr double kOperationsPerThread = 1e5;
+// From here on, work takes far longer than waiting for a core does.
+constexpr double kLongWork = 3e7;
 // A wild request is cut to this.
 constexpr int kMaxThreads = 256;
 
@@ -97,6 +100,30 @@ int team_size(int n_wanted, int n_allowed) {
   return size;
 }
 
+// Notices that the cores are taken: in loop after loop, the threads fail to work side by side. It
+// outlives a job, since a small one may have a single loop.
+class Contention {
+ public:
+  void record(bool was_shared, Clock::time_point start) {
+    if (!was_shared) {
+      const auto now = Clock::now();
+      spent_ += now - start;
+      // One such loop means little: its worker may have been asleep.
+      if (++n_unshared_ < 3) return;
+      alone_until_ = now + std::min<Clock::duration>(16 * spent_, 50ms);
+    }
+    n_unshared_ = 0, spent_ = {};
+  }
+
+  bool is_high() const { return Clock::now() < alone_until_; }
+
+ private:
+  int n_unshared_ = 0;
+  Clock::duration spent_{};
+  Clock::time_point alone_until_{};
+};
+thread_local Contention contention;
+
 }  // namespace
 
 int default_threads() {
@@ -107,17 +134,6 @@ int default_threads() {
 }
 
 void limit_default_threads(int limit) { default_limit = std::max(limit, 1); }
-
-void Job::Contention::record(bool was_shared, Clock::time_point start) {
-  if (!was_shared) {
-    const auto now = Clock::now();
-    spent += now - start;
-    // One such loop means little: its worker may have been asleep.
-    if (++n_unshared < 3) return;
-    alone_until = now + std::min<Clock::duration>(16 * spent, 50ms);
-  }
-  n_unshared = 0, spent = {};
-}
 
 int Job::max_threads() const {
   if (max_threads_ == 0) {
@@ -130,6 +146,8 @@ int Job::max_threads() const {
 int Job::threads_for(double operations) const {
   const double useful = operations / kOperationsPerThread;
   if (useful < 2 || !can_use_threads()) return 1;
+  // Long work may come as a few long tasks, of which not even one should run alone.
+  if (operations >= kLongWork) contention = {};
   return static_cast<int>(std::min<double>(useful, max_threads()));
 }
 
@@ -161,7 +179,7 @@ void Job::parallel_for(std::size_t n_tasks, int n_threads,
                        const std::function<void(std::size_t, int)>& task) {
   const bool is_serial = n_threads < 2 || !can_use_threads();
   for (std::size_t index = 0; index < n_tasks; ++index) {
-    if (!is_serial && index + 1 < n_tasks && Clock::now() >= contention_.alone_until) {
+    if (!is_serial && index + 1 < n_tasks && !contention.is_high()) {
       return run_in_parallel(index, n_tasks, n_threads, task);
     }
     checkpoint();
@@ -206,7 +224,7 @@ void Job::run_in_parallel(std::size_t first_task, std::size_t n_tasks, int n_thr
     if (thread > 0) ++n_workers_done;
   }
   if (failure) std::rethrow_exception(failure);
-  contention_.record(was_shared, start);
+  contention.record(was_shared, start);
 }
 
 }  // namespace medfast

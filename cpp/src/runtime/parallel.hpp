@@ -50,15 +50,6 @@ class Job {
  private:
   using Clock = std::chrono::steady_clock;
 
-  // Notices that the cores are taken: in loop after loop, the threads fail to work side by side.
-  struct Contention {
-    void record(bool was_shared, Clock::time_point start);
-
-    int n_unshared = 0;
-    Clock::duration spent{};
-    Clock::time_point alone_until{};
-  };
-
   int max_threads() const;
   void run_in_parallel(std::size_t first_task, std::size_t n_tasks, int n_threads,
                        const std::function<void(std::size_t, int)>& task);
@@ -67,7 +58,6 @@ class Job {
   const std::thread::id owner_ = std::this_thread::get_id();
   Clock::time_point last_report_ = Clock::now();
   mutable std::atomic<int> max_threads_ = 0;
-  Contention contention_;
   std::atomic<double> done_ = 0;
   std::atomic<bool> stopped_ = false;
 };
