@@ -2,12 +2,14 @@
 
 import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from medfast.files import check_output, write_text
 from medfast.options import CompareKeywords, CompareOptions, split_options
+from medfast.report.export import check_export, export_page
 from medfast.report.terminal import summary_lines
 from medfast.study.assessment import assess
 from medfast.study.cross_validation import Progress
@@ -15,6 +17,7 @@ from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
 from medfast.study.results import StudyResult
 from medfast.study.run import run
 from medfast.study.subgroups import subgroup_levels
+from medfast.tables.audit.adequacy import Adequacy
 from medfast.tables.audit.inspection import read_cohort
 from medfast.tables.names import find_columns
 from medfast.tables.reading import Source
@@ -70,6 +73,7 @@ class Study(StudyResult):
             "threshold": threshold and _with_scores(threshold),
             "at_prevalence": at and asdict(at) | {"ppv": at.ppv.to_dict(), "npv": at.npv.to_dict()},
             "subgroups": [_with_scores(subgroup) for subgroup in self.subgroups],
+            "sample_size": Adequacy.of(self.cohort).to_dict(),
             "selection": self.selection,
             "notes": self.notes,
             "versions": self.versions,
@@ -78,13 +82,27 @@ class Study(StudyResult):
 
     def to_html(self) -> str:
         """The report: one page that works offline and holds no patient's row."""
-        from medfast.report.study_page import study_html
+        from medfast.report.study_page import study_page
 
-        return study_html(self)
+        return study_page(self).html
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report to an HTML file."""
         write_text(path, self.to_html())
+
+    def export(self, folder: str | os.PathLike[str]) -> list[Path]:
+        """Write the report's figures as PDF and PNG, and the whole of it as a Word file.
+
+        This needs the extra `word`, and overwrites nothing. It returns the files' paths.
+        """
+        from medfast.report.study_page import study_page
+
+        check_export(folder)
+        return export_page(study_page(self), folder)
+
+    def plot_flow(self) -> "Figure":
+        """The flow diagram of the rows."""
+        return self._plot("flow")
 
     def plot_ranking(self) -> "Figure":
         """Each model's ranking metric, with its interval."""
@@ -135,6 +153,7 @@ def compare(
     target: str | None = None,
     *,
     report: str | os.PathLike[str] | None = None,
+    export: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     **options: Unpack[CompareKeywords],
 ) -> Study:
@@ -170,6 +189,8 @@ def compare(
         Stop a model once its folds have taken this many seconds in all.
     report : path, optional
         Where to write the HTML report.
+    export : path, optional
+        A folder for the report's figures as PDF and PNG, and its text and tables as a Word file.
     scheduler : str, optional
         The address of a Dask scheduler to run the fits on.
     n_threads : int, optional
@@ -187,6 +208,7 @@ def compare(
     study_options = checked(study_options)
     learners, scheme = learners_of(study_options), scheme_of(study_options)
     check_output(report, data)
+    check_export(export)
     cohort = read_cohort(data, table_options, study_options.folds)
     columns = find_columns(study_options.subgroup, list(cohort.frame), "--subgroup")
     levels = list(subgroup_levels(cohort.frame, columns))
@@ -194,6 +216,8 @@ def compare(
     study = Study(**vars(assess(cohort, ranked, study_options, levels)))
     if report is not None:
         study.save_report(report)
+    if export is not None:
+        study.export(export)
     return study
 
 

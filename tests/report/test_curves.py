@@ -39,17 +39,40 @@ def test_net_benefit_follows_its_definition():
     assert curves.net_benefit(events, risks, thresholds) == pytest.approx(expected)
 
 
-@given(st.integers(2, 400), st.integers(0, 3))
-def test_calibration_groups_hold_every_row_once(n_rows, decimals):
-    events, risks = draw(n_rows, n_rows)
-    risks = risks.round(decimals)
-    predicted, n_events, sizes = curves.calibration_groups(events, risks)
-    assert (sizes.sum(), n_events.sum()) == (n_rows, events.sum())
-    assert predicted @ sizes == pytest.approx(risks.sum())
-    assert sizes.min() >= min(n_rows, curves.MIN_BIN)
-    assert np.all(np.diff(predicted) > 1e-9)
+def test_a_weight_counts_as_so_many_rows():
+    events, risks = draw(400)
+    weights = np.random.default_rng(1).integers(0, 3, 400)
+    weighted = [curves.Risks("model", events, risks, weights.astype(float))]
+    repeated = [curves.Risks("model", events.repeat(weights), risks.repeat(weights))]
+    for plot in (curves.roc, curves.precision_recall, curves.decision_curve):
+        areas = [np.trapezoid(*line(plot(series))[::-1]) for series in (weighted, repeated)]
+        assert areas[0] == pytest.approx(areas[1], abs=2e-3)
+
+
+@given(st.integers(5, 100), st.integers(0, 3), st.integers(1, 3))
+def test_each_bar_of_the_spread_holds_five_patients(n_patients, decimals, n_visits):
+    events, risks = draw(n_patients * n_visits, n_patients)
+    patients = np.arange(len(risks)) // n_visits
+    series = curves.Risks("model", events, 0.999 * risks.round(decimals), patients=patients)
+    densities, edges = curves.spread(series, np.ones(len(risks), bool))
+    bars = np.digitize(series.risks, edges) - 1
+    assert all(len(set(patients[bars == bar])) >= 5 for bar in range(len(densities)))
+    shares = densities * np.diff(edges)
+    assert shares / shares.sum() == pytest.approx(np.bincount(bars) / len(risks))
 
 
 def test_true_probabilities_lie_on_the_diagonal():
     predicted, observed = line(curves.calibration([curves.Risks("model", *draw(50_000))]))
-    assert observed == pytest.approx(predicted, abs=0.03)
+    assert observed == pytest.approx(predicted, abs=0.02)
+
+
+def test_the_calibration_curve_ends_short_of_any_one_patient():
+    events, risks = draw(60)
+    predicted, _ = line(curves.calibration([curves.Risks("model", events, risks)]))
+    assert (predicted[0], predicted[-1]) == pytest.approx(np.sort(risks)[[4, -5]])
+
+
+def test_a_class_of_few_patients_has_no_curve_however_many_rows():
+    labels, patients = np.repeat([0, 1, 2], 20), np.r_[np.arange(40), np.repeat([40, 41], 10)]
+    series = curves.by_class(labels, np.full((60, 3), 1 / 3), "abc", None, patients=patients)
+    assert [found.name for found in series] == ["a", "b"]

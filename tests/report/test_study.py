@@ -87,3 +87,25 @@ def test_a_long_name_wraps_at_its_underscores_and_stays_text():
     assert _breakable("percentage_of_<b>time_abnormal") == (
         "percentage_<wbr>of_<wbr>&lt;b&gt;time_<wbr>abnormal"
     )
+
+
+def test_the_headline_states_the_threshold_and_uses_it(study, study_page):
+    text, point = Page(study_page).text, study.threshold.operating_point
+    headline = text[: text.index("Cohort")]
+    assert f"at a threshold of {study.threshold.value:.3g}" in headline
+    found = point.true_positives / (point.true_positives + point.false_negatives)
+    assert f"Sensitivity {found:.1%}" in headline
+    counts = f"{point.true_positives:.0f} {point.false_positives:.0f}"
+    assert re.search(rf"or more {counts} \d+ {point.lr_positive.value:.2f} ", text)
+
+
+def test_a_class_of_three_patients_is_not_described():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"x": rng.normal(size=83), "y": ["a", "b"] * 40 + ["rare"] * 3})
+    page = Page(medfast.compare(table, models="logistic", folds=3).to_html())
+    assert re.search(r"rare 3 – – [\d.]+% [\d. to]+% – [\d.]+% [\d. to]+% – –", page.text)
+    labels = [label.strip() for label in page.labels]
+    assert (labels.count("rare"), labels.count("–")) == (
+        2,
+        3,
+    )  # the confusion matrix's axes and row

@@ -15,6 +15,7 @@ def compare(
     context: typer.Context,
     file: flags.OptionalFile = None,
     report: flags.Report = None,
+    export: flags.Export = None,
     as_json: flags.Json = False,
 ) -> None:
     """Cross-validate models on a table and rank them, with 95% intervals.
@@ -22,9 +23,11 @@ def compare(
     With no FILE, runs on the breast-cancer table that scikit-learn bundles. Ctrl-C keeps the
     models that have finished.
     """
+    from medfast.report.export import check_export
     from medfast.report.terminal import summary_lines
 
     check_output(report, file)
+    check_export(export)
     with progress_bar() as progress:
         study = medfast.compare(file, progress=progress, **context.obj)
     if as_json:
@@ -36,6 +39,10 @@ def compare(
         study.save_report(report)
         if not as_json:
             print(f"\nThe report is in {printable(report)}")
+    if export is not None:
+        study.export(export)
+        if not as_json:
+            print(f"\nThe figures and the Word file are in {printable(export)}")
     if study.interrupted:
         print("medfast: interrupted; the models that had finished are shown", file=sys.stderr)
         raise typer.Exit(130)

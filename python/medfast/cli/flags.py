@@ -17,6 +17,9 @@ File = Annotated[str, _FILE]
 OptionalFile = Annotated[str | None, _FILE]
 ModelFile = Annotated[str, typer.Argument(metavar="MODEL", help="A file that train wrote.")]
 Report = Annotated[str | None, typer.Option(metavar="OUT.html", help="Write the report.")]
+Export = Annotated[
+    str | None, typer.Option(metavar="DIR", help="Write the figures, and the report for Word.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 

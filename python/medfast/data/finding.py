@@ -13,6 +13,10 @@ class Finding:
     message: str
     #: Stands in for a message that quotes cells, which may be a patient's name or birthday.
     without_cells: str = field(default="", repr=False)
+    #: What was done to the data, as a sentence of a paper's methods. It quotes no cell.
+    method: str = field(default="", repr=False)
+    #: How many rows were left out, and words that follow "rows", as "with no outcome".
+    excluded: tuple[int, str] | None = field(default=None, repr=False)
 
     @property
     def shareable(self) -> str:

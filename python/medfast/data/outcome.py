@@ -71,6 +71,11 @@ class Outcome:
             return 1.0
         return float(self.weights.sum() / np.square(self.weights).sum())
 
+    @property
+    def description(self) -> str:
+        """What a paper's methods must say of it besides its name."""
+        return ""
+
     def prevalence(self) -> Floats:
         """Each class's probability for a row of which nothing is known: the null model."""
         return np.bincount(self.labels, self.weights, self.n_classes) / self.total_weight

@@ -77,11 +77,12 @@ def bars(
 @styled
 def roc(curves: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
     """ROC curves by name, each from (whether a row is positive, its score)."""
-    series = [Risks(name, *map(np.asarray, curve)) for name, curve in curves.items()]
+    series = [Risks(name, np.asarray(y), np.asarray(x)) for name, (y, x) in curves.items()]
     figure, axes = draw_roc(series)
-    for line, (name, events, risks) in zip(axes.lines[1:], series, strict=True):
-        line.set_label(f"{plain(name, 24)} ({roc_auc_score(events, risks):.3f})")
+    for drawn, line in zip(axes.lines[1:], series, strict=True):
+        drawn.set_label(f"{plain(line.name, 24)} ({roc_auc_score(line.events, line.risks):.3f})")
     # Curves near the diagonal leave no room for a legend inside.
+    figure.set_layout_engine("constrained")
     figure.set_figheight(3.5 + 0.16 * -(-len(curves) // 2))
     figure.legend(loc="outside lower center", ncols=2, title="AUC", columnspacing=1)
     return figure

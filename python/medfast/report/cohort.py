@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from medfast.data.arrays import Mask
+from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
 from medfast.report.phrases import number
 from medfast.tables.audit.cohort import Cohort
+from medfast.tables.wording import number_text
 
 MAX_CLASSES = 4  # more do not fit across a page
 MAX_COLUMNS = 60
@@ -44,17 +47,20 @@ def characteristics(cohort: Cohort, first: Sequence[str] = ()) -> Summary:
     private = {c.name for c in cohort.columns if c.kind not in ("numeric", "categorical")}
     rows = []
     for name in filter(kept.__contains__, cohort.features):
-        column = cohort.features[name]
+        column, title = cohort.features[name], cohort.codebook.title(name)
         if name in private:
-            rows.append(Line(name, [(WITHHELD, "")] * len(strata)))
+            rows.append(Line(title, [(WITHHELD, "")] * len(strata)))
         elif isinstance(column.dtype, pd.CategoricalDtype):
             rows += _categories(cohort, name, column, strata)
+        elif _is_coded(cohort.codebook, name, column):
+            coded = column.astype("category").cat.rename_categories(number_text)
+            rows += _categories(cohort, name, coded, strata)
         elif (codes := column.dropna().unique()).size <= 2 and np.isin(codes, [0, 1]).all():
             known = column.notna().to_numpy()
             ones = (column == 1).to_numpy()
-            rows.append(Line(f"{name} = 1", [_count(cohort, ones, m & known) for _, m in strata]))
+            rows.append(Line(f"{title} = 1", [_count(cohort, ones, m & known) for _, m in strata]))
         else:
-            rows.append(Line(name, [_quartiles(cohort, column.to_numpy(), m) for _, m in strata]))
+            rows.append(Line(title, [_quartiles(cohort, column.to_numpy(), m) for _, m in strata]))
     return Summary(_sizes(strata), rows, max(cohort.features.shape[1] - MAX_COLUMNS, 0))
 
 
@@ -65,7 +71,10 @@ def missing_cells(cohort: Cohort) -> Summary:
     counts = is_missing.sum().sort_values(ascending=False, kind="stable")
     names = counts.index[counts > 0]
     rows = [
-        Line(name, [_count(cohort, is_missing[name].to_numpy(), mask) for _, mask in strata])
+        Line(
+            cohort.codebook.title(name),
+            [_count(cohort, is_missing[name].to_numpy(), mask) for _, mask in strata],
+        )
         for name in names[: MAX_COLUMNS // 2]
     ]
     return Summary(_sizes(strata), rows, len(names) - len(rows))
@@ -82,8 +91,20 @@ def _strata(cohort: Cohort) -> list[tuple[str, Mask]]:
     everyone = [("All rows", np.ones(len(cohort.labels), bool))]
     if len(cohort.classes) > MAX_CLASSES:
         return everyone
-    classes = ((name, cohort.labels == index) for index, name in enumerate(cohort.classes))
+    if (follow_up := cohort.follow_up) is not None:
+        has_event, is_lost = cohort.labels == 1, follow_up.is_lost
+        kinds = {"No event": ~has_event & ~is_lost, "Event": has_event, "Censored earlier": is_lost}
+        classes = list(kinds.items())
+    else:
+        names = (cohort.codebook.level(cohort.target, name) for name in cohort.classes)
+        classes = [(name, cohort.labels == index) for index, name in enumerate(names)]
     return everyone + [(name, m) for name, m in classes if n_patients(cohort, m) >= MIN_PATIENTS]
+
+
+def _is_coded(codebook: Codebook, name: str, column: pd.Series) -> bool:
+    """Whether every number in the column has a label."""
+    levels = codebook.legend(name).levels
+    return bool(levels) and all(number_text(value) in levels for value in column.dropna().unique())
 
 
 def _sizes(strata: list[tuple[str, Mask]]) -> list[tuple[str, int]]:
@@ -113,7 +134,8 @@ def _categories(
     known = codes >= 0
     commonest = np.argsort(-np.bincount(codes[known]), kind="stable")[:MAX_CATEGORIES]
     named = [code for code in commonest if n_patients(cohort, codes == code) >= MIN_PATIENTS]
-    parts = [(str(column.cat.categories[code]), codes == code) for code in named]
+    title, level = cohort.codebook.title(name), partial(cohort.codebook.level, name)
+    parts = [(level(str(column.cat.categories[code])), codes == code) for code in sorted(named)]
     if (others := known & ~np.isin(codes, named)).any():
         parts.append(("rarer values", others))
     lines = [
@@ -122,5 +144,5 @@ def _categories(
     ]
     if len(commonest) == 2 and named:  # one of two categories tells the other
         line = lines[len(named) - 1]
-        return [Line(f"{name} = {line.name}", line.cells)]
-    return [Line(name, [("", "")] * len(strata)), *lines]
+        return [Line(f"{title} = {line.name}", line.cells)]
+    return [Line(title, [("", "")] * len(strata)), *lines]

@@ -7,50 +7,110 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from medfast.data.arrays import Floats
-from medfast.report.canvas import colour, guide, plain, styled, unit_square
+from medfast.data.arrays import Codes, Floats, Mask
+from medfast.data.disclosure import MIN_PATIENTS
+from medfast.report.canvas import (
+    HALF,
+    INK,
+    LINE,
+    MUTED,
+    colour,
+    guide,
+    plain,
+    styled,
+    text_width,
+    unit_square,
+)
+from medfast.stats.calibration_curve import calibration_curve
 
 MAX_CURVES = 6  # more cannot be told apart
-MIN_BIN = 15  # rows behind a point of the calibration plot
+MAX_BANDS = 3
+_N_BINS = 40
+_SPREAD_LEVEL, _SPREAD_HEIGHT = -0.14, 0.11  # under the calibration curve, in its units
 
 
 class Risks(NamedTuple):
-    """Whether each row has one class, and the probability that a model gave it."""
+    """Whether each row has one class, and the probability that a model gave it.
+
+    `weights` are those of the outcome: a row whose class is unknown has none.
+    """
 
     name: str
-    events: NDArray[np.bool_]
+    events: Mask
     risks: Floats
+    weights: Floats | None = None
+    patients: Codes | None = None
+
+    @property
+    def prevalence(self) -> float:
+        return float(np.average(self.events, weights=self.weights))
+
+    @property
+    def sides(self) -> tuple[Mask, Mask]:
+        """The rows that are known to have the class, and those that are known not to."""
+        is_known = True if self.weights is None else self.weights > 0
+        return self.events & is_known, ~self.events & is_known
+
+    def n_patients(self, rows: Mask) -> int:
+        if self.patients is None:
+            return int(rows.sum())
+        return int(np.count_nonzero(np.bincount(self.patients[rows])))
+
+
+class Mark(NamedTuple):
+    """A threshold, and the rates that the first curve's model has at it."""
+
+    threshold: float
+    sensitivity: float
+    specificity: float
+
+
+def shown_classes(labels: NDArray[np.integer], positive: int | None) -> list[int]:
+    """The positive class or, with none, the largest classes."""
+    largest = np.argsort(-np.bincount(labels), kind="stable")[:MAX_CURVES]
+    return sorted(largest.tolist()) if positive is None else [positive]
 
 
 def by_class(
-    labels: NDArray[np.integer], probabilities: Floats, classes: Sequence[str], positive: str | None
+    labels: NDArray[np.integer],
+    probabilities: Floats,
+    classes: Sequence[str],
+    positive: str | None,
+    weights: Floats | None = None,
+    patients: Codes | None = None,
 ) -> list[Risks]:
-    """The positive class against the rest or, with none, each of the largest classes."""
-    counts = np.bincount(labels, minlength=len(classes))
-    largest = np.sort(np.argsort(-counts, kind="stable")[:MAX_CURVES])
-    return [
-        Risks(classes[index], labels == index, probabilities[:, index])
-        for index in (largest if positive is None else [classes.index(positive)])
-        if 0 < counts[index] < len(labels)
-    ]
+    """Each of the `shown_classes` against the rest.
+
+    A curve over very few patients would show each one's risk, so such a class has none.
+    """
+    series = (
+        Risks(classes[index], labels == index, probabilities[:, index], weights, patients)
+        for index in shown_classes(labels, None if positive is None else classes.index(positive))
+    )
+    return [line for line in series if min(map(line.n_patients, line.sides)) >= MIN_PATIENTS]
 
 
 @styled
-def roc(series: Sequence[Risks]) -> Figure:
+def roc(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     """Sensitivity against the share of false alarms, over all thresholds."""
-    return _with_legend(*draw_roc(series))
+    figure, axes = draw_roc(series)
+    if mark:
+        point = 1 - mark.specificity, mark.sensitivity
+        axes.plot(*point, "o", color=colour(0), mec="white", markersize=7, zorder=4)
+    return _with_legend(figure, axes)
 
 
 def draw_roc(series: Sequence[Risks]) -> tuple[Figure, Axes]:
     """The line of chance and then the curves, with no legend."""
     figure, axes = unit_square("1 − specificity", "Sensitivity")
     guide(axes, [0, 1], [0, 1])
-    for index, (name, events, risks) in enumerate(series):
-        false_alarms, sensitivity, _ = roc_curve(events, risks)
-        _curve(axes, index, name, false_alarms, sensitivity)
+    for index, line in enumerate(series):
+        false_alarms, sensitivity, _ = roc_curve(
+            line.events, line.risks, sample_weight=line.weights
+        )
+        _curve(axes, index, line.name, false_alarms, sensitivity)
     return figure, axes
 
 
@@ -58,70 +118,117 @@ def draw_roc(series: Sequence[Risks]) -> tuple[Figure, Axes]:
 def precision_recall(series: Sequence[Risks]) -> Figure:
     """PPV against sensitivity, over all thresholds."""
     figure, axes = unit_square("Sensitivity (recall)", "PPV (precision)")
-    for index, (name, events, risks) in enumerate(series):
-        precision, recall, _ = precision_recall_curve(events, risks, drop_intermediate=True)
+    for index, line in enumerate(series):
+        precision, recall, _ = precision_recall_curve(
+            line.events, line.risks, sample_weight=line.weights, drop_intermediate=True
+        )
         # The last point is a convention that no threshold gives; straight lines would flatter.
         precision[-1] = precision[-2]
-        _curve(axes, index, name, recall, precision, drawstyle="steps-post")
-        guide(axes, [0, 1], [events.mean()] * 2, tint=_tint(series, index))
+        _curve(axes, index, line.name, recall, precision, drawstyle="steps-post")
+        guide(axes, [0, 1], [line.prevalence] * 2, tint=_tint(series, index))
     return _with_legend(figure, axes)
 
 
 @styled
 def calibration(series: Sequence[Risks]) -> Figure:
-    """The observed share against the predicted probability, in groups of similar rows."""
+    """The observed risk as a smooth curve of the predicted one, above the spread of the risks."""
     figure, axes = unit_square("Predicted probability", "Observed share")
     guide(axes, [0, 1], [0, 1])
-    for index, (name, events, risks) in enumerate(series):
-        predicted, n_events, n_rows = calibration_groups(events, risks)
-        _curve(axes, index, name, predicted, n_events / n_rows, marker="o", markersize=3, lw=1)
-        limits = [binomtest(*pair).proportion_ci() for pair in zip(n_events, n_rows, strict=True)]
-        lows, highs = np.transpose(limits)
-        axes.vlines(predicted, lows, highs, colour(index), linewidth=0.8, alpha=0.45)
+    for index, line in enumerate(series):
+        at = np.linspace(*_shared_range(line), 80)
+        curve = calibration_curve(line.events, line.risks, at, line.weights, line.patients)
+        is_point = at[-1] - at[0] < 0.01
+        _curve(axes, index, line.name, at, curve.observed, marker="o" if is_point else "")
+        is_own_class = index == 0 or _tint(series, index) is not None
+        if is_own_class and has_bands(series):
+            axes.fill_between(at, curve.low, curve.high, color=colour(index), alpha=0.16, lw=0)
+        if is_own_class:
+            _draw_spread(axes, line, colour(index), is_alone=_tint(series, 0) is None)
+    axes.axhline(_SPREAD_LEVEL, color=MUTED, linewidth=0.6)
+    axes.set(ylim=(_SPREAD_LEVEL - _SPREAD_HEIGHT - 0.02, 1.02), yticks=np.linspace(0, 1, 6))
+    for side, words in ((1, "in class"), (-1, "not")):
+        level, across = _SPREAD_LEVEL + side * _SPREAD_HEIGHT / 2, axes.get_yaxis_transform()
+        axes.text(-0.015, level, words, transform=across, ha="right", va="center", size=6.5)
     return _with_legend(figure, axes)
 
 
-def calibration_groups(
-    events: NDArray[np.bool_], risks: Floats
-) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
-    """The mean risk, events and rows of each group of similar risks.
+def has_bands(series: Sequence[Risks]) -> bool:
+    """Whether the calibration plot has room for them. Of several models, the first has one."""
+    return len(series) <= MAX_BANDS or _tint(series, 0) is None
 
-    Cuts are tried at fifths of the rows, which suits a rare class, and at tenths of probability,
-    which suits a model that is sure of most rows. Equal risks are never parted.
-    """
-    order = np.argsort(risks)
-    risks, events = risks[order], events[order]
-    edges = np.union1d(np.quantile(risks, [0.2, 0.4, 0.6, 0.8]), np.arange(1, 10) / 10)
-    starts = [0]
-    for cut in np.searchsorted(risks, edges, side="right"):
-        if min(cut - starts[-1], len(risks) - cut) >= MIN_BIN:
-            starts.append(int(cut))
-    n_rows = np.diff([*starts, len(risks)])
-    return np.add.reduceat(risks, starts) / n_rows, np.add.reduceat(events, starts), n_rows
+
+def _shared_range(line: Risks) -> tuple[float, float]:
+    """The range of the risks, without the few patients at each end."""
+    order = np.argsort(line.risks)
+    ends = []
+    for rows in (order, order[::-1]):
+        patients = np.arange(len(rows)) if line.patients is None else line.patients[rows]
+        firsts = np.sort(np.unique(patients, return_index=True)[1])
+        ends.append(line.risks[rows[firsts[:MIN_PATIENTS][-1]]])
+    return min(ends), max(ends)
+
+
+def spread(line: Risks, rows: Mask) -> tuple[Floats, Floats]:
+    """A histogram's densities and edges, in which a bar grows until it holds enough patients."""
+    bins = np.minimum((line.risks * _N_BINS).astype(np.intp), _N_BINS - 1)
+    used = np.unique(bins[rows]).tolist()
+    edges = [used[0]]
+    for last in used:
+        bar, rest = rows & (bins >= edges[-1]) & (bins <= last), rows & (bins > last)
+        if min(line.n_patients(bar), line.n_patients(rest)) >= MIN_PATIENTS:
+            edges.append(last + 1)
+    edges.append(used[-1] + 1)
+    weights = None if line.weights is None else line.weights[rows]
+    densities, _ = np.histogram(bins[rows], edges, weights=weights, density=True)
+    return densities, np.divide(edges, _N_BINS)
+
+
+def _draw_spread(axes: Axes, line: Risks, tint: str, is_alone: bool) -> None:
+    for side, rows in zip((1, -1), line.sides, strict=True):
+        densities, edges = spread(line, rows)
+        # Roots keep the thin tails in sight beside a bar that holds most rows.
+        tops = _SPREAD_LEVEL + side * _SPREAD_HEIGHT * np.sqrt(densities / densities.max())
+        axes.fill_between(
+            edges,
+            np.append(tops, tops[-1]),
+            _SPREAD_LEVEL,
+            step="post",
+            color=tint if side == 1 or not is_alone else MUTED,
+            alpha=0.75 if is_alone else 0.35,
+            lw=0,
+        )
 
 
 @styled
-def decision_curve(series: Sequence[Risks]) -> Figure:
+def decision_curve(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     """The net benefit of acting on the model, beside acting on everyone and on no one."""
     figure, axes = unit_square("Threshold probability", "Net benefit")
     thresholds = np.linspace(0.005, 0.99, 198)
-    for index, (name, events, risks) in enumerate(series):
-        _curve(axes, index, name, thresholds, net_benefit(events, risks, thresholds))
-        everyone = net_benefit(events, np.ones(len(events)), thresholds)
+    for index, line in enumerate(series):
+        benefit = net_benefit(line.events, line.risks, thresholds, line.weights)
+        _curve(axes, index, line.name, thresholds, benefit)
+        everyone = line.prevalence - (1 - line.prevalence) * thresholds / (1 - thresholds)
         guide(axes, thresholds, everyone, tint=_tint(series, index))
     axes.axhline(0, color="black", linewidth=0.6)
-    most = max((events.mean() for _, events, _ in series), default=1)
+    if mark:
+        axes.axvline(mark.threshold, color=INK, linewidth=0.8, linestyle=":")
+    most = max((line.prevalence for line in series), default=1)
     axes.set_ylim(-0.12 * most, 1.08 * most)
+    axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     return _with_legend(figure, axes)
 
 
-def net_benefit(events: NDArray[np.bool_], risks: Floats, thresholds: Floats) -> Floats:
+def net_benefit(
+    events: Mask, risks: Floats, thresholds: Floats, weights: Floats | None = None
+) -> Floats:
     """True positives per row, less false positives weighted by the odds of the threshold."""
+    shares = np.full(len(events), 1 / len(events)) if weights is None else weights / weights.sum()
+    n_reached = np.searchsorted(thresholds, risks, side="right")
     hits, false_alarms = (
-        len(part) - np.searchsorted(np.sort(part), thresholds)
-        for part in (risks[events], risks[~events])
+        np.bincount(n_reached, shares * side, len(thresholds) + 1)[:0:-1].cumsum()[::-1]
+        for side in (events, ~events)
     )
-    return (hits - false_alarms * thresholds / (1 - thresholds)) / len(events)
+    return hits - false_alarms * thresholds / (1 - thresholds)
 
 
 def _curve(axes: Axes, index: int, name: str, x: Floats, y: Floats, **style: str | float) -> None:
@@ -129,7 +236,7 @@ def _curve(axes: Axes, index: int, name: str, x: Floats, y: Floats, **style: str
     cells = np.round(np.column_stack([x, y]) * 400)
     kept = np.r_[True, np.diff(cells, axis=0).any(axis=1)]
     kept[-1] = True
-    (line,) = axes.plot(x[kept], y[kept], color=colour(index), label=plain(name, 18))
+    (line,) = axes.plot(x[kept], y[kept], color=colour(index), label=plain(name, 22))
     line.set(zorder=3 - index / 10, **style)
 
 
@@ -141,6 +248,12 @@ def _tint(series: Sequence[Risks], index: int) -> str | None:
 
 def _with_legend(figure: Figure, axes: Axes) -> Figure:
     handles, labels = axes.get_legend_handles_labels()
-    n_columns = 3 if max(map(len, labels), default=0) <= 12 else 2
-    figure.legend(handles, labels, loc="outside upper right", ncols=n_columns, columnspacing=1.2)
+    n_columns = min(max(int(HALF / (text_width(labels, 7.5) + 0.4)), 1), 3)
+    n_rows = max(-(-len(labels) // n_columns), 1)
+    figure.legend(handles, labels, loc="upper right", ncols=n_columns, columnspacing=1.2)
+    # The panel keeps its size, and the figure grows by the legend's further rows.
+    box, height = axes.get_position(), figure.get_figheight()
+    taller = height + LINE * (n_rows - 1)
+    figure.set_figheight(taller)
+    figure.subplots_adjust(bottom=box.y0 * height / taller, top=box.y1 * height / taller)
     return figure

@@ -9,7 +9,18 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from medfast.report import phrases
-from medfast.report.canvas import FULL, MUTED, canvas, colour, guide, label_rows, styled
+from medfast.report.canvas import (
+    FULL,
+    MUTED,
+    Margins,
+    colour,
+    framed,
+    guide,
+    label_rows,
+    plain,
+    styled,
+    text_width,
+)
 from medfast.stats.intervals import Estimate
 
 
@@ -29,7 +40,10 @@ def forest(
     written.
     """
     lines = [*rows.items(), *([summary] if summary else [])]
-    figure, axes = canvas(FULL, 0.65 + 0.19 * max(len(lines), 1))
+    names, figures = [name for name, _ in lines], [_in_figures(item, metric) for _, item in lines]
+    left, right = text_width(map(plain, names)) + 0.15, text_width(figures, 7.5) + 0.2
+    height = 0.6 + 0.19 * max(len(lines), 1)
+    figure, (axes,) = framed(FULL, height, Margins(left, right, 0.05, 0.42))
     tints = [colour(0) if name in strong else MUTED for name in rows] + [colour(1)] * bool(summary)
     values, lows, highs = np.reshape([(e.value, e.low, e.high) for _, e in lines], (-1, 3)).T
     places = np.arange(len(lines))
@@ -41,15 +55,18 @@ def forest(
         guide(axes, [0, 0], [-1, len(lines)])
     else:
         _mark_reference(axes, np.array([values, lows, highs]), list(rows).index(reference))
-    for place, (_, estimate) in enumerate(lines):
-        text, ends = phrases.score(estimate.value, metric), phrases.interval(estimate, metric)
-        text = f"{text} ({ends})" if ends else text
+    for place, text in enumerate(figures):
         axes.text(1.02, place, text, transform=axes.get_yaxis_transform(), va="center", size=7.5)
-    label_rows(axes, [name for name, _ in lines])
+    label_rows(axes, names)
     axes.set_xlabel(label)
     if phrases.is_rate(metric):
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+def _in_figures(estimate: Estimate, metric: str) -> str:
+    value, ends = phrases.score(estimate.value, metric), phrases.interval(estimate, metric)
+    return f"{value} ({ends})" if ends else value
 
 
 def _mark_reference(axes: Axes, estimates: NDArray[np.float64], row: int) -> None:

@@ -2,27 +2,53 @@
 
 import functools
 import math
-from typing import Any
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
 
 import medfast
+from medfast.data.disclosure import MIN_PATIENTS
 from medfast.report.exhibits import Plot
 from medfast.tables.wording import counted
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Page(NamedTuple):
+    """A report, and the title and figure of each plot in it, in the order of their numbers."""
+
+    html: str
+    figures: list[tuple[str, "Figure"]]
+
+
+# The macros that show plots are imported without the page's values, so they cannot be handed this.
+_figures: ContextVar[list[tuple[str, "Figure"]]] = ContextVar("figures")
+
+
+def render_page(template: str, **values: Any) -> Page:
+    """The page that `template` makes of `values`."""
+    token = _figures.set([])
+    try:
+        return Page(_environment().get_template(template).render(values), _figures.get())
+    finally:
+        _figures.reset(token)
+
 
 def render(template: str, **values: Any) -> str:
-    """The page that `template` makes of `values`."""
-    return _environment().get_template(template).render(version=medfast.__version__, **values)
+    """The same page's HTML alone."""
+    return render_page(template, **values).html
 
 
-def _drawn(plot: Plot) -> tuple[Markup, bool]:
-    """The plot as SVG, and whether it needs the page's whole width."""
+def _drawn(plot: Plot) -> tuple[Markup, int, bool]:
+    """The plot as SVG, its place among the page's figures, and whether it needs the whole width."""
     from medfast.report.canvas import HALF, to_svg
 
-    figure = plot.draw()
-    return Markup(to_svg(figure)), figure.get_figwidth() > 1.2 * HALF
+    figure, figures = plot.draw(), _figures.get()
+    figures.append((plot.title, figure))
+    return Markup(to_svg(figure)), len(figures) - 1, figure.get_figwidth() > 1.2 * HALF
 
 
 def _breakable(name: str) -> Markup:
@@ -44,7 +70,9 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # a template is compiled to be rendered once
     )
+    environment.globals.update(version=medfast.__version__, min_patients=MIN_PATIENTS)
     environment.filters.update(
         drawn=_drawn, breakable=_breakable, cell=_cell, thousands="{:,}".format, counted=counted
     )

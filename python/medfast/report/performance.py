@@ -1,8 +1,10 @@
 """The parts that the reports of a study and of a validation share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from medfast.report import curves
 from medfast.report.exhibits import Plot
@@ -19,15 +21,17 @@ class Hundred(NamedTuple):
     n_correct: int
 
 
-def hundreds(scores: Scores, positive: str | None) -> list[Hundred]:
+def hundreds(
+    scores: Scores, positive: str | None, name: Callable[[str], str] = str
+) -> list[Hundred]:
     """Sensitivity and specificity, or each class's sensitivity, as natural frequencies."""
-    sizes = dict(zip(scores.per_class, scores.confusion.sum(axis=1).round(), strict=True))
-    rates = [(name, scores.per_class[name]["sensitivity"], size) for name, size in sizes.items()]
+    sizes = dict(zip(scores.per_class, np.nansum(scores.confusion, axis=1).round(), strict=True))
+    rates = [(name(kind), scores.per_class[kind]["sensitivity"], n) for kind, n in sizes.items()]
     if positive is not None:
         n_positive = sizes.pop(positive)
-        rest = next(iter(sizes)) if len(sizes) == 1 else f"not {positive}"
+        rest = name(next(iter(sizes))) if len(sizes) == 1 else f"not {name(positive)}"
         rates = [
-            (positive, scores.metrics["sensitivity"], n_positive),
+            (name(positive), scores.metrics["sensitivity"], n_positive),
             (rest, scores.metrics["specificity"], sum(sizes.values())),
         ]
     if len(rates) > MAX_ARRAYS:
@@ -35,12 +39,20 @@ def hundreds(scores: Scores, positive: str | None) -> list[Hundred]:
     return [Hundred(kind, round(100 * rate.value)) for kind, rate, n in rates if n >= MIN_ROWS]
 
 
-def curve_plots(series: Sequence[curves.Risks], subject: str) -> list[Plot]:
+def curve_plots(
+    series: Sequence[curves.Risks], subject: str, mark: curves.Mark | None = None
+) -> list[Plot]:
     """The four curves with their captions. `subject` says what the lines are."""
     if not series:
         return []
+    where = f"the threshold, {mark.threshold:.3g}." if mark else ""
+    bands = ", with a 95% band" * curves.has_bands(series)
     return [
-        Plot("ROC curve", f"{subject} The dashed line is chance.", partial(curves.roc, series)),
+        Plot(
+            "ROC curve",
+            f"{subject} The dashed line is chance." + (where and f" The dot is {where}"),
+            partial(curves.roc, series, mark),
+        ),
         Plot(
             "Precision-recall curve",
             "Dashed: the prevalence, which is the PPV of guessing.",
@@ -48,15 +60,16 @@ def curve_plots(series: Sequence[curves.Risks], subject: str) -> list[Plot]:
         ),
         Plot(
             "Calibration",
-            "Rows are grouped by predicted probability; bars are 95% binomial intervals over rows. "
-            "Points on the dashed line mean that probabilities can be taken at face value.",
+            f"A spline of the outcome on the predicted log-odds{bands}. On the dashed line, "
+            "probabilities can be taken at face value. Below: how they spread in the class and "
+            "outside it, on a square-root scale.",
             partial(curves.calibration, series),
         ),
         Plot(
             "Decision curve",
             "A model helps at the thresholds where it lies above both acting on everyone (dashed) "
-            "and acting on no one (zero).",
-            partial(curves.decision_curve, series),
+            "and acting on no one (zero)." + (where and f" Dotted: {where}"),
+            partial(curves.decision_curve, series, mark),
         ),
     ]
 

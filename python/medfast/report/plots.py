@@ -3,6 +3,8 @@
 from matplotlib.figure import Figure
 
 from medfast.report import curves, phrases
+from medfast.report.flow import row_flow
+from medfast.report.flow_diagram import flow_diagram
 from medfast.report.forest_plot import forest
 from medfast.report.matrices import draw_matrices
 from medfast.stats.intervals import Estimate
@@ -10,6 +12,11 @@ from medfast.stats.metrics import METRICS
 from medfast.study.results import StudyResult
 
 MAX_IMPORTANCES = 15
+
+
+def flow(result: StudyResult) -> Figure:
+    """Where the rows went."""
+    return flow_diagram(*row_flow(result))
 
 
 def ranking(result: StudyResult) -> Figure:
@@ -29,7 +36,7 @@ def ranking(result: StudyResult) -> Figure:
 
 def roc(result: StudyResult) -> Figure:
     """The ROC curves of `held_out_risks`."""
-    return curves.roc(held_out_risks(result))
+    return curves.roc(held_out_risks(result), threshold_mark(result))
 
 
 def precision_recall(result: StudyResult) -> Figure:
@@ -44,23 +51,28 @@ def calibration(result: StudyResult) -> Figure:
 
 def decision_curve(result: StudyResult) -> Figure:
     """The net benefit of `held_out_risks`."""
-    return curves.decision_curve(held_out_risks(result))
+    return curves.decision_curve(held_out_risks(result), threshold_mark(result))
 
 
 def confusion(result: StudyResult) -> Figure:
-    """The recommended model's confusion matrix, beside a second model's and the threshold's."""
-    classes = result.cohort.classes
+    """The recommended model's confusion matrix, beside a second model's or the threshold's."""
+    classes = [result.class_name(name) for name in result.cohort.classes]
     names = _shown_models(result) if len(classes) <= 5 else [result.recommended]
     matrices = {name: result.models[name].scores.confusion for name in names}
     if result.threshold:
-        matrices[f"{result.recommended} at the threshold"] = result.threshold.scores.confusion
+        title = f"{result.recommended} at {result.threshold.value:.3g}"
+        matrices = {
+            title: result.threshold.scores.confusion,
+            f"{result.recommended}, most probable class": matrices[result.recommended],
+        }
     return draw_matrices(matrices, classes)
 
 
 def importance(result: StudyResult) -> Figure:
     """The columns that the recommended model relies on most."""
     table = result.importance.head(MAX_IMPORTANCES)
-    rows = {name: Estimate(*values) for name, *values in table.itertuples()}
+    title = result.cohort.codebook.title
+    rows = {title(name): Estimate(*values) for name, *values in table.itertuples()}
     return forest(
         rows,
         f"Worsening of {METRICS[result.options.metric].title} when the column is shuffled",
@@ -71,15 +83,30 @@ def importance(result: StudyResult) -> Figure:
 
 def held_out_risks(result: StudyResult) -> list[curves.Risks]:
     """The recommended model beside a second one or, with no positive class, its classes."""
-    cohort, labels = result.cohort, result.design.outcome.labels
+    design, outcome = result.design, result.design.outcome
+    classes = [result.class_name(name) for name in outcome.classes]
+    positive = None if outcome.positive is None else classes[outcome.positive]
+    patients = design.data.patients_of(design.tested)
 
     def risks(model: str) -> list[curves.Risks]:
         probabilities = result.models[model].probabilities[0]
-        return curves.by_class(labels, probabilities, cohort.classes, cohort.positive)
+        return curves.by_class(
+            outcome.labels, probabilities, classes, positive, outcome.weights, patients
+        )
 
-    if cohort.positive is None:
+    if positive is None:
         return risks(result.recommended)
     return [line._replace(name=name) for name in _shown_models(result) for line in risks(name)]
+
+
+def threshold_mark(result: StudyResult) -> curves.Mark | None:
+    """Where the recommended model's threshold lies on its curves."""
+    if result.threshold is None:
+        return None
+    rates = result.threshold.scores.metrics
+    return curves.Mark(
+        result.threshold.value, rates["sensitivity"].value, rates["specificity"].value
+    )
 
 
 def _shown_models(result: StudyResult) -> list[str]:

@@ -1,75 +1,72 @@
 """The report of a study, arranged after the TRIPOD+AI items that data can answer."""
 
-from collections import Counter
 from functools import partial
 
-from medfast.data.disclosure import MIN_PATIENTS
 from medfast.report import cohort as tables
-from medfast.report import performance, phrases, plots
+from medfast.report import methods, performance, phrases, plots
+from medfast.report.curves import shown_classes
 from medfast.report.exhibits import Plot
-from medfast.report.page import render
+from medfast.report.page import Page, render_page
+from medfast.report.withholding import shareable
 from medfast.stats.bootstrap import N_OUT_OF_BAG, N_RESAMPLES
 from medfast.stats.metrics import METRICS
 from medfast.study.results import StudyResult
+from medfast.tables.audit.adequacy import Adequacy
 
 
-def study_html(result: StudyResult) -> str:
+def study_page(study: StudyResult) -> Page:
     """One page that works offline, prints well and holds no patient's row.
 
     Examples
     --------
     >>> import medfast
-    >>> study_html(medfast.compare(models=["logistic"])).startswith("<!DOCTYPE html>")
+    >>> study_page(medfast.compare(models=["logistic"])).html.startswith("<!DOCTYPE html>")
     True
     """
-    cohort = result.cohort
+    result, cohort = shareable(study), study.cohort
     # Someone who pressed Ctrl-C has not asked to wait for more predictions.
     has_importance = result.recommended != "majority" and not result.interrupted
-    important = list(result.importance.index) if has_importance else []
+    important = list(study.importance.index) if has_importance else []
     risks = plots.held_out_risks(result)
-    lines = performance.class_lines(risks, len(cohort.classes), cohort.positive)
+    positive = cohort.positive and result.class_name(cohort.positive)
+    lines = performance.class_lines(risks, len(cohort.classes), positive)
+    pooled = " Folds are pooled." * (len(result.design.first_repeat) > 1)
     is_missing = cohort.features.isna().to_numpy()
-    return render(
+    return render_page(
         "study.html",
         result=result,
         cohort=cohort,
         options=result.options,
         words=phrases,
+        labels=cohort.codebook,
+        class_name=result.class_name,
         metric_title=METRICS[result.options.metric].title,
-        hundreds=performance.hundreds(result.recommended_scores, cohort.positive),
+        hundreds=performance.hundreds(
+            result.recommended_scores, cohort.positive, result.class_name
+        ),
+        flow=Plot(
+            "Flow of the rows",
+            "From the table to those that were scored.",
+            partial(plots.flow, result),
+        ),
         characteristics=tables.characteristics(cohort, important),
         missing=tables.missing_cells(cohort),
         n_missing=int(is_missing.sum()),
         n_incomplete=int(is_missing.any(axis=1).sum()),
         n_groups=None if cohort.groups is None else int(cohort.groups.max()) + 1,
         training_sizes=[len(fold.training.rows) for fold in result.design.folds],
-        settings=_usual_settings(result),
+        methods=methods,
+        adequacy=Adequacy.of(cohort),
+        shown_classes=[
+            cohort.classes[i] for i in shown_classes(cohort.labels, result.design.outcome.positive)
+        ],
         ranking=_ranking_plot(result),
-        curves=performance.curve_plots(risks, f"{lines} Folds are pooled."),
+        curves=performance.curve_plots(risks, lines + pooled, plots.threshold_mark(result)),
         confusion=_confusion_plot(result),
-        importance=_importance_plot(result) if important else None,
-        min_patients=MIN_PATIENTS,
+        importance=_importance_plot(study) if important else None,
         n_left_out=N_OUT_OF_BAG,
         n_resamples=N_RESAMPLES,
     )
-
-
-def _usual_settings(result: StudyResult) -> dict[str, str]:
-    """For each model that was tuned, the choice that most folds made."""
-    usual = {}
-    for name, model in result.models.items():
-        choices = Counter(
-            ", ".join(
-                f"{key} = {phrases.number(value) if isinstance(value, float) else value}"
-                if value is not None
-                else f"default {key}"
-                for key, value in settings.items()
-            )
-            for settings in model.settings
-        )
-        [(choice, n_folds)] = choices.most_common(1)
-        usual[name] = choice and f"{choice} ({n_folds} of {len(model.settings)} folds)"
-    return usual
 
 
 def _ranking_plot(result: StudyResult) -> Plot:
@@ -85,6 +82,8 @@ def _ranking_plot(result: StudyResult) -> Plot:
 def _confusion_plot(result: StudyResult) -> Plot:
     counts = "rows" if result.options.repeats == 1 else "rows, as the mean over repeats"
     caption = f"Held-out {counts}, shaded by their share of the true class."
+    if result.design.outcome.weights is not None:
+        caption += " Rows are weighted to allow for censoring."
     return Plot("Confusion", caption, partial(plots.confusion, result))
 
 

@@ -111,9 +111,11 @@ class _HeldOut:
         if len(rows if patients is None else np.unique(patients)) < MIN_PATIENTS:
             return None
         outcome = self.design.outcome.take(rows)
-        events = None if outcome.positive is None else int(outcome.counts[outcome.positive])
-        by_class = self.design.data.patient_counts(self.design.tested[rows])
-        return Subgroup(level.column, level.name, len(rows), events, by_class, self._scores(rows))
+        counts = outcome.counts.tolist()
+        events = None if outcome.positive is None else counts[outcome.positive]
+        by_class = self.design.data.patient_counts(self.design.tested[rows[outcome.known]])
+        scores = self._scores(rows)
+        return Subgroup(level.column, level.name, len(rows), events, counts, by_class, scores)
 
     def _scores(self, rows: Rows) -> Scores:
         patients = self.design.data.patients_of(self.design.tested[rows])

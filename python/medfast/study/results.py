@@ -85,13 +85,15 @@ class AtPrevalence:
 class Subgroup:
     """The recommended model's held-out scores on one level of a column, at any threshold.
 
-    `events` counts its positive rows, if a class is positive. `patients` counts each class's.
+    `events` counts its positive rows, if a class is positive. `counts` and `patients` are the rows
+    and the different patients that are known to be in each class.
     """
 
     column: str
     level: str
     rows: int
     events: int | None
+    counts: list[int]
     patients: list[int]
     scores: Scores
 
@@ -157,6 +159,10 @@ class StudyResult:
     def folds(self) -> Codes:
         """Repeats × tested rows: the fold in which each row was held out."""
         return self.design.fold_numbers
+
+    def class_name(self, label: str) -> str:
+        """What a report calls this class."""
+        return self.cohort.codebook.level(self.cohort.target, label)
 
     @cached_property
     def importance(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from medfast.data.codebook import Codebook
 from medfast.data.finding import Finding
 from medfast.data.follow_up import FollowUp
 from medfast.data.notation import Notation
@@ -69,6 +70,8 @@ class Cohort:
     follow_up : FollowUp or None
         With a horizon, each row's time and status. `labels` then say whether the event was seen
         by the horizon, and `outcome` says which rows that leaves unknown.
+    codebook : Codebook
+        The names, units and levels that reports show.
     """
 
     features: pd.DataFrame
@@ -87,6 +90,7 @@ class Cohort:
     notations: dict[str, Notation] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
     follow_up: FollowUp | None = None
+    codebook: Codebook = field(default_factory=Codebook)
 
     @property
     def outcome(self) -> Outcome:
@@ -110,6 +114,11 @@ class Cohort:
             return f"{self.target}: {classes}"
         lost = f"censored earlier ({self.follow_up.is_lost.sum():,})"
         return f"{self.target} {self.follow_up.endpoint}: {classes}, {lost}"
+
+    @property
+    def exclusions(self) -> list[tuple[int, str]]:
+        """How many of the table's rows were left out, and why."""
+        return [finding.excluded for finding in self.findings if finding.excluded]
 
     def to_dict(self) -> dict[str, Any]:
         """What `medfast inspect --json` prints."""

@@ -11,6 +11,7 @@ from medfast.data.finding import Finding
 from medfast.errors import InputError
 from medfast.options import StudyOptions, TableKeywords, TableOptions
 from medfast.tables.audit import horizon, quality
+from medfast.tables.audit.adequacy import too_few_events
 from medfast.tables.audit.cohort import Cohort, Column
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
@@ -121,7 +122,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         caveats=audit.caveats,
         follow_up=audit.follow_up,
     )
-    findings += quality.too_few_events(cohort.class_counts, len(used), folds)
+    findings += too_few_events(cohort, folds)
     return cohort
 
 

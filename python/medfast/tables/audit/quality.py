@@ -1,4 +1,4 @@
-"""Findings that change nothing: likely missing codes, and too few events."""
+"""Findings that change nothing: likely missing codes."""
 
 import shlex
 from collections.abc import Iterator
@@ -8,11 +8,10 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.tables.audit.profiles import Profile
-from medfast.tables.wording import counted, listed, number_text
+from medfast.tables.wording import counted, number_text
 
 _LOW_CODES = {0, -1, -9, -99, -999, -9999}
 _HIGH_CODES = {99, 999, 9999, 99999, 888, 8888, 99.9, 999.9}
-_EVENTS_PER_FEATURE = 10
 
 
 def likely_missing_codes(features: list[Profile]) -> Iterator[Finding]:
@@ -31,21 +30,6 @@ def likely_missing_codes(features: list[Profile]) -> Iterator[Finding]:
                 f"If that means missing, pass --missing {shlex.quote(f'{column.name}={text}')}."
             )
             yield Finding("missing-code", [column.name], message)
-
-
-def too_few_events(counts: dict[str, int], n_features: int, folds: int) -> Iterator[Finding]:
-    """Classes that are too small for the folds, or for the number of features."""
-    if tiny := [f"{name} ({count})" for name, count in counts.items() if count < folds]:
-        message = f"Fewer rows than the {folds} folds, so some scores cannot be estimated"
-        yield Finding("few-events", [], f"{message}: class {listed(tiny)}.")
-    name = min(counts, key=counts.__getitem__)
-    if folds <= counts[name] < _EVENTS_PER_FEATURE * n_features:
-        message = (
-            f"The smallest class, {name}, has {counts[name]:,} rows for "
-            f"{counted(n_features, 'feature')}. With under {_EVENTS_PER_FEATURE} rows for each "
-            "feature, models overfit easily and scores are uncertain."
-        )
-        yield Finding("few-events", [], message)
 
 
 def _outlying_codes(distinct: Floats, is_whole: bool) -> Iterator[float]:

@@ -61,9 +61,8 @@ class Audit:
         self.follow_up: FollowUp | None = None
         if n_absent := int(absent.sum()):
             rows, lacked = counted(n_absent, "row"), " or no ".join(needed)
-            findings.append(
-                Finding("no-target", needed, f"Left out for having no {lacked}: {rows}.")
-            )
+            message, why = f"Left out for having no {lacked}: {rows}.", "with no outcome"
+            findings.append(Finding("no-target", needed, message, excluded=(n_absent, why)))
             if absent.mean() >= _MANY_WITHOUT_TARGET:
                 self.caveats.append(
                     f"{absent.mean():.0%} of the rows have no {lacked}, and the score may not hold "
@@ -85,6 +84,7 @@ class Audit:
         if made is None:
             return
         how = "lie on a line between two others of their class, as rows made by oversampling do"
+        excluded = None if keep else (int(made.sum()), "made by oversampling")
         if keep:
             message = f"Many rows {how}. They are kept, as --keep asks."
             self.caveats.append(
@@ -102,7 +102,7 @@ class Audit:
             )
             self._rows[self._rows] = ~made
             self._profile([])
-        self.findings.append(Finding("interpolated", [], message))
+        self.findings.append(Finding("interpolated", [], message, excluded=excluded))
 
     def find_patients(self, group: str | None, folds: int) -> None:
         """Group the rows by the column that the user named, or by the one that the table shows."""

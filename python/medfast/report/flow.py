@@ -1,0 +1,53 @@
+"""Where a study's rows went, from the table as it was read to the classes that were scored."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from medfast.report.flow_diagram import Stage
+from medfast.study.results import StudyResult
+from medfast.tables.wording import counted
+
+MAX_ENDS = 5
+
+
+def row_flow(result: StudyResult) -> tuple[list[Stage], list[Stage]]:
+    """The stages of the flow diagram, and its ends."""
+    cohort, design = result.cohort, result.design
+    n_rows, n_tested = len(design.data), len(design.tested)
+    excluded = [f"Excluded: {counted(n, 'row')} {why}" for n, why in cohort.exclusions]
+    n_read = n_rows + sum(n for n, _ in cohort.exclusions)
+    analysed = [
+        counted(n_rows, "row") + (" analysed" if excluded else " in the table, all analysed")
+    ]
+    if cohort.groups is not None:
+        kind = "distinct rows" if cohort.group is None else "patients"
+        analysed.append(f"{cohort.groups.max() + 1:,} {kind}")
+    if n_incomplete := int(np.isnan(design.data.values).any(axis=1).sum()):
+        analysed.append(f"{n_incomplete:,} with a predictor missing")
+    scheme = design.scheme.description
+    scored = [f"{counted(n_tested, 'row')} scored while held out", scheme[0].upper() + scheme[1:]]
+    untested = [f"Not scored: {counted(n_rows - n_tested, 'row')}"] * (n_tested < n_rows)
+    stages = [Stage([f"{counted(n_read, 'row')} in the table"])] * bool(excluded)
+    stages += [Stage(analysed, excluded), Stage(scored, untested)]
+    ends = [Stage([f"{counted(n, 'row')} ({n / n_tested:.1%})", name]) for name, n in _ends(result)]
+    return stages, ends
+
+
+def _ends(result: StudyResult) -> Iterator[tuple[str, int]]:
+    outcome = result.design.outcome
+    if (follow_up := outcome.follow_up) is not None:
+        found, when = follow_up.to_dict(), str(follow_up.endpoint)
+        yield f"Event {when}", found["events"]
+        if found["competing_events"]:
+            yield "Competing event", found["competing_events"]
+        yield "Followed that long with no event", found["event_free"]
+        yield "Censored earlier", found["censored_early"]
+        return
+    counts = outcome.counts
+    n_named = len(counts) if len(counts) <= MAX_ENDS else MAX_ENDS - 1
+    named = np.sort(np.argsort(-counts, kind="stable")[:n_named])
+    for label in named:
+        yield f"Class “{result.class_name(outcome.classes[label])}”", int(counts[label])
+    if n_others := len(counts) - n_named:
+        yield f"{n_others:,} other classes", int(counts.sum() - counts[named].sum())
