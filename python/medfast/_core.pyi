@@ -99,20 +99,6 @@ def boosting_fit(
     n_threads: int | None,
 ) -> tuple[tuple[Any, ...], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
 
-# bindings/fields.cpp
-def fields_split(
-    block: bytes,
-    separator: str,
-    quote: str,
-    decimal_mark: str | None,
-    markers: Sequence[str],
-    may_convert: Sequence[bool],
-) -> tuple[list[Any], NDArray[np.int64], NDArray[np.uint8], int] | None: ...
-def fields_recode(codes: NDArray[np.int32], places: ArrayLike) -> NDArray[np.int32]: ...
-def fields_spell(
-    codes: NDArray[np.int32], offsets: NDArray[np.int64], text: Any, allocate: Callable[[int], Any]
-) -> tuple[Any, Any, Any, int]: ...
-
 # bindings/sheets.cpp
 def sheets_measure(
     members: Iterable[bytes],

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
-from medfast.files import check_output, write_text
+from medfast.files import HTML, check_output, write_html
 from medfast.options import CompareKeywords, CompareOptions, split_options
 from medfast.report.export import check_export, export_page
 from medfast.report.terminal import summary_lines
@@ -88,7 +88,7 @@ class Study(StudyResult):
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report to an HTML file."""
-        write_text(path, self.to_html())
+        write_html(path, self.to_html())
 
     def export(self, folder: str | os.PathLike[str]) -> list[Path]:
         """Write the report's figures as PDF and PNG, and the whole of it as a Word file.
@@ -207,7 +207,7 @@ def compare(
     table_options, study_options = split_options(CompareOptions, target, options)
     study_options = checked(study_options)
     learners, scheme = learners_of(study_options), scheme_of(study_options)
-    check_output(report, data)
+    check_output(report, data, suffixes=HTML)
     check_export(export)
     cohort = read_cohort(data, table_options, study_options.folds)
     columns = find_columns(study_options.subgroup, list(cohort.frame), "--subgroup")

@@ -33,7 +33,17 @@ class ReadOptions:
     """How to read a file, for training or for a saved model. `read_table` describes each."""
 
     missing: Missing = option("[COL=]V", "A value that means missing. Repeatable.", list)
-    sheet: str | None = option("NAME", "The sheet of a workbook.")
+    sheet: str | None = option("NAME", "The sheet of a workbook, or a member of a zip file.")
+    encoding: str | None = option("NAME", "The text's encoding, as cp1250. Default: detected.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(ReadOptions):
+    """How a saved model reads a new table. `Model.predict` describes each."""
+
+    keep: Names = option("COL[,COL]", "Columns to copy, besides identifiers.", list)
+    drop: Names = option("COL[,COL]", "Features to take as missing in every row.", list)
+    extrapolate: bool = option("", "Go on though a column is outside its range.", bool, False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,8 @@ class TableOptions(ReadOptions):
     time: str | int | None = option("COL", "The length of follow-up, which the target ended.")
     horizon: float | None = option("T", "Predict the event by this time.", float)
     censored: Names = option("V[,V]", "The labels that mean no event. Others compete.", list)
+    categorical: Names = option("COL[,COL]", "Columns whose numbers are codes.", list)
+    literal: Names = option("COL[,COL]", "Columns whose -9 or 999 is real, not missing.", list)
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,13 @@ def split_options(
 class ReadKeywords(TypedDict, total=False):
     missing: Missing
     sheet: str | None
+    encoding: str | None
+
+
+class PredictKeywords(ReadKeywords, total=False):
+    keep: Names
+    drop: Names
+    extrapolate: bool
 
 
 class TableKeywords(ReadKeywords, total=False):
@@ -103,6 +122,8 @@ class TableKeywords(ReadKeywords, total=False):
     time: str | int | None
     horizon: float | None
     censored: Names
+    categorical: Names
+    literal: Names
 
 
 class StudyKeywords(TableKeywords, total=False):

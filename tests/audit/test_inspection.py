@@ -230,7 +230,7 @@ def test_likely_missing_codes_are_named_and_can_be_applied():
         age=np.r_[999, generator.integers(20, 90, 299)],
         births=generator.poisson(5, N_ROWS),
     )
-    assert found(inspect(frame), "missing-code") == ["chol", "age"]
+    assert found(inspect(frame), "missing-code") == ["age", "chol"]
     cohort = inspect(frame, missing="chol=0,age=999")
     assert cohort.features.isna().sum().tolist() == [0, 20, 1, 0]
 

@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 import medfast
 from medfast import InputError
-from medfast.deployment.columns import TrainingColumn
 from medfast.deployment.shift import measure_shift
+from medfast.deployment.training_columns import TrainingColumn
 
 ROWS = np.arange(60)
 SITE = pd.DataFrame(
@@ -105,3 +106,95 @@ def test_the_shift_of_a_few_patients_is_withheld():
     shift = measure_shift(TrainingColumn.of("x", ROWS / 1, None), np.array([9, np.nan, 7]), 0)
     assert math.isnan(shift.difference)
     assert "8" not in shift.current
+
+
+@pytest.mark.parametrize(
+    ("rows", "n_rows"),
+    [
+        ("-,-,-\nB,5,True\nC,6,True\n", 3),
+        ("A,5,True\nB,6,True\n,,\n", 3),
+        ("A,5,True\nB,6,True\nSD,7,\n", 3),
+        ("1,5,True\n2,6,True\n,,True\n\n", 3),
+        (",,\n", 1),
+        (",mg/L,\nA,5,True\nB,6,True\n,,\nMean,5.5,\nSD,0.7,\n", 2),
+    ],
+)
+def test_every_patient_gives_one_row(model, tmp_path, rows, n_rows):
+    assert len(predicted(model, tmp_path, "name,crp,smoker\n" + rows)) == n_rows
+
+
+def trained(**columns):
+    table = pd.DataFrame({name: np.resize(cells, 60) for name, cells in columns.items()})
+    return medfast.train(table.assign(sick=SITE["sick"]), model="logistic", folds=2)
+
+
+def test_blanks_are_named_and_too_many_give_no_prediction():
+    whole = {"a": SITE["crp"], "b": ROWS % 7, "c": ROWS % 5}
+    new = pd.DataFrame({"a": [5, 5, 5], "b": [1, None, None], "c": [1, 1, None]})
+    result = trained(**whole).predict(new)
+    assert result["warning"].tolist()[:2] == ["", "filled in: b"]
+    assert result["warning"][2] == "no prediction, too few values; blank: b, c"
+    assert result.iloc[:, :3].isna().sum().tolist() == [1, 1, 1]
+    gappy = {name: np.where(ROWS, whole[name], np.nan) for name in "bc"}
+    assert trained(**whole | gappy).predict(new)["warning"][2] == "filled in: b, c"
+
+
+def test_names_that_are_numbers(tmp_path):
+    model = trained(**{"400": SITE["crp"], "410": ROWS % 7})
+    expected = model.predict(pd.DataFrame({"400": [5.5], "410": [2]}))
+    for text in ("400,410\n5.5,2\n", "410,400\n2,5.5\n", "5.5,2\n", "5.5,2,no\n"):
+        pd.testing.assert_frame_equal(predicted(model, tmp_path, text), expected)
+
+
+@pytest.mark.parametrize(("name", "spelling"), [("weight", "{} kg"), ("weight_kg", "{}")])
+def test_another_unit_is_an_error(name, spelling):
+    model = trained(**{name: [spelling.format(50 + row * 7 % 41) for row in ROWS]})
+    assert model.predict(pd.DataFrame({name: ["70 KG", "70"]}))["probability_yes"].nunique() == 1
+    with pytest.raises(InputError, match=r'"kg" in training.*row 2 \("110 lb"\)'):
+        model.predict(pd.DataFrame({name: ["70", "110 lb"]}))
+
+
+@pytest.mark.parametrize(
+    ("before", "convert", "guess"),
+    [
+        (30 + ROWS * 7 % 41, lambda values: values / 100, "to a fraction"),
+        (150 + ROWS * 7 % 41 * 3, lambda values: values / 38.67, "to mmol/L of cholesterol"),
+        (36 + ROWS * 7 % 41 / 10, lambda values: values * 1.8 + 32, "to °F from °C"),
+    ],
+)
+def test_a_column_in_another_unit(tmp_path, before, convert, guess):
+    model = trained(level=before)
+    new = pd.DataFrame({"level": convert(before), "sick": SITE["sick"]})
+    with pytest.raises(InputError, match=f"level.*{guess}.*--extrapolate"):
+        model.predict_file(new, tmp_path / "out.csv")
+    assert not list(tmp_path.iterdir())
+    assert len(model.predict(new, extrapolate=True)) == 60
+    result = model.validate(new)
+    assert guess in repr(result)
+    assert guess in result.to_html().partition('id="conclusion"')[2].partition("</section>")[0]
+
+
+def test_a_far_out_code_stays_with_the_model():
+    model = trained(age=[999, *(20 + ROWS * 7 % 41)])
+    assert model.predict(pd.DataFrame({"age": [999]}))["warning"][0] == "no values"
+
+
+def test_an_unknown_label_is_never_made_negative(model):
+    site = SITE.assign(sick=np.where(ROWS < 10, "pending", SITE["sick"]))
+    with pytest.raises(InputError, match=r"does not know: pending.*--missing sick=pending"):
+        model.validate(site, positive="yes")
+    assert np.bincount(model.validate(site, missing="sick=pending").labels).tolist() == [25, 25]
+    assert np.bincount(model.validate(site, negative="pending").labels).tolist() == [35, 25]
+
+
+def test_codes_in_a_csv_file_get_the_labels_of_training(tmp_path):
+    coded = SITE.assign(smoker=ROWS % 3 + 1.0, sick=ROWS % 2 * 1.0)
+    labels = {"smoker": {1: "never", 2: "former", 3: "current"}, "sick": {0: "No", 1: "Yes"}}
+    path = tmp_path / "table.sav"
+    pyreadstat.write_sav(coded, path, column_labels={"crp": "CRP"}, variable_value_labels=labels)
+    medfast.train(path, model="logistic", folds=2, positive=1, output=tmp_path / "model")
+    model = medfast.load(tmp_path / "model")
+    assert (model.pipeline.schema.features[0].notation.label, model.positive) == ("CRP", "Yes")
+    assert model.validate(coded).scores.metrics == model.validate(path).scores.metrics
+    by_codes = medfast.train(coded, model="logistic", folds=2)
+    assert by_codes.validate(coded).scores.metrics == by_codes.validate(path).scores.metrics

@@ -14,7 +14,7 @@ import medfast
 from medfast import InputError
 from medfast.cli import app
 from medfast.deployment import prediction
-from medfast.tables.formats import blocks
+from medfast.tables.formats import delimited
 from tests.deployment.patients import patients
 from tests.pipeline.fits import dataset, fit
 
@@ -72,7 +72,7 @@ def test_missing_columns_and_stray_text_are_named(model):
     frame = patients()
     with pytest.raises(InputError, match="needs: age, site"):
         model.predict(frame.drop(columns=["age", "site"]))
-    np.testing.assert_array_equal(
+    assert_frame_equal(
         model.predict(frame.drop(columns="age"), drop="age"), model.predict(frame.assign(age=None))
     )
     with pytest.raises(InputError, match=r'"age" has text in row 1 \("old"\)'):
@@ -119,12 +119,13 @@ def test_in_rnn_gives_its_memberships():
 def test_a_file_streams_to_the_same_rows(model, tmp_path, monkeypatch):
     frame, source, output = patients(2000, seed=1), tmp_path / "in.csv", tmp_path / "out.csv"
     source.write_text(frame.to_csv(index=False).replace("\n0500", "\n,,,,,\n0500"))
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 8192)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 8192)
     monkeypatch.setattr(prediction, "_BATCH_CELLS", 1000)
     findings = model.predict_file(source, output)
-    written = pd.read_csv(output, dtype={"patient_id": str}, keep_default_na=False)
-    assert_frame_equal(written, model.predict(frame))
-    assert findings[0].message == "Empty, and so not among the predictions: 1 row."
+    written = pd.read_csv(output, dtype={"patient_id": str}).fillna({"warning": ""})
+    assert_frame_equal(written.drop(500).reset_index(drop=True), model.predict(frame))
+    assert written["warning"][500] == "no values"
+    assert findings[-1].kind == "too-few-values"
 
     earlier = output.read_bytes()
     source.write_text(source.read_text().replace("\n1900,", "\n1900,x"))

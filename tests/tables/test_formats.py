@@ -183,3 +183,23 @@ def test_a_damaged_file_is_read_or_refused(saved, kind):
         except InputError:
             n_refused += 1
     assert 0 < n_refused < 150
+
+
+def test_arff_as_its_specification_says(saved):
+    head = "@relation r\n@attribute x real % cm\n@attribute grade {1,2,3}\n@attribute c {a,'%'}\n"
+    rows = "@data\n1.5,2,a % a comment, too\n2\t3\t'%'\n3 1 a\n{0 4, 2 '%'}\n"
+    frame = read_table(saved(head + rows))
+    assert frame.to_dict("list") == {"x": [1.5, 2, 3, 4], "grade": [*"2311"], "c": [*"a%a%"]}
+
+
+@pytest.mark.parametrize("index", [pd.RangeIndex(5, 11, 2), pd.Index(["b", "a", "b"])])
+def test_parquet_reads_as_its_frame(saved, index):
+    columns = {
+        "record": [decimal.Decimal(123456789012345678 + row) for row in range(3)],
+        "stay": pd.to_timedelta([36, 12, None], unit="h"),
+        "grade": pd.Categorical([1, 2, 1]),
+    }
+    frame = pd.DataFrame(columns, index.rename("patient"))
+    read = read_table(saved(as_bytes(frame.to_parquet)))
+    assert_frame_equal(read, read_table(frame))
+    assert read.iloc[1].tolist() == [index[1], "123456789012345679", 0.5, "2"]

@@ -1,7 +1,6 @@
 """Text files as people save them give the clean file's table, or an error that names the cause."""
 
 import io
-import re
 import sys
 import types
 
@@ -13,9 +12,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from medfast import InputError, read_table
-from medfast.tables.formats import blocks
-from medfast.tables.formats.delimited import Dialect, _split_quickly, _split_with_care
-from medfast.tables.formats.raw import as_arrow
+from medfast.tables.formats import delimited
 
 CLEAN = pd.DataFrame(
     {
@@ -86,13 +83,13 @@ def test_every_way_of_saving_gives_the_same_table(saved, name):
 def test_blocks_do_not_change_the_table(saved, monkeypatch, name):
     lines = (SAME[name].decode("utf-16") if name == "utf-16" else SAME[name]).splitlines(True)
     text = lines[0] + "".join(lines[1:13]) * 100 + "".join(lines[13:])
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     frame = read_table(saved(text.encode("utf-16" if name == "utf-16" else "utf-8")))
     assert_frame_equal(frame, pd.concat([CLEAN] * 100, ignore_index=True))
 
 
 def test_what_comes_late_in_a_long_file_counts(saved, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     start = "x,note,y\n" + '1,"two\nlines",a\n2,None,b\n' * 5000
     frame = read_table(saved(start + "0.5,é,a\n<5,,b\n"))
     assert frame["x"].tolist() == [1, 2] * 5000 + [0.5, 5]
@@ -221,7 +218,7 @@ def test_missing_codes(saved, option):
         ("x\ty\n1,234\ta\n2,345\tb\n", "thousands in line 2"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,x\n7,8,y\n', "line 3 has a quote"),
         ('a,b,c\n1,"x,0\n2,y,1\n3,z",0\n4,y,1\n', "line 2 has a quote"),
-        (b"\x1f\x8b\x08", "gzip"),
+        (b"\x1f\x8b\x08", "compressed file is damaged"),
         (bytes(range(128, 256)) + bytes(range(32)) * 9, "no table"),
     ],
 )
@@ -244,7 +241,7 @@ def test_numbers_come_back_exactly(tmp_path_factory, values, style):
     frame = pd.DataFrame({"x": [0.25, *values], "y": "a"})
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     frame.to_csv(path, sep=style[0], decimal=style[1], index=False)
-    assert read_table(path)["x"].tolist() == frame["x"].tolist()
+    assert read_table(path, literal="x")["x"].tolist() == frame["x"].tolist()
 
 
 @pytest.mark.parametrize(
@@ -269,49 +266,9 @@ def test_identifiers_keep_their_leading_zeros(saved):
 
 
 def test_a_late_bound_keeps_the_earlier_decimal_commas(saved, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     frame = read_table(saved("x;y\n" + "1,234;0,5\n" * 2000 + "<0,5;1\n"))
     assert frame["x"].tolist() == [1.234] * 2000 + [0.5]
-
-
-@given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1), st.integers(0, 18))
-def test_the_core_rounds_numbers_as_python_does(values, n_decimals):
-    texts = [*map(repr, values), *(f"{value % 1000:.{n_decimals}f}" for value in values)]
-    chunk, _ = _split_quickly("\n".join(texts).encode(), 0, Dialect(","), ["x"], ".", [True])
-    assert [*map(float, as_arrow(chunk.columns["x"]).to_pylist())] == [*map(float, texts)]
-
-
-def rows_of(chunk):
-    return zip(*(as_arrow(cells).to_pylist() for cells in chunk.columns.values()), strict=True)
-
-
-@given(
-    st.lists(st.sampled_from([*'",,1-.e  a\n\r', "\r\n", '""', "NA", "b" * 9]), max_size=14),
-    st.sampled_from(", "),
-)
-def test_the_core_splits_as_the_csv_module_does(pieces, separator):
-    arguments = "".join(pieces).encode(), 0, Dialect(separator), ["a", "b"], "."
-    _split_quickly(*arguments, [True, True])
-    if found := _split_quickly(*arguments, [False, False]):
-        quick, careful = (
-            [
-                (place, [(cell or "").split() for cell in row])
-                for place, row in zip(chunk.places, rows_of(chunk), strict=True)
-                if any((cell or "").strip(' "\r\n') for cell in row)
-            ]
-            for chunk in (found[0], _split_with_care(*arguments))
-        )
-        assert quick == careful
-
-
-@given(st.from_regex(r"-?[0-9]{0,9}[.,]?[0-9]{0,9}|[-./:09e]{1,9}", fullmatch=True))
-def test_the_core_converts_only_what_is_a_number(text):
-    chunk, _ = _split_quickly(f"{text};1".encode(), 0, Dialect(";"), ["x", "y"], ",", [True] * 2)
-    is_plain = re.fullmatch(r"-?(0|[1-9][0-9]*)(,[0-9]*)?", text)
-    if is_plain and len(text) <= 15:
-        assert chunk.columns["x"][0] == float(text.replace(",", "."))
-    elif not is_plain and text not in ("", "."):
-        assert as_arrow(chunk.columns["x"]).to_pylist() == [text]
 
 
 NAMED = "name,age,crp,y\nAnn Lee,40,2.5,0\nBo Berg,50,3.5,1\nCy Roy,60,1.5,1\n"
@@ -343,3 +300,16 @@ def test_a_long_frame_is_not_shared_with_its_table():
         table = read_table(source)
         table.iloc[0, 0] = 9
         assert source.iloc[0, 0] == 0
+
+
+@pytest.mark.parametrize(
+    "row", ['1,"seen\nBP high, pulse low, pale",a', '1,a,"seen\nhigh, low, 7"']
+)
+def test_a_quoted_note_may_have_as_many_commas_as_a_row(saved, row):
+    frame = read_table(saved("x,note,y\n" + "2,b,c\n" * 5 + row + "\n3,b,c\n"))
+    assert frame["x"].tolist() == [2] * 5 + [1, 3]
+
+
+def test_rs_row_names_have_no_header(saved):
+    frame = read_table(saved('"age"\t"y"\n"GSM7"\t40\t1\n"GSM3"\t50\t0\n'))
+    assert frame.to_dict("list") == {"1": ["GSM7", "GSM3"], "age": [40, 50], "y": [1, 0]}

@@ -14,7 +14,7 @@ from medfast.cli import compare, info, inspect, predict, reproduce, train, valid
 from medfast.cli.flags import taking
 from medfast.cli.output import printable
 from medfast.errors import InputError
-from medfast.options import CompareOptions, ReadOptions, StudyOptions, TableOptions
+from medfast.options import CompareOptions, PredictOptions, StudyOptions, TableOptions
 
 app = typer.Typer(
     help="From a clinical table to a diagnosis classifier with a score that can be trusted.",
@@ -27,7 +27,7 @@ app = typer.Typer(
 app.command(cls=taking(TableOptions, CompareOptions))(compare.compare)
 app.command(cls=taking(TableOptions))(inspect.inspect)
 app.command(cls=taking(TableOptions, StudyOptions))(train.train)
-app.command(cls=taking(ReadOptions))(predict.predict)
+app.command(cls=taking(PredictOptions))(predict.predict)
 app.command(cls=taking(TableOptions, StudyOptions, only=validate.FLAGS))(validate.validate)
 app.command()(reproduce.reproduce)
 app.command()(info.info)
@@ -42,7 +42,8 @@ def main() -> None:
     try:
         app()
     except (InputError, OSError, ImportError) as error:  # the last: a wrong MEDFAST_ISA, say
-        print(f"medfast: {printable(str(error))}", file=sys.stderr)
+        message = "\n- ".join(map(printable, str(error).split("\n- ")))  # one for each column
+        print(f"medfast: {message}", file=sys.stderr)
         sys.exit(2)
     except MemoryError:
         print("medfast: out of memory", file=sys.stderr)

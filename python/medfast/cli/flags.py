@@ -10,7 +10,7 @@ from typer.main import get_command
 
 _FILE = typer.Argument(
     metavar="FILE",
-    help="CSV, TSV, Excel, ODS, ARFF or Parquet; - for standard input.",
+    help="CSV, Excel, SPSS, Stata, SAS, rds, ARFF or Parquet, also zipped; - for standard input.",
     show_default=False,
 )
 File = Annotated[str, _FILE]
@@ -43,7 +43,10 @@ def taking(*groups: Any, only: Collection[str] = ()) -> type[TyperCommand]:
 
 def _flag(field: Field[Any]) -> tuple[str, Any, Any]:
     flag = field.metadata["flag"]
-    option = typer.Option(metavar=flag.metavar, help=flag.help, expose_value=False, callback=_keep)
+    name = f"--{field.name.replace('_', '-')}"  # given, so that a switch gets no --no-name
+    option = typer.Option(
+        name, metavar=flag.metavar, help=flag.help, expose_value=False, callback=_keep
+    )
     kind = list[str] if flag.type is list else flag.type
     return field.name, Annotated[kind | None, option], field.default
 

@@ -9,17 +9,14 @@ import medfast
 from medfast.cli import flags
 from medfast.cli.output import printable
 
-Absent = Annotated[
-    list[str] | None,
-    typer.Option("--drop", metavar="COL[,COL]", help="Features to take as missing in every row."),
-]
-Carried = Annotated[
-    list[str] | None,
-    typer.Option("--keep", metavar="COL[,COL]", help="Columns to copy, besides identifiers."),
-]
 Output = Annotated[
     str | None,
-    typer.Option("--output", "-o", metavar="OUT.csv", help="Default: standard output."),
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="OUT.csv",
+        help="A .csv, .tsv, .csv.gz or .parquet file. Default: standard output.",
+    ),
 ]
 
 
@@ -28,14 +25,12 @@ def predict(
     model: flags.ModelFile,
     file: flags.File,
     output: Output = None,
-    keep: Carried = None,
-    drop: Absent = None,
 ) -> None:
-    """Write a prediction and probabilities for each row, as CSV."""
+    """Write a prediction and probabilities for each row."""
     from medfast.files import check_output
 
     output = None if output == "-" else output
     check_output(output, model)
-    findings = medfast.load(model).predict_file(file, output, keep=keep, drop=drop, **context.obj)
+    findings = medfast.load(model).predict_file(file, output, **context.obj)
     for finding in findings:
         print(printable(finding.message), file=sys.stderr)

@@ -9,8 +9,8 @@ class Notation:
 
     #: The variable label of an SPSS, Stata, SAS or R file.
     label: str = ""
-    #: What its numbers carried, as "kg" in "70 kg". None if that is not known.
-    unit: str | None = ""
+    #: What its numbers carried, as "kg" in "70 kg".
+    unit: str = ""
     #: "." or ",".
     decimal_mark: str = "."
     #: The keys of the values that mean missing, besides the usual markers.

@@ -1,14 +1,15 @@
 """The columns that a model reads."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from medfast.data.arrays import Floats, Mask
+from medfast.data.arrays import Codes, Floats, Mask
+from medfast.data.notation import Notation
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,12 @@ class Feature:
 
     name: str
     categories: list[str] | None
+    notation: Notation = field(default_factory=Notation)
+
+    def encode(self, levels: Sequence[str | None], rows: Codes, unseen: float = np.nan) -> Floats:
+        """The code of each row's category, given its index among `levels`. -1 and None are NaN."""
+        codes = {None: np.nan} | {name: code for code, name in enumerate(self.categories or ())}
+        return np.array([*(codes.get(level, unseen) for level in levels), np.nan]).take(rows)
 
 
 @dataclass(frozen=True)
@@ -26,13 +33,14 @@ class Schema:
     features: list[Feature]
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> Self:
+    def of(cls, frame: pd.DataFrame, notations: Mapping[str, Notation] | None = None) -> Self:
         """The schema of a frame of float and `category` columns."""
         categories = (
             list(dtype.categories) if isinstance(dtype, pd.CategoricalDtype) else None
             for dtype in frame.dtypes
         )
-        return cls(list(map(Feature, frame.columns, categories)))
+        written = ((notations or {}).get(name, Notation()) for name in frame.columns)
+        return cls(list(map(Feature, frame.columns, categories, written)))
 
     @cached_property
     def names(self) -> list[str]:
@@ -53,7 +61,6 @@ class Schema:
         values[:, numeric] = frame[[self.names[column] for column in numeric]].to_numpy(float)
         for column, feature in enumerate(self.features):
             if feature.categories is not None:
-                cells = frame[feature.name].astype("category")
-                codes = cells.cat.set_categories(feature.categories).cat.codes.to_numpy()
-                values[:, column] = np.where(codes < 0, np.nan, codes)
+                cells = frame[feature.name].astype("category").array
+                values[:, column] = feature.encode(cells.categories.tolist(), cells.codes)
         return values

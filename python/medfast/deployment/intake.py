@@ -2,45 +2,62 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
-from medfast.deployment.columns import UNSEEN
+from medfast.data.notation import Notation
+from medfast.deployment.new_cells import read_feature
 from medfast.deployment.trained import TrainedModel
+from medfast.deployment.training_columns import UNSEEN
 from medfast.errors import InputError
-from medfast.options import Missing, Names
+from medfast.options import Missing, Names, PredictOptions, ReadOptions
+from medfast.tables.cells.missing import named_codes
 from medfast.tables.cells.parser import ColumnParser
-from medfast.tables.formats.raw import RawTable, as_arrow, is_null
+from medfast.tables.cells.pressure import take_half
+from medfast.tables.cells.table import refuse_all
+from medfast.tables.formats.raw import Cells, RawTable, Request
+from medfast.tables.formats.sources import Source, read_runs
 from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.names import find_columns, match_names, missing_codes, split
-from medfast.tables.reading import Source, read_chunks
+from medfast.tables.names import find_columns, match_names
 from medfast.tables.threads import map_columns
-from medfast.tables.wording import counted, listed
+from medfast.tables.wording import flag, listed
 
 
 class Intake:
     """How one table, which starts with the rows `first`, feeds one model."""
 
     def __init__(self, model: TrainedModel, first: RawTable, drop: Names, missing: Missing) -> None:
-        self.model, names = model, first.names
+        self.model, self.features, names = model, model.pipeline.schema.features, first.names
+        trained = [*dict.fromkeys([*model.table_columns, *model.pipeline.schema.names])]
         #: The table's name for each column of the training table that it has.
-        self.found = match_names(model.table_columns, names)
-        dropped = find_columns(drop, list(dict.fromkeys(model.table_columns + names)), "--drop")
-        self.sources = {c.name: self.found.get(c.name) for c in model.columns}
-        if absent := [n for n, source in self.sources.items() if not source and n not in dropped]:
-            raise InputError(f"the table lacks columns that the model needs: {listed(absent, 20)}")
-        self.sources |= dict.fromkeys(set(dropped) & set(self.sources))
+        self.found = match_names(trained, names)
+        dropped = find_columns(drop, [*dict.fromkeys(trained + names)], "--drop")
+        #: For each feature that is not dropped, the table's column.
+        self.sources: dict[str, str] = {}
+        absent = []
+        for feature in self.features:
+            name, whole = feature.name, feature.notation.source
+            if name in dropped or whole in dropped:
+                continue
+            if source := self.found.get(name) or self.found.get(whole):
+                self.sources[name] = source
+            else:
+                absent.append(whole or name)
+        if absent:
+            lacking = listed([*dict.fromkeys(absent)], 20)
+            raise InputError(f"the table lacks columns that the model needs: {lacking}")
         unknown = set(names).difference(self.found.values(), dropped)
         if twice := [name for name in self.sources.values() if f"{name}.1" in unknown]:
             raise InputError(
                 f"the table has more than one column called {listed(twice)}. "
-                f"To use the first, pass --drop {twice[0]}.1"
+                f"To use the first, pass {flag('drop', f'{twice[0]}.1')}"
             )
-        _check_positions(model, first)
+        if "0" in unknown and trained[0] == "1" and all(map(str.isdecimal, trained)):
+            raise InputError("the columns are numbered from 0, but were from 1 in training")
         known = {self.found.get(name) for name in model.identifiers}
         self.identifiers = [
             name
@@ -48,62 +65,73 @@ class Intake:
             if name in known or (is_identifier_name(name) and name not in self.found.values())
             if name not in dropped
         ]
-        self.codes = missing_codes(missing, names)
-        for name, source in self.found.items():
-            self.codes.setdefault(source, []).extend(model.missing_codes.get(name, ()))
+        self.codes = named_codes(missing, first, [*dict.fromkeys([*names, *self.sources])])
 
-    def parser(self, raw: RawTable, name: str, findings: list[Finding]) -> ColumnParser:
-        """A parser of the table's column `name`, which knows its missing codes."""
-        return ColumnParser(raw, name, self.codes.get(name, ()), findings)
+    def parser(self, raw: RawTable, source: str, trained: Notation, name: str = "") -> ColumnParser:
+        """A parser of a column, with the missing codes of training, of its file and of the user."""
+        cells, own = raw.columns[source], raw.declared.get(source, Notation())
+        if trained.source and source == self.found.get(trained.source):
+            cells, own = take_half(cells, trained.half), replace(own, half=trained.half)
+            own = replace(own, source=source)
+        else:
+            name = source
+        own = replace(own, missing=trained.missing + own.missing)
+        return ColumnParser(raw, name, cells, self.codes.add_to(own, name))
 
     def read(self, raw: RawTable, findings: list[Finding]) -> Floats:
-        """The model's columns × rows, as `TrainingColumn.read` gives them."""
-        columns = self.model.columns
-        values = np.empty((len(columns), len(raw.places)))
+        """The model's columns × rows, as `read_feature` gives them."""
+        values = np.full((len(self.features), len(raw)), np.nan)
 
-        def read_column(at: int) -> list[Finding]:
-            noticed: list[Finding] = []
-            source = self.sources[columns[at].name]
-            values[at] = columns[at].read(self.parser(raw, source, noticed)) if source else np.nan
-            return noticed
+        def read_column(at: int) -> ColumnParser | InputError:
+            feature = self.features[at]
+            parser = self.parser(raw, self.sources[feature.name], feature.notation, feature.name)
+            try:
+                values[at] = read_feature(feature, self.model.columns[at], parser)
+            except InputError as error:
+                return error
+            return parser
 
+        present = [at for at, feature in enumerate(self.features) if feature.name in self.sources]
+        results = map_columns(read_column, present, len(raw))
+        refuse_all(result for result in results if isinstance(result, InputError))
         # Each run of rows would say the same again.
         said = {(finding.kind, *finding.columns) for finding in findings}
-        for noticed in map_columns(read_column, range(len(columns)), len(raw.places)):
-            findings += [item for item in noticed if (item.kind, *item.columns) not in said]
+        for parser in results:
+            if isinstance(parser, ColumnParser):
+                findings += [f for f in parser.findings if (f.kind, *f.columns) not in said]
+                self.codes.count(parser.name, parser.notation.source, parser.n_blanked)
         return values
 
 
-def read_runs(
-    model: TrainedModel,
-    data: Source,
-    findings: list[Finding],
-    *,
-    keep: Names,
-    drop: Names,
-    missing: Missing,
-    sheet: str | None,
-) -> Iterator[tuple[Floats, dict[str, pa.Array | pa.ChunkedArray]]]:
+def request_for(model: TrainedModel, options: ReadOptions, target: str | None = None) -> Request:
+    """What the model knows of a table: of one to score if there is a `target`, else to predict."""
+    features = model.pipeline.schema.features
+    wanted = [feature.notation.source or feature.name for feature in features]
+    return Request(
+        sheet=options.sheet and str(options.sheet),
+        encoding=options.encoding,
+        wanted=[*dict.fromkeys([*wanted, target] if target else wanted)],
+        header=model.table_columns,
+        categories={*model.class_of}.union(*(feature.categories or () for feature in features)),
+        is_streamed=target is None,
+    )
+
+
+def read_values(
+    model: TrainedModel, data: Source, options: PredictOptions, findings: list[Finding]
+) -> Iterator[tuple[Floats, dict[str, Cells]]]:
     """For each run of rows, what `Intake.read` gives and the columns to carry through."""
-    wanted = [column.name for column in model.columns]
-    has_options = any(option is not None for option in (keep, drop, missing))
-    if not has_options and (values := _plain_numbers(model, data, wanted)) is not None:
+    has_options = any(value is not None for value in (options.keep, options.drop, options.missing))
+    if not has_options and (values := _plain_numbers(model, data)) is not None:
         yield values, {}
         return
-    verbatim = model.identifiers + split(keep, model.table_columns)
-    intake, carried, n_empty = None, [], 0
-    for raw in read_chunks(data, findings, sheet=sheet, wanted=wanted, verbatim=verbatim):
+    intake, carried = None, []
+    for raw in read_runs(data, request_for(model, options), findings):
         if intake is None:
-            intake = Intake(model, raw, drop, missing)
-            carried = intake.identifiers + find_columns(keep, raw.names, "--keep")
-        # Without identifiers, only its position ties a prediction to its patient.
-        if intake.identifiers and not isinstance(data, pd.DataFrame):
-            n_empty += int(raw.empty.sum())
-            raw = raw.without_empty_rows()
-        yield intake.read(raw, findings), {name: as_arrow(raw.columns[name]) for name in carried}
-    if n_empty:
-        message = f"Empty, and so not among the predictions: {counted(n_empty, 'row')}."
-        findings.append(Finding("skipped-rows", [], message))
+            intake = Intake(model, raw, options.drop, options.missing)
+            carried = intake.identifiers + find_columns(options.keep, raw.names, "--keep")
+        yield intake.read(raw, findings), {name: raw.columns[name] for name in carried}
+    findings += intake.codes.findings() if intake else ()
 
 
 def pipeline_rows(model: TrainedModel, values: Floats) -> Floats:
@@ -121,30 +149,16 @@ def model_errors() -> Iterator[None]:
         raise InputError(f"the model cannot score these rows: {error}") from error
 
 
-def _plain_numbers(model: TrainedModel, data: Source, wanted: list[str]) -> Floats | None:
+def _plain_numbers(model: TrainedModel, data: Source) -> Floats | None:
     """The values of a frame that holds just the model's numbers, and so needs no parsing."""
     if (
         not isinstance(data, pd.DataFrame)
         or data.index.names != [None]
-        or data.columns.tolist() != wanted
+        or data.columns.tolist() != model.pipeline.schema.names
         or model.ranges.is_categorical.any()
-        or any(model.missing_codes.values())
-        or wanted[0].isdecimal()  # positions, which `_check_positions` must see
+        or model.missing_codes
     ):
         return None
     values = data.to_numpy().T
     is_plain = values.size and values.dtype in (float, int) and not np.isinf(values).any()
     return values.astype(float, copy=False) if is_plain else None
-
-
-def _check_positions(model: TrainedModel, raw: RawTable) -> None:
-    """Without a header a name is a position, which an added or removed column would shift."""
-    trained, names = model.table_columns, raw.names
-    if trained[0] == "1" and all(map(str.isdecimal, trained + names)):
-        lengths = {int(trained[-1]), int(trained[-1]) - (trained[-1] == model.target)}
-        used = [at for at, cells in enumerate(raw.columns.values(), 1) if not is_null(cells).all()]
-        if not any(max(used, default=0) <= length <= len(names) for length in lengths):
-            raise InputError(
-                f"the table has {len(names)} columns and no header, so they cannot be matched "
-                f"with the {trained[-1]} of the training table"
-            )

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import fields
+from typing import Unpack
 
 import pandas as pd
 
@@ -11,7 +12,7 @@ from medfast.deployment.file.storage import read_model, write_model
 from medfast.deployment.prediction import predict_file, predict_frame, predict_probabilities
 from medfast.deployment.trained import TrainedModel
 from medfast.deployment.validation import Validation, validate
-from medfast.options import Missing, Names
+from medfast.options import Missing, Names, PredictKeywords, PredictOptions, TableOptions
 from medfast.tables.reading import Source
 
 
@@ -28,51 +29,46 @@ class Model(TrainedModel):
     1  malignant                 0.0                    1.0
     """
 
-    def predict(
-        self,
-        data: Source,
-        *,
-        keep: Names = None,
-        drop: Names = None,
-        missing: Missing = None,
-        sheet: str | None = None,
-    ) -> pd.DataFrame:
+    def predict(self, data: Source, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
         """A row for each row of `data`, whose columns are matched by name.
 
         Parameters
         ----------
-        data, missing, sheet
+        data, missing, sheet, encoding
             As for `read_table`.
         keep : str or list of str, optional
             Columns to carry through, besides the identifiers.
         drop : str or list of str, optional
             Features to take as missing in every row. The table need not have them.
+        extrapolate : bool
+            Predict though a column lies almost wholly outside its training range. By default that
+            is an `InputError`, since its unit has most likely changed.
 
         Returns
         -------
         DataFrame
             The identifiers, `prediction`, a `probability_<class>` for each class, for IN-RNN
             `truth_`, `indeterminacy_` and `falsity_<class>`, and `warning`, which names the
-            columns that are outside the training range or hold an unseen category.
+            columns that were filled in, are outside the training range or hold an unseen category.
+            A row that lacks most features has no prediction, and NaN for its probabilities.
         """
-        return predict_frame(self, data, keep=keep, drop=drop, missing=missing, sheet=sheet)
+        return predict_frame(self, data, PredictOptions(**options))
 
-    def predict_proba(self, data: Source) -> Floats:
+    def predict_proba(self, data: Source, **options: Unpack[PredictKeywords]) -> Floats:
         """The probabilities of `predict`, as rows × classes."""
-        return predict_probabilities(self, data)
+        return predict_probabilities(self, data, PredictOptions(**options))
 
     def predict_file(
         self,
         data: Source,
         output: str | os.PathLike[str] | None = None,
-        *,
-        keep: Names = None,
-        drop: Names = None,
-        missing: Missing = None,
-        sheet: str | None = None,
+        **options: Unpack[PredictKeywords],
     ) -> list[Finding]:
-        """Stream `predict` to a CSV file or to standard output, and return what was noticed."""
-        return predict_file(self, data, output, keep=keep, drop=drop, missing=missing, sheet=sheet)
+        """Stream `predict` to standard output or a file, and return what was noticed.
+
+        The file's name gives its format: .csv, .tsv, either with .gz, or .parquet.
+        """
+        return predict_file(self, data, output, PredictOptions(**options))
 
     def validate(
         self,
@@ -80,10 +76,12 @@ class Model(TrainedModel):
         target: str | None = None,
         *,
         positive: Names = None,
+        negative: Names = None,
         group: str | None = None,
         drop: Names = None,
         missing: Missing = None,
         sheet: str | None = None,
+        encoding: str | None = None,
         seed: int = 0,
         report: str | os.PathLike[str] | None = None,
     ) -> Validation:
@@ -91,18 +89,21 @@ class Model(TrainedModel):
 
         Parameters
         ----------
-        data, drop, missing, sheet
+        data, drop, missing, sheet, encoding
             As for `predict`.
         target, group : str, optional
             These columns, if their names are not those of the training table.
-        positive : label or list of labels, optional
-            The labels that mean disease here, if they are not those of the training table.
+        positive, negative : label or list of labels, optional
+            The labels that mean disease and health here, if they are not those of training.
         seed : int
             The seed of the intervals' resamples.
         report : path, optional
             Where to write the HTML report.
         """
-        return validate(self, data, target, positive, group, drop, missing, sheet, seed, report)
+        options = TableOptions(
+            target, positive, group, drop, missing=missing, sheet=sheet, encoding=encoding
+        )
+        return validate(self, data, options, negative, seed, report)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load` reads, whole or not at all."""

@@ -1,33 +1,34 @@
 """Predictions for a table of any length, a run of rows at a time."""
 
-import itertools
 import os
-import sys
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from medfast.data.arrays import Floats
+from medfast.data.arrays import Floats, Mask
 from medfast.data.finding import Finding
-from medfast.deployment.intake import model_errors, pipeline_rows, read_runs
-from medfast.deployment.outputs import write_csv
+from medfast.deployment.intake import model_errors, pipeline_rows, read_values
+from medfast.deployment.outputs import SUFFIXES, in_digits, write_tables
 from medfast.deployment.trained import TrainedModel
-from medfast.files import atomic_write, check_output
+from medfast.deployment.units import RangeCheck
+from medfast.errors import InputError
+from medfast.files import check_output
+from medfast.options import PredictOptions
 from medfast.tables.formats.raw import unique_names
 from medfast.tables.reading import Source
 from medfast.tables.wording import counted, listed
 
 _BATCH_CELLS = 2**21
+_MAX_NAMED = 100
 
 
-def predict_frame(model: TrainedModel, data: Source, **options: Any) -> pd.DataFrame:
+def predict_frame(model: TrainedModel, data: Source, options: PredictOptions) -> pd.DataFrame:
     """See `Model.predict`."""
     findings: list[Finding] = []
-    parts = list(_predict(model, data, findings, **options))
+    parts = list(_predict(model, data, options, findings))
     if isinstance(data, pd.DataFrame) and data.index.names == [None]:
         index = data.index
     else:
@@ -39,90 +40,106 @@ def predict_frame(model: TrainedModel, data: Source, **options: Any) -> pd.DataF
     return frame
 
 
-def predict_probabilities(model: TrainedModel, data: Source) -> Floats:
+def predict_probabilities(model: TrainedModel, data: Source, options: PredictOptions) -> Floats:
     """See `Model.predict_proba`."""
     names = [f"probability_{name}" for name in model.classes]
-    parts = _predict(model, data, [], keep=None, drop=None, missing=None, sheet=None)
+    parts = _predict(model, data, options, [])
     return np.vstack([np.column_stack([part[name].to_numpy() for name in names]) for part in parts])
 
 
 def predict_file(
-    model: TrainedModel, data: Source, output: str | os.PathLike[str] | None, **options: Any
+    model: TrainedModel,
+    data: Source,
+    output: str | os.PathLike[str] | None,
+    options: PredictOptions,
 ) -> list[Finding]:
     """See `Model.predict_file`."""
     findings: list[Finding] = []
-    check_output(output, data)
-    with nullcontext(sys.stdout.buffer) if output is None else atomic_write(output) as file:
-        for count, part in enumerate(_predict(model, data, findings, **options)):
-            write_csv(part, file, header=count == 0)
-        file.flush()
+    check_output("/dev/stdout" if output is None else output, data, suffixes=SUFFIXES)
+    write_tables(_predict(model, data, options, findings), output)
     return findings
 
 
 def _predict(
-    model: TrainedModel, data: Source, findings: list[Finding], **options: Any
+    model: TrainedModel, data: Source, options: PredictOptions, findings: list[Finding]
 ) -> Iterator[pa.Table]:
     step = max(_BATCH_CELLS // (len(model.pipeline.transform.sources) + len(model.classes)), 1)
-    n_warned = 0
-    for values, carried in read_runs(model, data, findings, **options):
+    ranges, n_warned, n_refused = RangeCheck(model), 0, 0
+    # The last part waits for the check of the ranges, so a short table gives all or nothing.
+    waiting: list[pa.Table] = []
+    for values, carried in read_values(model, data, options, findings):
+        ranges.add(values)
         for start in range(0, values.shape[1], step):
             batch = values[:, start : start + step]
-            results = _results(model, pipeline_rows(model, batch))
-            results["warning"] = _warnings(model, batch)
+            rows = pipeline_rows(model, batch)
+            is_refused = model.lacks_too_much(rows)
+            results = _results(model, rows, is_refused)
+            results["warning"] = _warnings(model, batch, is_refused)
             n_warned += int(np.count_nonzero(results["warning"].indices))
+            n_refused += int(is_refused.sum())
             # A carried column gives way if it is called "prediction" too.
             names = unique_names([*results, *carried])[len(results) :] + list(results)
-            copied = (_in_digits(cells.slice(start, step)) for cells in carried.values())
-            yield pa.table([*copied, *results.values()], names)
+            copied = (cells.slice(start, step) for cells in carried.values())
+            yield from waiting
+            waiting = [pa.table([*copied, *results.values()], names)]
+    if (changed := [*ranges.findings()]) and not options.extrapolate:
+        causes = " ".join(finding.message for finding in changed[:5])
+        more = f" So are {counted(len(changed) - 5, 'more column')}." if changed[5:] else ""
+        raise InputError(
+            f"{causes}{more} Convert the values or, if they are right, pass --extrapolate."
+        )
+    findings += changed
     if n_warned:
-        message = f"Unlike the training rows, and marked under warning: {counted(n_warned, 'row')}."
+        message = f"Filled in or unlike training, as `warning` says: {counted(n_warned, 'row')}."
         findings.append(Finding("outside-training", [], message))
+    if n_refused:
+        message = f"No prediction, for lack of most predictors: {counted(n_refused, 'row')}."
+        findings.append(Finding("too-few-values", [], message))
+    yield from waiting
 
 
 def _decoded(part: pa.Table) -> pa.Table:
-    kinds = (pa.large_string() if pa.types.is_dictionary(t) else t for t in part.schema.types)
-    return part.cast(pa.schema(zip(part.column_names, kinds, strict=True)))
+    columns = (
+        cells.cast(pa.large_string()) if pa.types.is_dictionary(cells.type) else cells
+        for cells in in_digits(part).columns
+    )
+    return pa.table([*columns], part.column_names)
 
 
-def _in_digits(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-    """A workbook holds record numbers as floats, which would be written as 1.23456789012e+11."""
-    with suppress(pa.ArrowInvalid):
-        return cells.cast(pa.int64()) if pa.types.is_floating(cells.type) else cells
-    return cells
-
-
-def _results(model: TrainedModel, rows: Floats) -> dict[str, Any]:
-    pipeline = model.pipeline
+def _results(model: TrainedModel, rows: Floats, is_refused: Mask) -> dict[str, Any]:
+    pipeline, mask = model.pipeline, is_refused if is_refused.any() else None
     with model_errors():
-        shares = {"probability": pipeline.predict_proba(rows)}
-        shares |= pipeline.details(rows)
-    decided = pa.DictionaryArray.from_arrays(pipeline.decide(shares["probability"]), model.classes)
-    return {"prediction": decided} | {
-        f"{what}_{name}": pa.array(column)
-        for what, table in shares.items()
+        scores = {"probability": pipeline.predict_proba(rows)} | pipeline.details(rows)
+    decided = pipeline.decide(scores["probability"])
+    return {"prediction": pa.DictionaryArray.from_arrays(decided, model.classes, mask=mask)} | {
+        f"{what}_{name}": pa.array(column, mask=mask)
+        for what, table in scores.items()
         for name, column in zip(model.classes, table.T, strict=True)
     }
 
 
-def _warnings(model: TrainedModel, values: Floats) -> pa.DictionaryArray:
-    """For each row, in words, what the training rows did not have. The first level is none."""
-    flags = model.ranges.exclude(values)
-    is_blank = np.isnan(values).all(axis=0)
-    marked = flags.any(axis=0)
+def _warnings(model: TrainedModel, values: Floats, is_refused: Mask) -> pa.DictionaryArray:
+    """For each row, in words, what was filled in or is unlike training. The first level is none."""
+    is_outside, is_blank = model.ranges.exclude(values), np.isnan(values)
+    marked = np.flatnonzero((is_outside | is_blank).any(axis=0))
     # Few patterns occur, so each is put into words once.
-    packed = np.ascontiguousarray(np.packbits(flags[:, marked], axis=0).T)
-    patterns, places = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)
-    texts = ["", "no values"]
-    for pattern in patterns:
-        bits = np.unpackbits(np.frombuffer(pattern.tobytes(), np.uint8)).tolist()
-        columns = list(itertools.compress(model.columns, bits))
+    flags = np.vstack([is_outside[:, marked], is_blank[:, marked]])
+    packed = np.ascontiguousarray(np.packbits(flags, axis=0).T)
+    patterns = packed.view(f"V{packed.shape[1]}").ravel()
+    _, firsts, places = np.unique(patterns, return_index=True, return_inverse=True)
+    names, is_categorical = model.pipeline.schema.names, model.ranges.is_categorical
+    texts = [""]
+    for row in marked[firsts]:
         parts = {
-            "outside training range": [c.name for c in columns if c.categories is None],
-            "unseen category": [c.name for c in columns if c.categories is not None],
+            "no prediction, too few values; blank" if is_refused[row] else "filled in": is_blank[
+                :, row
+            ],
+            "outside training range": is_outside[:, row] & ~is_categorical,
+            "unseen category": is_outside[:, row] & is_categorical,
         }
-        texts.append(
-            "; ".join(f"{what}: {listed(names)}" for what, names in parts.items() if names)
-        )
-    codes = np.array(is_blank, np.int32)
-    codes[marked] = places + 2
+        named = {what: [names[at] for at in which.nonzero()[0]] for what, which in parts.items()}
+        text = "; ".join(f"{what}: {listed(n, _MAX_NAMED)}" for what, n in named.items() if n)
+        texts.append("no values" if is_blank[:, row].all() else text)
+    codes = np.zeros(values.shape[1], np.int32)
+    codes[marked] = places + 1
     return pa.DictionaryArray.from_arrays(codes, texts)

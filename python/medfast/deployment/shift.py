@@ -6,7 +6,7 @@ import numpy as np
 
 from medfast.data.arrays import Floats
 from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
-from medfast.deployment.columns import TrainingColumn
+from medfast.deployment.training_columns import TrainingColumn
 from medfast.study.external import ColumnShift
 
 
@@ -19,7 +19,7 @@ def is_unchanged(before: TrainingColumn, values: Floats) -> bool:
 
 
 def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> ColumnShift:
-    """The shift of a column whose new cells `TrainingColumn.read` turned into `values`."""
+    """The shift of a column whose new cells were read as `values`."""
     now = TrainingColumn.of(before.name, values, before.categories)
     n_filled = int(np.count_nonzero(~np.isnan(values)))
     if before.categories is None:

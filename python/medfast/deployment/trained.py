@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from medfast.deployment.columns import Ranges, TrainingColumn
+from medfast.data.arrays import Floats, Mask
+from medfast.data.notation import Notation
+from medfast.deployment.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
@@ -32,8 +34,10 @@ class TrainedModel:
         The features that the model reads, with their training ranges or categories.
     table_columns, identifiers
         All columns of the training table, and those that predictions carry through.
-    missing_codes
-        The values that training was told mean missing, by column. They do in new tables too.
+    target_notation
+        The target's value labels and missing codes. The schema has those of the features.
+    most_blanks
+        The most features that any training row lacked.
     metrics
         The cross-validated scores, corrected for the choice if `train` chose the model.
     operating_point
@@ -54,7 +58,8 @@ class TrainedModel:
     columns: list[TrainingColumn]
     table_columns: list[str]
     identifiers: list[str]
-    missing_codes: dict[str, list[str]]
+    target_notation: Notation
+    most_blanks: int
     metrics: dict[str, Estimate]
     operating_point: OperatingPoint | None
     version: str
@@ -79,6 +84,17 @@ class TrainedModel:
         """The ranges of `columns`, as arrays."""
         return Ranges.of(self.columns)
 
+    @cached_property
+    def missing_codes(self) -> dict[str, list[str]]:
+        """The values that meant missing in training, by column. They do in new tables too."""
+        notations = {f.name: f.notation for f in self.pipeline.schema.features}
+        notations[self.target] = self.target_notation
+        return {name: notation.missing for name, notation in notations.items() if notation.missing}
+
+    def lacks_too_much(self, rows: Floats) -> Mask:
+        """Whether each row lacks over half of the features, and more than any training row."""
+        return np.isnan(rows).sum(axis=1) > max(len(self.columns) / 2, self.most_blanks)
+
     def check(self) -> None:
         """Raise an exception unless the parts fit each other and give probabilities."""
         pipeline, classes, cutoff = self.pipeline, self.classes, self.pipeline.threshold
@@ -89,6 +105,7 @@ class TrainedModel:
             and (cutoff is None or classes.index(self.positive or "") == cutoff.positive)
             and set(self.class_of.values()) == set(classes)
             and [(column.name, column.categories) for column in self.columns] == features
+            and self.table_columns
             and len(set(pipeline.schema.names)) == len(features)
             and all(len(column.counts) == len(column.categories or ()) for column in self.columns)
         ):

@@ -5,10 +5,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
+
 import medfast
 from medfast.comparison import Study
-from medfast.deployment.columns import TrainingColumn
+from medfast.deployment.file.storage import check_model_name
 from medfast.deployment.model import Model
+from medfast.deployment.training_columns import TrainingColumn
 from medfast.errors import InputError
 from medfast.files import check_output
 from medfast.models.ensemble import freeze
@@ -66,6 +69,7 @@ def train(
         raise InputError("give --model to train one model, or --models to choose among several")
     learners, scheme = learners_of(study_options, only=model), scheme_of(study_options)
     check_output(output, data)
+    check_model_name(output)
     cohort = read_cohort(data, table_options, study_options.folds)
     dataset = dataset_of(cohort)
     ranked = run(dataset, scheme, learners, study_options, progress, named=model, refit=True)
@@ -102,9 +106,10 @@ def _as_model(fit: Fit, study: Study) -> Model:
             TrainingColumn.of(feature.name, column, feature.categories)
             for feature, column in zip(pipeline.schema.features, values, strict=True)
         ],
-        table_columns=[column.name for column in cohort.columns],
+        table_columns=cohort.header,
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
-        missing_codes=cohort.missing_codes,
+        target_notation=cohort.notations[cohort.target],
+        most_blanks=int(np.isnan(values).sum(axis=0).max()),
         metrics=study.recommended_scores.metrics,
         operating_point=study.threshold.operating_point if study.threshold else None,
         version=medfast.__version__,

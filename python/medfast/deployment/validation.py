@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from medfast.data.arrays import Codes, Floats
+from medfast.data.arrays import Codes
 from medfast.data.finding import Finding
+from medfast.data.notation import Notation
 from medfast.data.outcome import Outcome
-from medfast.deployment.columns import UNSEEN, match_categories
-from medfast.deployment.intake import Intake, model_errors, pipeline_rows
+from medfast.deployment.intake import Intake, model_errors, pipeline_rows, request_for
 from medfast.deployment.shift import is_unchanged, measure_shift
+from medfast.deployment.site_labels import read_classes
 from medfast.deployment.trained import TrainedModel
+from medfast.deployment.units import RangeCheck
 from medfast.errors import InputError
-from medfast.files import check_output, write_text
-from medfast.options import Missing, Names, StudyOptions
+from medfast.files import HTML, check_output, write_html
+from medfast.options import Names, StudyOptions, TableOptions
 from medfast.report.terminal import score_lines
 from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.metrics import METRICS
@@ -25,14 +27,13 @@ from medfast.stats.scores import replicate
 from medfast.study.external import ValidationResult
 from medfast.study.protocol import checked
 from medfast.tables.audit import groups as grouping
-from medfast.tables.audit import quality
 from medfast.tables.audit.profiles import Profile, profile_column
 from medfast.tables.audit.resemblance import Panel
-from medfast.tables.audit.target import find_labels
+from medfast.tables.cells.missing import likely_missing
 from medfast.tables.cells.parser import ColumnParser
-from medfast.tables.names import find_column, split
+from medfast.tables.names import find_column
 from medfast.tables.reading import Source, read_whole
-from medfast.tables.wording import counted, listed, quoted
+from medfast.tables.wording import counted, quoted
 
 
 class Validation(ValidationResult):
@@ -65,11 +66,14 @@ class Validation(ValidationResult):
 
     def save_report(self, path: str | os.PathLike[str]) -> None:
         """Write the report to an HTML file."""
-        write_text(path, self.to_html())
+        write_html(path, self.to_html())
 
     def __repr__(self) -> str:
         title = f"{self.model} on {counted(len(self.labels), 'row')}"
         lines = list(score_lines(title, self.scores, self.positive))
+        for finding in self.findings:
+            if finding.kind == "unit-change":
+                lines += ["", f"These scores may mislead. {finding.message}"]
         before = [
             f"{METRICS[name].title} {self.expected[name].value:.3f}"
             for name in ("auc", "accuracy", "brier")
@@ -91,24 +95,22 @@ class Validation(ValidationResult):
 def validate(
     model: TrainedModel,
     data: Source,
-    target: str | None,
-    positive: Names,
-    group: str | None,
-    drop: Names,
-    missing: Missing,
-    sheet: str | None,
+    options: TableOptions,
+    negative: Names,
     seed: int,
     report: str | os.PathLike[str] | None,
 ) -> Validation:
     """See `Model.validate`."""
     seed = checked(StudyOptions(seed=seed)).seed
-    check_output(report, data)
+    check_output(report, data, suffixes=HTML)
     findings: list[Finding] = []
-    target = model.target if target is None else str(target)
-    raw = read_whole(data, findings, sheet=sheet, wanted=[target, *(c.name for c in model.columns)])
-    intake = Intake(model, raw, drop, missing)
+    target, group = str(options.target or model.target), str(options.group or "")
+    raw = read_whole(data, request_for(model, options, target), findings)
+    intake = Intake(model, raw, options.drop, options.missing)
     target = find_column(target, raw.names, "--target")
-    classes, positive_class = _read_classes(model, intake.parser(raw, target, findings), positive)
+    parser = intake.parser(raw, target, model.target_notation)
+    classes, positive_class = read_classes(model, parser, options.positive, negative, findings)
+    intake.codes.count(target, "", parser.n_blanked)
     known = ~np.isnan(classes)
     if not known.any():
         raise InputError(f"the target {quoted(target)} is empty")
@@ -119,6 +121,13 @@ def validate(
     labels = classes[known].astype(np.int32)
 
     values = intake.read(raw, findings)
+    findings += intake.codes.findings()
+    (ranges := RangeCheck(model)).add(values)
+    findings += ranges.findings()
+    rows = pipeline_rows(model, values)
+    if n_lacking := int(model.lacks_too_much(rows).sum()):
+        message = "Scored here, though `predict` would refuse them for lack of most predictors"
+        findings.append(Finding("too-few-values", [], f"{message}: {counted(n_lacking, 'row')}."))
     is_same_size = len(labels) == sum(model.class_counts.values())
     if is_same_size and all(map(is_unchanged, model.columns, values)):
         message = (
@@ -128,16 +137,18 @@ def validate(
         findings.append(Finding("training-table", [], message))
     features = [profile_column(c.name, v) for c, v in zip(model.columns, values, strict=True)]
     is_number = (column.categories is None for column in model.columns)
-    findings += quality.likely_missing_codes(list(itertools.compress(features, is_number)))
+    for column in itertools.compress(features, is_number):
+        if column.distinct is not None:
+            findings += likely_missing(column.name, column.values, column.distinct)
     names = [find_column(group, raw.names, "--group")] if group else intake.identifiers
-    parsers = [intake.parser(raw, name, []) for name in names]
+    parsers = [intake.parser(raw, name, Notation()) for name in names]
     patients = _patients(parsers, features, labels, group, findings)
     if (duplicates := grouping.find_duplicates(features, [], patients)) is not None:
         message = "Intervals resample equal rows together, as they repeat more than by chance."
         findings.append(Finding("duplicates", [], message))
         patients = grouping.merge(patients, duplicates)
     with model_errors():
-        probabilities = model.pipeline.predict_proba(pipeline_rows(model, values))
+        probabilities = model.pipeline.predict_proba(rows)
     place = None if positive_class is None else model.classes.index(positive_class)
     predictions = Predictions(
         Outcome(labels, model.classes, place),
@@ -169,35 +180,6 @@ def validate(
     return result
 
 
-def _read_classes(
-    model: TrainedModel, parser: ColumnParser, positive: Names
-) -> tuple[Floats, str | None]:
-    """Each row's place among the model's classes or NaN, and the positive class."""
-    texts, chosen = parser.as_texts(), model.positive
-    present = texts.levels.to_pylist()
-    class_of = model.class_of
-    if wanted := split(positive, present):
-        labels = find_labels(wanted, [*class_of, *present], parser.name)
-        if chosen is None:
-            if len(model.classes) > 2 or len(labels) != 1 or labels[0] not in class_of:
-                raise InputError("--positive: the model was trained without a positive class")
-            chosen = labels[0]
-        elif (match_categories(texts, [*labels, *class_of], ()) != UNSEEN).any():
-            (negative,) = set(model.classes) - {chosen}
-            is_positive = match_categories(texts, labels, ()) >= 0
-            rows = np.where(is_positive, *map(model.classes.index, (chosen, negative)))
-            return np.where(texts.codes < 0, np.nan, rows), chosen
-    places = match_categories(texts, list(class_of), ())
-    if unknown := [present[code] for code in np.unique(texts.codes[places == UNSEEN])]:
-        hint = " Say which labels mean disease with --positive." if model.positive else ""
-        raise InputError(
-            f"the target {quoted(parser.name)} has labels that the model does not know: "
-            f"{listed(unknown)}. It knows {listed(list(class_of))}.{hint}"
-        )
-    classes = [*map(model.classes.index, class_of.values()), np.nan]
-    return np.take(classes, np.nan_to_num(places, nan=-1).astype(np.intp)), chosen
-
-
 def _patients(
     parsers: list[ColumnParser],
     features: list[Profile],
@@ -206,7 +188,7 @@ def _patients(
     findings: list[Finding],
 ) -> grouping.Groups | None:
     """The rows of each patient, whom the intervals resample whole."""
-    columns = [profile_column(parser.name, parser.as_texts()) for parser in parsers]
+    columns = [profile_column(parser.name, parser.as_categories()) for parser in parsers]
     if named:
         found = columns[0].name, grouping.named_patients(columns[0], [], Panel(features, labels))
     elif not (found := grouping.find_patients(columns, labels, 1, [], features)):  # type: ignore[assignment]

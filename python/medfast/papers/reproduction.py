@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from medfast.errors import InputError
-from medfast.files import check_output, write_text
+from medfast.files import HTML, check_output, write_html
 from medfast.papers.claims import RULE, Paper
 from medfast.papers.datasets import Folder
 from medfast.report.page import render
@@ -74,10 +74,10 @@ def reproduce(
     """
     if paper is not None and paper not in PAPERS:
         raise InputError(f"there is no paper {paper!r}: choose from {', '.join(PAPERS)}")
-    check_output(report)
+    check_output(report, suffixes=HTML)
     reproduction = _run([paper] if paper else list(PAPERS), data)
     if report is not None:
-        write_text(report, reproduction.to_html())
+        write_html(report, reproduction.to_html())
     return reproduction
 
 

@@ -22,12 +22,13 @@ def validation_html(result: ValidationResult) -> str:
     risks = curves.by_class(result.labels, result.probabilities, classes, positive)
     counts = np.bincount(result.labels, minlength=len(classes)).tolist()
     shifts = sorted(result.shifts, key=lambda shift: -shift.size)
+    changed_units = [item.shareable for item in result.findings if item.kind == "unit-change"]
     return render(
         "validation.html",
         result=result,
         words=phrases,
         model=result.title,
-        verdict=_verdict(result),
+        verdict=" ".join([_verdict(result), *changed_units]),
         counts=dict(zip(classes, counts, strict=True)),
         hundreds=performance.hundreds(result.scores, positive),
         curves=performance.curve_plots(

@@ -52,7 +52,7 @@ def check_against(options: StudyOptions, data: Dataset) -> None:
 
 
 def dataset_of(cohort: Cohort) -> Dataset:
-    schema = Schema.of(cohort.features)
+    schema = Schema.of(cohort.features, cohort.notations)
     patients = None if cohort.groups is None else cohort.groups.astype(np.int32)
     return Dataset(schema, schema.encode(cohort.features), cohort.outcome, patients)
 

@@ -1,12 +1,11 @@
-"""Table options as users type them: lists of names and values, and missing codes."""
+"""Table options as users type them: lists of names and values."""
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Sequence
 
 from medfast.errors import InputError
-from medfast.options import Missing, Names
+from medfast.options import Names
 from medfast.tables.texts import key, tidy
 from medfast.tables.wording import listed, quoted
 
@@ -50,33 +49,6 @@ def find_columns(option: Names, names: Sequence[str], flag: str) -> list[str]:
     wanted = split(option, names)
     found = match_names(wanted, names)
     return [found.get(name) or find_column(name, names, flag) for name in wanted]
-
-
-def missing_codes(option: Missing, names: Sequence[str]) -> dict[str, list[str]]:
-    """The keys of the values that mean missing, for each column that has any."""
-    pairs: list[tuple[Any, Names]] = []
-    if isinstance(option, Mapping):
-        pairs = list(option.items())
-    elif option is not None:
-        several = isinstance(option, Iterable) and not isinstance(option, str)
-        for item in map(str, option if several else [option]):  # type: ignore[arg-type]
-            pairs += _assignments(item, names)
-    codes: dict[str, list[str]] = {}
-    for column, values in pairs:
-        keys = [key(value) for value in split(values)]
-        keys += [key(values)] if isinstance(values, str) and "," in values else []
-        for name in names if column is None else [find_column(column, names, "--missing")]:
-            codes.setdefault(name, []).extend(keys)
-    return codes
-
-
-def _assignments(item: str, names: Sequence[str]) -> list[tuple[str | None, str]]:
-    """`0`, `chol=0,-1` or `chol=0,bp=0`, as columns and their values."""
-    column, _, values = item.rpartition("=")
-    if column and match_names([column], names):
-        return [(column, values)]
-    parts = (re.fullmatch(r"(?s)(?:(.*?[^<>])=)?(.*)", p) for p in re.split(r",(?=[^,=]+=)", item))
-    return [(part[1], part[2]) for part in parts if part]
 
 
 def _name_key(name: str) -> str:

@@ -1,65 +1,52 @@
-"""Reading a table from a file of any format, from standard input or from a frame."""
-
-import io
-import os
-import sys
-from collections.abc import Collection, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, BinaryIO, TypeAlias
+"""Reading a table: from any format to cells, and from cells to typed columns."""
 
 import numpy as np
 import pandas as pd
 
 from medfast.data.finding import Finding
-from medfast.data.notation import Notation
 from medfast.errors import InputError
-from medfast.options import Missing, TableOptions
-from medfast.tables import limits
+from medfast.options import Missing, Names, TableOptions
 from medfast.tables.cells.parser import Values
 from medfast.tables.cells.table import TypedTable, parse_table, to_frame
-from medfast.tables.formats import frames
-from medfast.tables.formats.delimited import read_text
-from medfast.tables.formats.raw import RawTable, join
-from medfast.tables.limits import check_limit
-from medfast.tables.names import find_column, find_columns, missing_codes
+from medfast.tables.formats.raw import RawTable, Request
+from medfast.tables.formats.sources import Source as Source
+from medfast.tables.formats.sources import read_runs
 from medfast.tables.texts import Texts
-from medfast.tables.threads import map_columns
-
-#: A path, "-" for standard input, or a pandas or Polars frame.
-Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Any
-
-_PARQUET, _ZIP, _XLS = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_UNREAD = {
-    b"\x1f\x8b": "compressed with gzip",
-    b"%PDF": "a PDF",
-    b"$FL2": "an SPSS file",
-    b"<stata_dta>": "a Stata file",
-    b"<?xml": "XML",
-    b"<html": "a web page",
-    b"<!DOCTYPE": "a web page",
-    b'{"': "JSON",
-    b'[{"': "JSON",
-}
 
 
-def read_table(path: Source, *, sheet: str | None = None, missing: Missing = None) -> pd.DataFrame:
+def read_table(
+    path: Source,
+    *,
+    sheet: str | None = None,
+    missing: Missing = None,
+    encoding: str | None = None,
+    categorical: Names = None,
+    literal: Names = None,
+) -> pd.DataFrame:
     """Read a table as people keep it, with its titles, footers, markers and spellings.
 
     Parameters
     ----------
     path : path or frame
-        CSV, TSV, xlsx, xls, ods, ARFF or Parquet, known by its content; "-" for standard input;
-        or a pandas or Polars frame.
+        CSV, TSV, Excel, ods, SPSS, Stata, SAS, rds, ARFF or Parquet, also in gzip or zip, known
+        by its content; "-" for standard input; or a pandas or Polars frame.
     sheet : str, optional
-        The sheet, where several in a workbook hold tables.
+        The sheet of a workbook or the member of an archive, where several hold tables.
     missing : str, number, list or dict, optional
         Further values that mean missing: `-9`, `"chol=0"` or `{"chol": 0}`.
+    encoding : str, optional
+        The encoding of the file's text, such as "cp1250". By default it is detected.
+    categorical : str or list of str, optional
+        Columns whose numbers are codes.
+    literal : str or list of str, optional
+        Columns in which a far-out -9 or 999 is real, and not a code for missing.
 
     Returns
     -------
     DataFrame
-        Columns of int64, float64, `str` or datetime64. `attrs["findings"]` lists in words what
-        was skipped, merged or interpreted, if anything was.
+        Columns of int64, float64, `str` or datetime64, or `category` where numbers are codes.
+        `attrs["findings"]` lists in words what was skipped, merged or interpreted, and
+        `attrs["labels"]` has the variable labels, if there are any.
 
     Examples
     --------
@@ -72,73 +59,39 @@ def read_table(path: Source, *, sheet: str | None = None, missing: Missing = Non
     2   NaN    yes
     """
     findings: list[Finding] = []
-    raw = read_whole(path, findings, sheet=sheet)
-    table = parse_table(raw, missing_codes(missing, raw.names), findings)
-    n_rows = len(raw.places)
-    del raw
-    table = dict(zip(table, map_columns(_whole, [*table.values()], n_rows), strict=True))
-    frame = to_frame(table, n_rows)
+    options = TableOptions(
+        sheet=sheet, missing=missing, encoding=encoding, categorical=categorical, literal=literal
+    )
+    typed = read_typed(path, options, findings)
+    table = {name: _whole(values) for name, values in typed.columns.items()}
+    coded = {name for name, notation in typed.notations.items() if notation.is_coded}
+    digits = {name for name in coded if _has_digits(table[name])}
+    frame = to_frame(table, len(next(iter(table.values()))), digits)
     if findings:
         frame.attrs["findings"] = [finding.message for finding in findings]
+    if labels := {name: n.label for name, n in typed.notations.items() if n.label}:
+        frame.attrs["labels"] = labels
     return frame
 
 
 def read_typed(source: Source, options: TableOptions, findings: list[Finding]) -> TypedTable:
     """The whole table, with each column parsed as what it holds."""
     wanted = [] if options.target is None else [str(options.target)]
-    raw = read_whole(source, findings, sheet=options.sheet, wanted=wanted)
-    unchecked = find_columns(options.drop, raw.names, "--drop")
-    if options.group is not None:
-        unchecked.append(find_column(options.group, raw.names, "--group"))
-    codes = missing_codes(options.missing, raw.names)
-    columns = parse_table(raw, codes, findings, unchecked)
-    notations = {name: Notation(missing=codes.get(name, [])) for name in columns}
-    return TypedTable(columns, notations, raw.names)
+    request = Request(options.sheet and str(options.sheet), options.encoding, wanted)
+    return parse_table(read_whole(source, request, findings), options, findings)
 
 
-def read_whole(
-    source: Source,
-    findings: list[Finding],
-    *,
-    sheet: str | None = None,
-    wanted: Collection[str] = (),
-) -> RawTable:
-    """The rows of `read_chunks` that are not empty, within the limits of a table in memory."""
-    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
-        check_limit(os.path.getsize(source), limits.MAX_FILE_BYTES, "bytes in the file")
-    chunks = []
-    n_rows = n_bytes = 0
-    for chunk in read_chunks(source, findings, sheet=sheet, wanted=wanted):
-        chunks.append(chunk)
-        n_rows += len(chunk.places)
-        n_cells = max(n_rows, chunk.n_rows_in_file) * len(chunk.columns)
-        check_limit(n_cells, limits.MAX_CELLS, "cells")
-        if len(chunks) > 1:
-            n_bytes += sum(cells.nbytes for cells in chunk.columns.values())
-            check_limit(n_bytes, 2 * limits.MAX_FILE_BYTES, "bytes of cells")
-    if not len((raw := join(chunks).without_empty_rows()).places):
+def read_whole(source: Source, request: Request, findings: list[Finding]) -> RawTable:
+    """The rows that are not empty."""
+    (run,) = read_runs(source, request, findings)
+    if not len(raw := run.without_empty_rows()):
         raise InputError("the table has no rows")
     return raw
 
 
-def read_chunks(
-    source: Source,
-    findings: list[Finding],
-    *,
-    sheet: str | None = None,
-    wanted: Collection[str] = (),
-    verbatim: Collection[str] = (),
-) -> Iterator[RawTable]:
-    """The table in runs of one row or more. Blank lines are skipped, but not rows of empty cells.
-
-    The `wanted` columns pick a workbook's sheet. The `verbatim` ones keep a text file's spelling.
-    """
-    chunks = (c for c in _read(source, findings, sheet, wanted, verbatim) if len(c.places))
-    if (first := next(chunks, None)) is None:
-        raise InputError("the table has no rows")
-    yield first
-    del first
-    yield from chunks
+def _has_digits(values: Values) -> bool:
+    """Whether categories would be taken for numbers if their frame were read again."""
+    return isinstance(values, Texts) and any(text[:1].isdigit() for text in values.sample)
 
 
 def _whole(values: Values) -> Values:
@@ -147,50 +100,3 @@ def _whole(values: Values) -> Values:
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int64)
     return whole if (whole == values).all() else values
-
-
-def _read(
-    source: Source,
-    findings: list[Finding],
-    sheet: str | None,
-    wanted: Collection[str],
-    verbatim: Collection[str],
-) -> Iterator[RawTable]:
-    if not isinstance(source, str | os.PathLike):
-        is_frame = isinstance(source, pd.DataFrame) or hasattr(source, "__arrow_c_stream__")
-        if not (is_frame and hasattr(source, "columns")):
-            raise InputError(f"a table is a path or a data frame, not {type(source).__name__}")
-        yield frames.read_frame(source)
-        return
-    with _open(source) as file:
-        start = file.peek(16)  # type: ignore[attr-defined]
-        for magic, what in _UNREAD.items():
-            if start.startswith(magic):
-                raise InputError(f"{source} is {what}. Save the table as CSV, xlsx or Parquet.")
-        if start.startswith((_ZIP, _XLS)):
-            from medfast.tables.formats.workbook import read_workbook
-
-            yield read_workbook(_seekable(file), sheet and str(sheet), wanted, findings)
-        elif sheet is not None:
-            raise InputError(f"--sheet: {source} is not a workbook")
-        elif start.startswith(_PARQUET) and not start[4:5].decode("latin-1").isprintable():
-            yield from frames.read_parquet(_seekable(file))
-        else:
-            yield from read_text(file, wanted, verbatim, findings)
-
-
-def _open(path: str | os.PathLike[str]) -> AbstractContextManager[BinaryIO]:
-    if path == "-":
-        return nullcontext(sys.stdin.buffer)
-    try:
-        return open(os.path.expanduser(path), "rb")
-    except (OSError, ValueError) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-
-
-def _seekable(file: BinaryIO) -> BinaryIO:
-    if file.seekable():
-        return file
-    content = file.read(limits.MAX_WORKBOOK_BYTES + 1)
-    check_limit(len(content), limits.MAX_WORKBOOK_BYTES, "bytes from a pipe")
-    return io.BytesIO(content)

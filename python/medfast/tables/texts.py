@@ -4,7 +4,7 @@ import functools
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,51 +12,26 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from medfast import _core
 from medfast.tables.limits import MAX_CATEGORIES
 from medfast.tables.wording import number_text
 
 #: The keys of cells that are missing in any column. "None" and "unknown" are categories.
 MISSING = frozenset(
-    [
-        "",
-        "?",
-        "??",
-        ".",
-        "na",
-        "n/a",
-        "n.a",
-        "<na>",
-        "nan",
-        "-nan",
-        "nat",
-        "null",
-        "\\n",
-        "#n/a",
-        "#na",
-        "#null!",
-        "#div/0!",
-        "#value!",
-        "#ref!",
-        "#name?",
-        "#num!",
-        "--",
-        "---",
-        "–",
-        "—",
-    ]
+    {"", "?", "??", ".", "--", "---", "–", "—", "\\n"}
+    | {"na", "n/a", "n.a", "<na>", "nan", "-nan", "nat", "null"}
+    | {"#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#name?", "#num!"}
 )
 #: Missing too, unless the column also has "+".
 DASH = "-"
+MISSING_NUMBER = MISSING | {DASH, "none", "missing"}
 
 TEXT = pa.large_string()
-#: Each code replaced by its entry in a list of places; -1 stays.
-recode = _core.fields_recode
 
 _INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\x00\u00ad\u200b\u200e\u200f\u2060\ufeff]")
-_NUMBER = re.compile(r"[-+]?[0-9]{1,15}(\.[0-9]*)?")
+#: 01 is 1, but 0389 is a code of its own.
+_NUMBER = re.compile(r"(?!0[0-9]{2})[-+]?[0-9]{1,15}(\.[0-9]*)?")
 _GENOTYPE = re.compile(r"([A-Z])(?!\1)(?i:\1)")
 
 
@@ -83,11 +58,6 @@ class Texts:
         """The first thousand levels."""
         return (self.levels if len(self.levels) <= 1000 else self.levels[:1000]).to_pylist()
 
-    @property
-    def nbytes(self) -> int:
-        """The memory that the column takes."""
-        return self.codes.nbytes + self.levels.get_total_buffer_size()
-
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:
         """Each row's value, given a number or a date for each level."""
         return np.append(values, np.array([None], values.dtype)).take(self.codes)
@@ -98,21 +68,16 @@ class Texts:
 
     def to_arrow(self) -> pa.Array:
         """Each row's text, or null."""
-        _, offsets, text = self.levels.buffers()
-        starts = np.frombuffer(offsets, np.int64, len(self.levels) + 1, 8 * self.levels.offset)
-        *buffers, n_missing = _core.fields_spell(self.codes, starts, text, pa.allocate_buffer)
-        return pa.Array.from_buffers(TEXT, len(self), buffers, n_missing)
+        return self.levels.take(pa.array(self.codes, mask=self.codes < 0))
 
     def to_categorical(self) -> pd.Categorical:
         """The column as pandas keeps categories."""
-        kind = _category_type(tuple(self.levels.to_pylist()))
-        return pd.Categorical.from_codes(self.codes, dtype=kind, validate=False)
+        return pd.Categorical.from_codes(self.codes, self.levels.to_pylist(), validate=False)
 
 
-@functools.lru_cache(maxsize=64)
-def _category_type(levels: tuple[str, ...]) -> pd.CategoricalDtype:
-    # Making one takes longer than parsing a short column, and wide tables repeat their levels.
-    return pd.CategoricalDtype(pd.Index(levels, dtype="str"))
+def recode(codes: NDArray[np.int32], places: ArrayLike) -> NDArray[np.int32]:
+    """Each code replaced by its entry in `places`; -1 stays."""
+    return np.append(places, -1).astype(np.int32).take(codes)
 
 
 def tidy(text: str) -> str:
@@ -128,70 +93,54 @@ def key(text: str) -> str:
     text = unicodedata.normalize("NFKC", tidy(text)).casefold().replace("’", "'")
     if _NUMBER.fullmatch(text):
         return number_text(float(text))
-    return text.rstrip(".") or text[:1]
+    # A word may end in a full stop, but 1.99. is a slip of the finger and not 1.99.
+    return text if text.rstrip(".")[-1:].isdigit() else text.rstrip(".") or text[:1]
 
 
 def encode(cells: pa.Array | pa.ChunkedArray) -> Texts:
     """The cells by their exact text, with levels in the order in which they appear."""
-    encoded = (cells if cells.type == TEXT else cells.cast(TEXT)).dictionary_encode()
+    if pa.types.is_boolean(cells.type):
+        cells = pc.if_else(cells, "True", "False")
+    is_text = pa.types.is_string(cells.type)
+    encoded = (cells if is_text else cells.cast(TEXT)).dictionary_encode()
     if isinstance(encoded, pa.ChunkedArray):
         encoded = encoded.chunk(0) if encoded.num_chunks == 1 else encoded.combine_chunks()
     codes = encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices
-    return Texts(codes.to_numpy(), encoded.dictionary)
+    return Texts(codes.to_numpy(), encoded.dictionary.cast(TEXT))
 
 
-def concatenate(parts: Sequence[Texts]) -> Texts:
-    """The rows of all parts, with each level once."""
-    united = encode(pa.concat_arrays([part.levels for part in parts]))
-    places = np.split(united.codes, np.cumsum([len(part.levels) for part in parts]))
-    codes = [recode(part.codes, at) for part, at in zip(parts, places, strict=False)]
-    return Texts(np.concatenate(codes), united.levels)
+def missing_keys(levels: Collection[str]) -> frozenset[str]:
+    """The keys that mean missing in a column of these categories."""
+    return MISSING if any("+" in level for level in levels) else MISSING | {DASH}
 
 
-def missing_keys(levels: Collection[str], codes: Collection[str]) -> frozenset[str]:
-    """The keys that mean missing in a column of these categories, with the user's `codes`."""
-    return MISSING.union(codes, [] if any("+" in level for level in levels) else [DASH])
+def merge_spellings(texts: Texts, is_exact: bool = False) -> tuple[Texts, list[list[str]]]:
+    """Sorted categories under their commonest spelling, and the spellings that were merged.
 
-
-def merge_spellings(texts: Texts, codes: Collection[str]) -> tuple[Texts, list[list[str]]]:
-    """Sorted categories under their commonest spelling, and the spellings that were merged."""
+    Codes that are `is_exact` stay apart, as 250.1 and 250.10 must. So do genotypes: Aa and AA.
+    """
     if len(texts.levels) > 10 * MAX_CATEGORIES:
-        return _trimmed(texts, MISSING.union(codes, [DASH])), []
-    levels, keys, places, merged = _categories(tuple(texts.levels.to_pylist()), tuple(codes))
+        return _trimmed(texts), []
+    levels = [*map(tidy, texts.levels.to_pylist())]
+    missing = missing_keys(levels)
+    is_exact |= any(map(_GENOTYPE.fullmatch, levels)) and max(map(len, levels)) <= 3
+    counts: Counter[str] = Counter()
+    for level, count in zip(levels, texts.counts().tolist(), strict=True):
+        counts[level] += 0 if key(level) in missing else count
     spellings: dict[str, list[str]] = {}
-    if len({level for level, place in zip(levels, places, strict=True) if place >= 0}) > len(
-        merged
-    ):
-        counts: Counter[tuple[str, str]] = Counter()
-        for at, count in enumerate(texts.counts().tolist()):
-            counts[levels[at], keys[at]] += count * (places[at] >= 0)
-        for level, name in sorted(+counts, key=lambda pair: (-counts[pair], pair)):
-            spellings.setdefault(name, []).append(level)
-        merged = pa.array([spellings[name][0] for name in sorted(spellings)], TEXT)
-    several = [spelled for spelled in spellings.values() if len(spelled) > 1]
-    return Texts(recode(texts.codes, places), merged), several
+    for level in sorted(+counts, key=lambda level: (-counts[level], level)):
+        spellings.setdefault(level if is_exact else key(level), []).append(level)
+    groups = [spellings[name] for name in sorted(spellings)]
+    place_of = {level: place for place, group in enumerate(groups) for level in group}
+    codes = recode(texts.codes, [place_of.get(level, -1) for level in levels])
+    merged = Texts(codes, pa.array([group[0] for group in groups], TEXT))
+    return merged, [group for group in groups if len(group) > 1]
 
 
-@functools.lru_cache(maxsize=64)  # wide tables repeat their levels
-def _categories(
-    texts: tuple[str, ...], codes: tuple[str, ...]
-) -> tuple[list[str], list[str], list[int], pa.Array]:
-    """Each text tidied, its key and its category or -1; and a spelling of each category."""
-    levels = [*map(tidy, texts)]
-    missing = missing_keys(levels, codes)
-    keys = [*map(key, levels)]
-    if any(map(_GENOTYPE.fullmatch, levels)) and max(map(len, levels)) <= 3:
-        keys = [k if k in missing else level for k, level in zip(keys, levels, strict=True)]
-    names = {k: level for k, level in zip(keys, levels, strict=True) if k not in missing}
-    order = {k: place for place, k in enumerate(sorted(names))}
-    places = [order.get(k, -1) for k in keys]
-    return levels, keys, places, pa.array([names[k] for k in order], TEXT)
-
-
-def _trimmed(texts: Texts, missing: Collection[str]) -> Texts:
+def _trimmed(texts: Texts) -> Texts:
     """Identifiers and free text, which are too many to look at one by one."""
     levels = pc.utf8_trim_whitespace(texts.levels)
-    absent = pc.is_in(pc.utf8_lower(levels), pa.array(list(missing)))
+    absent = pc.is_in(pc.utf8_lower(levels), pa.array([*MISSING, DASH]))
     if not absent.true_count and levels.equals(texts.levels):
         return texts
     merged = encode(pc.if_else(absent, None, levels))

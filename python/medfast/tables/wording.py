@@ -1,5 +1,6 @@
 """Putting names, cells and counts into messages."""
 
+import shlex
 from collections.abc import Sequence
 
 
@@ -17,6 +18,11 @@ def quoted(text: str) -> str:
 def counted(count: int, noun: str) -> str:
     """For instance "1 row" or "2,126 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def flag(name: str, value: str) -> str:
+    """An option as it can be pasted into a shell."""
+    return f"--{name} {shlex.quote(value)}"
 
 
 def number_text(value: float) -> str:

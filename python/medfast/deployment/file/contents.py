@@ -3,9 +3,10 @@
 Once a format version is released, any change here needs a new version and a migration.
 """
 
+from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
-from medfast.deployment.columns import TrainingColumn
 from medfast.deployment.file.codec import (
+    BOOLEAN,
     INTEGER,
     NUMBER,
     TEXT,
@@ -19,6 +20,7 @@ from medfast.deployment.file.codec import (
 )
 from medfast.deployment.file.estimators import ESTIMATOR, VALUE
 from medfast.deployment.trained import TrainedModel
+from medfast.deployment.training_columns import TrainingColumn
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.link import Link
@@ -31,7 +33,19 @@ from medfast.stats.operating_point import COUNTS, OperatingPoint
 
 FLOATS, CODES, TEXTS = Array("float64"), Array("int32"), ListOf(TEXT)
 
-FEATURE = Record(Feature, name=TEXT, categories=OrNull(TEXTS))
+NOTATION = Record(
+    Notation,
+    label=TEXT,
+    unit=TEXT,
+    decimal_mark=OneOf(".", ","),
+    missing=TEXTS,
+    value_labels=ByName(TEXT),
+    is_coded=BOOLEAN,
+    source=TEXT,
+    half=INTEGER,
+)
+
+FEATURE = Record(Feature, name=TEXT, categories=OrNull(TEXTS), notation=NOTATION)
 
 SCALING = Record(
     Scaling,
@@ -118,7 +132,8 @@ MODEL = Record(
     class_of=ByName(TEXT),
     table_columns=TEXTS,
     identifiers=TEXTS,
-    missing_codes=ByName(TEXTS),
+    target_notation=NOTATION,
+    most_blanks=INTEGER,
     columns=ListOf(TRAINING_COLUMN),
     metrics=ByName(ESTIMATE),
     operating_point=OrNull(OPERATING_POINT),

@@ -1,6 +1,7 @@
 """Saving a model, and loading it without running anything that the file says."""
 
 import os
+import re
 
 from medfast.deployment.file import version1
 from medfast.deployment.file.container import read_container, write_container
@@ -10,10 +11,20 @@ from medfast.errors import InputError
 
 #: Each turns the contents of its version into those of the next.
 _MIGRATIONS = {1: version1.migrate}
+_OTHER_FORMAT = re.compile(
+    r"(?i)\.([ct]sv|xlsx?|ods|parquet|arff|sav|dta|rds|json|html?|pdf|docx|onnx|pmml|gz|zip)$"
+)
+
+
+def check_model_name(path: str | os.PathLike[str] | None) -> None:
+    """Refuse a name that promises another format, and may be that of the user's data."""
+    if path is not None and _OTHER_FORMAT.search(os.fspath(path)):
+        raise InputError(f"cannot write {path}: a model has a format of its own. Use .medfast")
 
 
 def write_model(model: TrainedModel, path: str | os.PathLike[str]) -> None:
     """Write a model to a file, whole or not at all."""
+    check_model_name(path)
     write_container(path, MODEL.write(model))
 
 

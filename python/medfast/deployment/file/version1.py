@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from medfast.data.notation import Notation
 from medfast.pipeline.trees import tree_arrays
 
 _TITLES = {
@@ -36,24 +37,36 @@ def migrate(content: Any) -> dict[str, Any]:
     """Version 2 of the model."""
     model = content["state"]
     pipeline = model["pipeline"]["state"]
+    codes = dict(model["missing_codes"]["dict"])
     return {
         "name": pipeline["model"],
         "title": _TITLES[pipeline["model"]],
         "settings": pipeline["settings"]["dict"],
         **{key: model[key] for key in ("version", "target", "positive", "group")},
         **{key: model[key] for key in ("table_columns", "identifiers")},
-        **{key: model[key]["dict"] for key in ("class_counts", "class_of", "missing_codes")},
+        **{key: model[key]["dict"] for key in ("class_counts", "class_of")},
+        "target_notation": _notation(codes.get(model["target"], [])),
+        "most_blanks": len(model["columns"]),  # not known, so every row keeps its prediction
         "columns": [_record(column) for column in model["columns"]],
         "metrics": [[name, _record(estimate)] for name, estimate in model["metrics"]["dict"]],
         "operating_point": None,
-        "pipeline": _pipeline(pipeline),
+        "pipeline": _pipeline(pipeline, codes),
     }
 
 
-def _pipeline(old: dict[str, Any]) -> dict[str, Any]:
+def _notation(missing: list[str]) -> dict[str, Any]:
+    """Version 1 knew only a column's missing codes, and kept a decimal comma in them."""
+    pointed = [code.replace(",", ".") for code in missing if "," in code]
+    return vars(Notation(missing=missing + pointed)) | {"value_labels": []}
+
+
+def _pipeline(old: dict[str, Any], codes: dict[str, list[str]]) -> dict[str, Any]:
     name, schema, threshold = old["model"], old["schema"]["state"], old["threshold"]
     columns = zip(schema["columns"], schema["categories"], strict=True)
-    features = [{"name": column, "categories": categories} for column, categories in columns]
+    features = [
+        {"name": column, "categories": categories, "notation": _notation(codes.get(column, []))}
+        for column, categories in columns
+    ]
     return {
         "schema": {"features": features},
         "transform": {

@@ -51,7 +51,7 @@ def read_lookup_codes(columns: Iterable[Profile]) -> Iterator[Finding]:
     for column in codes:
         if column.distinct is not None:
             levels = pa.array([*map(number_text, column.distinct)], TEXT)
-            column.values = merge_spellings(Texts(column.codes(), levels), ())[0]
+            column.values = merge_spellings(Texts(column.codes(), levels))[0]
             column.distinct, column.is_whole = None, False
         column.kind, column.role = "categorical", "predictor"
         column.reason = f"a code with {column.n_distinct:,} values, each shared by many rows"

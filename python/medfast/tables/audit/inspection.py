@@ -19,6 +19,7 @@ from medfast.tables.audit.steps import Audit
 from medfast.tables.cells.table import Table, to_frame
 from medfast.tables.formats.raw import is_null
 from medfast.tables.reading import Source, read_typed
+from medfast.tables.split_records import refuse_split_records
 from medfast.tables.wording import listed, quoted
 
 
@@ -54,6 +55,8 @@ def inspect(
     censored : label or list of labels, optional
         What the target holds where follow-up ended with no event: by default 0, or the other of
         two labels. A label that is neither this nor `positive` is a competing event.
+    encoding, categorical, literal
+        As for `read_table`.
     folds : int
         The number of folds that the groups and classes must suffice for.
 
@@ -94,7 +97,10 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     if group is not None and group not in whole:
         raise InputError(f"--group: {quoted(group)} is empty")
     coded = {name for name, notation in typed.notations.items() if notation.is_coded}
-    audit = Audit(whole, target, replace(options, time=time), dropped, kept, coded, findings)
+    refuse_split_records(whole, target, dropped)
+    positive, censored = (typed.labels_for(v, target) for v in (options.positive, options.censored))
+    options = replace(options, time=time, positive=positive, censored=censored)
+    audit = Audit(whole, target, options, dropped, kept, coded, findings)
     audit.remove_interpolated_rows()
     audit.find_patients(group, folds)
     audit.choose_features()

@@ -1,9 +1,10 @@
 """Parsing one column of cells into numbers, dates or text, with findings and errors."""
 
 import re
-from collections.abc import Collection
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,201 +12,252 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
+from medfast.data.notation import Notation
 from medfast.errors import InputError
 from medfast.tables import numbers, texts
-from medfast.tables.cells import dates
-from medfast.tables.formats.raw import RawTable, as_arrow
+from medfast.tables.cells import codes, dates, missing
+from medfast.tables.formats.raw import Cells, RawTable
 from medfast.tables.identifiers import is_certain_name
-from medfast.tables.numbers import Floats, Numbers
-from medfast.tables.texts import Texts
-from medfast.tables.wording import counted, listed, number_text, quoted
+from medfast.tables.numbers import Numbers
+from medfast.tables.texts import Texts, key
+from medfast.tables.wording import counted, flag, listed, number_text, quoted
 
 #: float64, datetime64, or text.
 Values: TypeAlias = NDArray[Any] | Texts
 
 _EXACT_WHOLE = 2**53
-_STRINGS = pa.string(), pa.large_string()
+_DOTTED_CODE = re.compile(r"\d{3}\.\d\d?")
 _PADDED = re.compile(r"0[0-9]+")
 
 
 @dataclass
 class ColumnParser:
-    """Parses the column `name` of `raw`, and adds what the user should know to `findings`."""
+    """Parses one column of `raw`. `notation` starts as what is known, and gains what is learned."""
 
     raw: RawTable
     name: str
-    #: The keys of the values that the user calls missing.
-    codes: Collection[str]
-    findings: list[Finding]
+    cells: Cells
+    notation: Notation
+    #: Whether a -9 or 999 far from the other values is taken as missing.
+    finds_codes: bool = False
+    findings: list[Finding] = field(default_factory=list)
+    #: The cells that each missing code has blanked.
+    n_blanked: Counter[str] = field(default_factory=Counter)
 
-    def __post_init__(self) -> None:
-        self.cells: Any = self.raw.columns[self.name]
-        if not isinstance(self.cells, np.ndarray | Texts) and self.cells.type in _STRINGS:
-            self.cells = texts.encode(self.cells)
+    @cached_property
+    def spelled(self) -> Texts:
+        """The column with every spelling as a level of its own."""
+        if pa.types.is_floating(self.cells.type):  # Arrow would write 1e+10
+            distinct = self.cells.dictionary_encode()
+            distinct = distinct.combine_chunks() if hasattr(distinct, "chunks") else distinct
+            levels = pa.array(map(number_text, distinct.dictionary.to_pylist()), texts.TEXT)
+            return Texts(distinct.indices.fill_null(-1).to_numpy(), levels)
+        return texts.encode(self.cells)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the cells are text, and have no type of their own."""
+        return self.cells.type in (pa.string(), texts.TEXT)
 
     def infer(self) -> Values:
         """The column as what it holds."""
-        if isinstance(self.cells, np.ndarray):
-            return self._checked(self.cells)
-        if not isinstance(self.cells, Texts):
-            kind = self.cells.type
-            if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-                return np.asarray(self.cells.cast(pa.timestamp("us"), safe=False))
-            if pa.types.is_dictionary(kind) or pa.types.is_boolean(kind):
-                return self.as_texts()
-        if (values := self._cast()) is None:
-            encoded = self.exact_texts()
-            if (values := self._parse_if_numbers(encoded)) is None:
-                return self._as_dates(self._merged(encoded))
-        return self.as_texts() if self._has_long_codes(values) else self._checked(values)
+        kind = self.cells.type
+        if self.notation.is_coded or pa.types.is_boolean(kind):
+            return self.as_categories()
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            return np.asarray(self.cells.cast(pa.timestamp("us"), safe=False))
+        if (values := self.cast(self.raw.decimal_mark)) is not None:
+            self.notation = replace(self.notation, decimal_mark=self.raw.decimal_mark or ".")
+        elif (parsed := self._parse_if_numbers()) is None:
+            return self._as_dates(self.as_categories())
+        elif codes.have_letters(parsed, self.spelled):
+            return self._as_codes()
+        elif not codes.are_measurements(parsed, self.spelled):
+            return self._as_dates(self.as_categories())
+        else:
+            self.refuse_strays(parsed, may_be_codes=True)
+            self._settle_mark(parsed)
+            values = self.spread(parsed)
+        return self._numbers_or_codes(values)
 
     def as_identifiers(self) -> Values:
         """Like `infer`, but text where a number would lose something: 007, or visit 12.1."""
-        levels = self.cells.levels[:10_000].to_pylist() if isinstance(self.cells, Texts) else []
-        if any(map(_PADDED.fullmatch, levels)):
-            return self.as_texts()
+        if self.is_text and any(
+            map(_PADDED.fullmatch, self.cells[:10_000].drop_null().to_pylist())
+        ):
+            return self.as_categories()
         values = self.infer()
         if isinstance(values, Texts) or values.dtype != float or not is_certain_name(self.name):
             return values
-        return self.as_texts() if (values % 1 > 0).any() else values
+        return self.as_categories(is_exact=True) if (values % 1 > 0).any() else values
 
-    def as_numbers(self) -> Floats:
-        """The column as numbers, or an error that names the cells that are none."""
-        if (values := self._cast()) is None:
-            encoded = self.exact_texts()
-            values = self._settled(encoded, numbers.parse_numbers(encoded, self.codes))
-        return self._checked(values)
-
-    def as_texts(self) -> Texts:
-        """The column as categories."""
-        return self._merged(self.exact_texts())
-
-    def exact_texts(self) -> Texts:
-        """The column with every spelling as a level of its own."""
-        if isinstance(self.cells, Texts):
-            return self.cells
-        cells = as_arrow(self.cells)
-        is_flag = pa.types.is_boolean(cells.type)
-        return texts.encode(pc.if_else(cells, "True", "False") if is_flag else cells)
-
-    def _cast(self) -> Floats | None:
-        if isinstance(self.cells, np.ndarray):
-            return self.cells
-        if isinstance(self.cells, Texts):
-            values = numbers.cast_numbers(self.cells, self.raw.decimal_mark)
-            return None if values is None else self.cells.spread(values)
-        kind = self.cells.type
-        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-            cells = self.cells.cast(pa.float64()) if pa.types.is_boolean(kind) else self.cells
-            return np.asarray(cells, np.float64)
-        return None
-
-    def _parse_if_numbers(self, encoded: Texts) -> Floats | None:
-        sample = encoded.sample
-        n_likely = sum(text.lstrip(" <>=≤≥+-−.,'($€£")[:1].isdigit() for text in sample)
-        if n_likely <= (300 if len(sample) == 1000 else 0):
-            return None
-        if len(sample) == 1000:
-            start = numbers.parse_numbers(Texts(encoded.codes, encoded.levels[:1000]), self.codes)
-            if len(start.strays) > 700:
-                return None
-        parsed = numbers.parse_numbers(encoded, self.codes)
-        if not numbers.is_number_column(parsed, encoded):
-            return None
-        return self._settled(encoded, parsed)
-
-    def _settled(self, encoded: Texts, parsed: Numbers) -> Floats:
-        if parsed.strays:
-            stray = quoted(encoded.levels[min(parsed.strays)].as_py().strip())
-            raise InputError(
-                f"the number column {quoted(self.name)} has text in "
-                f"{self._cells(encoded, parsed.strays)}. Correct that, or pass --missing {stray}."
-            )
-        if parsed.ambiguous:
-            self._settle_mark(encoded, parsed)
-        elif parsed.marks == {".", ","} or ("," in parsed.marks and self.raw.decimal_mark == "."):
-            self._note("number-format", "its commas are read as decimal marks.")
-        if parsed.bounds:
-            example = encoded.levels[parsed.bounds[0]].as_py().strip()
-            n_cells = counted(encoded.counts()[parsed.bounds].sum(), "cell")
-            self._note(
-                "censored",
-                f"values with a bound are read as the bound, such as {quoted(example)} as "
-                f"{number_text(parsed.values[parsed.bounds[0]])} "
-                f"({n_cells}).",
-                f"values with a bound are read as the bound ({n_cells}).",
-            )
-        if parsed.unit:
-            self._note("number-format", f"read as numbers in {quoted(parsed.unit)}.")
-        return encoded.spread(parsed.values)
-
-    def _settle_mark(self, encoded: Texts, parsed: Numbers) -> None:
-        """Decide what 1,234 means: from the rest of its column, or else of its file."""
-        example = encoded.levels[parsed.ambiguous[0]].as_py().strip()
-        mark = self.raw.decimal_mark
-        if parsed.marks:
-            mark = min(parsed.marks) if len(parsed.marks) == 1 else None
-        elif mark is None and len(parsed.ambiguous) == np.isfinite(parsed.values).sum():
-            # Where every number has the mark, the wrong reading only changes the column's unit.
-            mark = None if "," in example else "."
-        if mark is None:
-            raise InputError(
-                f"the column {quoted(self.name)} has a mark that may be for decimals or for "
-                f"thousands in {self._cells(encoded, parsed.ambiguous)}. Write its numbers with a "
-                "decimal point and no thousands mark."
-            )
-        if mark == ",":
-            parsed.values[parsed.ambiguous] = parsed.with_comma
-        if not parsed.marks and (mark not in example or not self.raw.decimal_mark):
-            value = number_text(parsed.values[parsed.ambiguous[0]])
-            message = f"numbers like {quoted(example)} are read as {value}."
-            self._note("number-format", message, f"the decimal mark is taken to be {quoted(mark)}.")
-
-    def _checked(self, values: Floats) -> Floats:
-        for code in self.codes:
-            with suppress(ValueError):
-                values = np.where(values == float(code.replace(",", ".")), np.nan, values)
-        if np.count_nonzero(np.isinf(values)):
-            row = int(np.isinf(values).argmax())
-            raise InputError(
-                f"the column {quoted(self.name)} is infinite in {self.raw.place(row)}. "
-                f"Correct that, or pass --missing={values[row]}."
-            )
-        return values
-
-    def _has_long_codes(self, values: Floats) -> bool:
-        """Whether these are whole numbers that float64 would merge, as record numbers can be."""
-        if not (values >= _EXACT_WHOLE).any():
-            return False
-        return bool(pc.all(pc.ascii_is_decimal(self.exact_texts().levels)).as_py())
-
-    def _merged(self, encoded: Texts) -> Texts:
-        merged, spellings = texts.merge_spellings(encoded, self.codes)
+    def as_categories(self, is_exact: bool = False) -> Texts:
+        """The column as categories, under their value labels if they have any."""
+        self.n_blanked.clear()
+        found = missing.blank_texts(self.spelled, self.notation.missing, self.n_blanked)
+        if labels := self.notation.value_labels:
+            named = [labels.get(key(level), level) for level in found.levels.to_pylist()]
+            found = Texts(found.codes, pa.array(named, texts.TEXT))
+            found = missing.blank_texts(found, self.notation.missing, self.n_blanked)
+        is_exact |= self.notation.is_coded and any(map(_DOTTED_CODE.fullmatch, found.sample))
+        merged, spellings = texts.merge_spellings(found, is_exact)
         if spellings:
             sets = [" = ".join(map(quoted, spelled)) for spelled in spellings]
             plain = "values that differ only in their spelling are merged."
-            self._note("spellings", f"spellings are merged: {listed(sets, 3)}.", plain)
+            self.note("spellings", f"spellings are merged: {listed(sets, 3)}.", plain)
         return merged
+
+    def cast(self, decimal_mark: str | None) -> Floats | None:
+        """Cells that are numbers already, or plain ones in text; else None. Durations are days."""
+        kind = self.cells.type
+        if self.is_text:
+            return numbers.cast_numbers(self.cells, decimal_mark)
+        if pa.types.is_duration(kind):
+            self._learn_unit("day")
+            return np.asarray(self.cells) / np.timedelta64(1, "D")
+        if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+            return np.asarray(self.cells.cast(pa.float64(), safe=False))
+        return None
+
+    def parse(self) -> Numbers:
+        """The distinct texts as numbers."""
+        parsed = numbers.parse_numbers(self.spelled, self.notation.missing)
+        if self.notation.missing:
+            skipped = np.isnan(parsed.values)
+            rows = np.append(skipped, False)[self.spelled.codes]
+            missing.blank_texts(self.spelled[rows], self.notation.missing, self.n_blanked)
+        return parsed
+
+    def spread(self, parsed: Numbers) -> Floats:
+        """Each row's number, with a finding if some are bounds."""
+        if parsed.bounds:
+            first = parsed.bounds[0]
+            example = f"{quoted(self.text(first))} as {number_text(parsed.values[first])}"
+            n_cells = counted(self.spelled.counts()[parsed.bounds].sum(), "cell")
+            start = "values with a bound are read as the bound"
+            self.note(
+                "censored", f"{start}, such as {example} ({n_cells}).", f"{start} ({n_cells})."
+            )
+        return self.spelled.spread(parsed.values)
+
+    def checked(self, values: Floats) -> Floats:
+        """The values without the missing codes. An infinite one is an error."""
+        values = missing.blank_numbers(values, self.notation.missing, self.n_blanked)
+        if np.isinf(values).any():
+            row = int(np.isinf(values).argmax())
+            raise InputError(
+                f"the column {quoted(self.name)} is infinite in {self.raw.place(row)}. "
+                f"Correct that, or pass {missing.advice(self.name, [str(values[row])])}."
+            )
+        return values
+
+    def refuse_strays(self, parsed: Numbers, may_be_codes: bool = False) -> None:
+        """Name the cells that are no numbers, with the flags that would blank just those."""
+        if not (strays := sorted(parsed.strays)):
+            return
+        message = f"the number column {quoted(self.name)} has text in {self.show(strays)}. "
+        flags = missing.advice(self.notation.source or self.name, map(self.text, strays[:5]))
+        message += f"Correct that, or pass {flags} if it means missing."
+        if may_be_codes and len(strays) > 2:
+            message += f" If the column holds codes, pass {flag('categorical', self.name)}."
+        raise InputError(message)
+
+    def text(self, level: int) -> str:
+        """One of the distinct texts."""
+        return self.spelled.levels[level].as_py().strip()
+
+    def show(self, levels: Iterable[int]) -> str:
+        """The first cells at these levels, with their places."""
+        found = self.spelled.codes
+        rows = np.flatnonzero(np.isin(found, [*levels]))
+        shown = [f"{self.raw.place(row)} ({quoted(self.text(found[row]))})" for row in rows[:3]]
+        return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+
+    def note(self, kind: str, message: str, plain: str = "") -> None:
+        """Add a finding. `plain` stands in for a message that quotes cells."""
+        start = f"Column {self.name}: "
+        self.findings.append(Finding(kind, [self.name], start + message, plain and start + plain))
+
+    def _parse_if_numbers(self) -> Numbers | None:
+        sample = self.spelled.sample
+        n_likely = sum(text.lstrip(" <>=≤≥+-−.,'($€£")[:1].isdigit() for text in sample)
+        if n_likely <= (300 if len(sample) == 1000 else 0):
+            return None
+        if len(sample) == 1000:  # a million dates are not parsed one by one
+            start = Texts(self.spelled.codes, self.spelled.levels[:1000])
+            if len(numbers.parse_numbers(start).strays) > 700:
+                return None
+        parsed = self.parse()
+        # A unit belongs to the column if it is the only one and most cells carry it.
+        carried = [at for levels in parsed.units.values() for at in levels]
+        n_numbers = max(np.isfinite(parsed.values).sum(), min(len(self.cells), 2))
+        if len(parsed.units) != 1 or 2 * len(carried) <= n_numbers:
+            parsed.values[carried] = np.nan
+            parsed.strays += carried
+        return parsed
+
+    def _settle_mark(self, parsed: Numbers) -> None:
+        """Decide what 1,234 means: from the rest of its column, or else of its file."""
+        mark = self.raw.decimal_mark
+        if not parsed.ambiguous and "," in parsed.marks and (mark == "." or "." in parsed.marks):
+            self.note("number-format", "its commas are read as decimal marks.")
+        if parsed.marks:
+            mark = min(parsed.marks) if len(parsed.marks) == 1 else None
+        if parsed.ambiguous:
+            example = self.text(first := min(parsed.ambiguous))
+            # Where every number has the mark, the wrong reading only changes the column's unit.
+            if len(parsed.ambiguous) == np.isfinite(parsed.values).sum() and "," not in example:
+                mark = mark or "."
+            if mark is None:
+                raise InputError(
+                    f"the column {quoted(self.name)} has a mark that may be for decimals or for "
+                    f"thousands in {self.show(parsed.ambiguous)}. Write its numbers with a "
+                    "decimal point and no thousands mark."
+                )
+            if mark == ",":
+                parsed.values[[*parsed.ambiguous]] = [*parsed.ambiguous.values()]
+            if not parsed.marks and (mark not in example or not self.raw.decimal_mark):
+                value = number_text(parsed.values[first])
+                plain = f"the decimal mark is taken to be {quoted(mark)}."
+                self.note(
+                    "number-format", f"numbers like {quoted(example)} are read as {value}.", plain
+                )
+        self.notation = replace(self.notation, decimal_mark=mark or ".")
+        for unit in parsed.units:
+            self._learn_unit(unit)
+
+    def _learn_unit(self, unit: str) -> None:
+        self.notation = replace(self.notation, unit=unit)
+        self.note("number-format", f"read as numbers in {quoted(unit)}.")
+
+    def _numbers_or_codes(self, values: Floats) -> Values:
+        values = self.checked(values)
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        # float64 would merge long record numbers.
+        if high >= _EXACT_WHOLE and pc.all(pc.ascii_is_decimal(self.spelled.levels)).as_py():
+            return self.as_categories()
+        if codes.are_codes(self.name, self.cells, values, low):
+            return self._as_codes()
+        if self.finds_codes and (far := missing.far_out_codes(values, low, high)):
+            values = missing.blank_numbers(values, far, n_far := Counter[str]())
+            self.notation = replace(self.notation, missing=self.notation.missing + far)
+            n_rows = counted(n_far.total(), "row")
+            done = f"far from the other values, and so taken as missing: {listed(far)} ({n_rows})."
+            self.note("missing-code", f"{done} If that is real, pass {flag('literal', self.name)}.")
+        return values
+
+    def _as_codes(self) -> Texts:
+        self.notation = replace(self.notation, is_coded=True)
+        self.note("codes", "its numbers are codes, and are read as categories.")
+        return self.as_categories(is_exact=True)
 
     def _as_dates(self, merged: Texts) -> Values:
         if not dates.look_like_dates(merged.sample[:100]):
             return merged
         parsed = dates.parse_dates(merged.levels)
         if isinstance(parsed, str):
-            self._note("unread-dates", f"the dates stay text, because {parsed}.")
+            self.note("unread-dates", f"the dates stay text, because {parsed}.")
             return merged
         return merged.spread(parsed)
-
-    def _cells(self, encoded: Texts, levels: list[int]) -> str:
-        """The first cells at these levels, with their places."""
-        rows = np.flatnonzero(np.isin(encoded.codes, levels))
-        shown = [
-            f"{self.raw.place(row)} ({quoted(encoded.levels[encoded.codes[row]].as_py())})"
-            for row in rows[:3]
-        ]
-        return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
-
-    def _note(self, kind: str, message: str, plain: str = "") -> None:
-        start = f"Column {self.name}: "
-        self.findings.append(Finding(kind, [self.name], start + message, plain and start + plain))

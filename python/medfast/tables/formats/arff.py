@@ -1,38 +1,75 @@
-"""The header of a Weka ARFF file. Its data is comma-separated text."""
+"""Weka's ARFF: declared attributes above rows of values, which may be sparse."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
 
+import pyarrow as pa
+
+from medfast.data.notation import Notation
 from medfast.errors import InputError
-from medfast.tables.formats.blocks import count_lines
+from medfast.tables.formats.delimited import Body
+from medfast.tables.formats.dialect import read_lines
+from medfast.tables.formats.raw import RawTable, Request, unique_names
+from medfast.tables.formats.rows import Row
+from medfast.tables.formats.streams import section
 
-_START = re.compile(rb"(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
-_DATA = re.compile(rb"[\r\n][ \t]*@data\b[^\r\n]*", re.IGNORECASE)
-_ATTRIBUTE = re.compile(
-    r"""\s*@attribute\s+(?:'((?:[^'\\]|\\.)*)'|"([^"]*)"|([^\s{]+))""", re.IGNORECASE
-)
+START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 
-
-class Header(NamedTuple):
-    """The attributes' names, the line after `@data`, and the quote that the data uses."""
-
-    names: list[str]
-    first_line: int
-    quote: str
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}})?", re.IGNORECASE)
+_BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
+_VALUE = re.compile(rf"((?:{_QUOTED}|[^,\t])*+)(?:\s*,\s*|\s+|$)")
+_WORD = re.compile(rf"{_QUOTED}|\S+")
 
 
-def read_header(block: bytes) -> Header | None:
-    """The header at the start of `block`, or None if this is not ARFF."""
-    if not _START.match(block):
-        return None
-    data = _DATA.search(block)
-    lines = block[: data.start() if data else 0].decode().splitlines()
-    attributes = filter(None, map(_ATTRIBUTE.match, lines))
-    names = [next(filter(None, found.groups()), "").replace("\\'", "'") for found in attributes]
-    if not data or not names:
+def read_arff(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
+    """The rows of an ARFF file in UTF-8."""
+    attributes = []
+    for line, text in _statements(file):  # noqa: B007
+        if found := _ATTRIBUTE.match(text):
+            attributes.append(found)
+        elif text.lower().startswith("@data") and attributes:
+            break
+    else:
         raise InputError("the ARFF file has no @attribute lines followed by @data")
-    rows = re.sub(rb"(?m)^%.*", b"", block[data.end() : data.end() + 2**20])
-    if rows.lstrip().startswith(b"{"):
-        raise InputError("sparse ARFF is not read. Save the table in full, or as CSV.")
-    quote = re.search(rb"""[\r\n,] ?(['"])""", rows)
-    return Header(names, count_lines(block[: data.end()]) + 2, quote[1].decode() if quote else "'")
+    names = unique_names([_unquoted(found[1]) for found in attributes])
+    # A sparse row leaves out zeros, and a nominal attribute's first value.
+    zeros = [_unquoted(_split(found[2])[0]) if found[2] else "0" for found in attributes]
+    nominal = {n: Notation(is_coded=True) for n, a in zip(names, attributes, strict=True) if a[2]}
+
+    def walk() -> Iterator[Row]:
+        return (_row(at, text, zeros) for at, text in _statements(file) if at > line)
+
+    for run in Body(names, request, walk).runs():
+        yield replace(run, declared=nominal, shown_mark=".")
+
+
+def _statements(file: pa.NativeFile) -> Iterator[tuple[int, str]]:
+    """Each line that holds more than a comment, with its number."""
+    for number, line in enumerate(read_lines(section(file)), 1):
+        before = _BEFORE_COMMENT.match(line) if "%" in line else None
+        if text := (before[0] if before else line).strip():
+            yield number, text
+
+
+def _row(line: int, text: str, zeros: list[str]) -> Row:
+    if not text.startswith("{"):
+        values = _split(text)
+        return Row(line, [*map(_unquoted, _WORD.findall(text) if len(values) == 1 else values)])
+    cells = zeros.copy()
+    for pair in _split(text.strip("{} ")):
+        index, _, value = pair.partition(" ")
+        if not index.isdecimal() or len(index) > 9 or int(index) >= len(cells):
+            raise InputError(f"line {line} names no attribute by its number")
+        cells[int(index)] = _unquoted(value)
+    return Row(line, cells)
+
+
+def _split(text: str) -> list[str]:
+    return _VALUE.findall(text)[:-1]
+
+
+def _unquoted(value: str) -> str:
+    value = value.strip()
+    return re.sub(r"\\(.)", r"\1", value[1:-1]) if re.fullmatch(_QUOTED, value) else value

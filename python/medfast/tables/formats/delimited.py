@@ -1,216 +1,204 @@
-"""CSV and its kin, a block at a time.
+"""CSV and its kin. Arrow splits the body; titles, the header and the footer are found first.
 
-The core splits a block in which every row is full and no quote is in doubt. Any other goes through
-Python's csv module, which is slower but knows each row's line, and so can forgive it or name it.
+Arrow takes only full rows and single separators, and counts no lines. So a body that it cannot take
+as it is (runs of spaces, a separator too many at the end of some rows) is written again as plain
+CSV for it, and a row's line is looked up only when a message needs it.
 """
 
+import array
 import csv
 import io
 import itertools
 import re
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import BinaryIO
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
+import pyarrow.csv
 
-from medfast import _core
 from medfast.data.finding import Finding
 from medfast.errors import InputError
-from medfast.tables import numbers
-from medfast.tables.formats import arff
-from medfast.tables.formats.blocks import count_lines, text_blocks
+from medfast.tables import limits, numbers
+from medfast.tables.formats.dialect import (
+    NOT_UTF8,
+    check_quotes,
+    find_separator,
+    read_lines,
+    split_rows,
+)
 from medfast.tables.formats.footer import FOOT_ROWS, count_footer
 from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
-from medfast.tables.formats.raw import RawTable, unique_names
-from medfast.tables.formats.rows import Row
-from medfast.tables.identifiers import is_identifier_name
-from medfast.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, check_limit
-from medfast.tables.names import match_names
-from medfast.tables.texts import TEXT, Texts
+from medfast.tables.formats.raw import RawTable, Request
+from medfast.tables.formats.rows import Row, is_filled
+from medfast.tables.formats.streams import pieces, section, spool
+from medfast.tables.limits import check_limit
 from medfast.tables.wording import counted
 
-_SEPARATOR_LINE = re.compile(rb'"?sep=([,;\t| :])"?[\r\n]')
-_SEPARATORS = [",", ";", "\t", "|"]
-_HEAD_BYTES = 2**17
-_MARKERS = ["NA", "N/A", "n/a", "NULL", "null", "NaN", "nan", "#N/A", "?", "."]
+BLOCK_BYTES = 2**21
+_END_BYTES = 2**17
+_SEPARATOR_LINE = re.compile(r'"?sep=([,;\t| :])"?[\r\n]')
 
 
-@dataclass(frozen=True)
-class Dialect:
-    """How a file writes its fields. A separator of " " stands for any run of spaces."""
+@dataclass
+class Body:
+    """The rows of a text file, below its header."""
 
-    separator: str
-    quote: str = '"'
-    escape: str | None = None
-    comment: str | None = None
+    names: list[str]
+    request: Request
+    #: Goes through the rows in Python, from the start. Blank lines are not among them.
+    walk: Callable[[], Iterator[Row]]
+    #: The same rows for Arrow, if it may take them as they are.
+    stream: pa.NativeFile | None = None
+    separator: str = ","
+    block_bytes: int = 0
 
-    def rows(self, lines: Iterable[str], first_line: int) -> Iterator[Row]:
-        """The rows of `lines`, each with the line on which it starts."""
-        if self.comment:
-            lines = ("" if line.lstrip().startswith(self.comment) else line for line in lines)
-        if self.separator == " ":
-            lines = (line.strip(" \r\n") + "\n" for line in lines)
-        reader = csv.reader(
-            lines,
-            delimiter=self.separator,
-            quotechar=self.quote,
-            escapechar=self.escape,
-            skipinitialspace=True,
-        )
-        line = first_line
+    def runs(self) -> Iterator[RawTable]:
+        """The cells as text: all at once, or in runs if the request is streamed."""
+        n_done, locate = 0, self._locator()
+        for table in self._tables():
+            yield RawTable.of(self.names, table.columns, n_done, locate=locate)
+            n_done += len(table)
+
+    def _tables(self) -> Iterator[pa.Table]:
+        n_done = 0
+        if self.stream is not None:
+            try:
+                for table in self._split(self.stream, self.separator, self.block_bytes):
+                    yield table
+                    n_done += len(table)
+                return
+            except pa.ArrowInvalid:
+                pass  # the walk mends the row or names it
+        plain = spool(self._plain_csv(n_done), not self.request.is_streamed)
         try:
-            for cells in reader:
-                yield Row(line, cells)
-                line = first_line + reader.line_num
-        except csv.Error as error:
-            raise InputError(f"line {line} has an unclosed quote or a huge cell") from error
+            yield from self._split(plain, ",", self.block_bytes) if plain.size() else ()
+        except pa.ArrowInvalid as error:
+            raise InputError(f"the rows cannot be split: {error}") from error
 
-
-def read_text(
-    file: BinaryIO, wanted: Collection[str], verbatim: Collection[str], findings: list[Finding]
-) -> Iterator[RawTable]:
-    """The rows of a delimited or ARFF file, in runs of a few megabytes."""
-    blocks = text_blocks(file, findings)
-    block, is_last = next(blocks)
-    if header := arff.read_header(block):
-        dialect = Dialect(",", header.quote, "\\", "%")
-        layout = Layout(unique_names(header.names), header.first_line, iter([]))
-        mark: str | None = "."
-    else:
-        dialect, layout = _read_head(block, wanted, findings)
-        mark = numbers.decimal_mark(cell for row in layout.rows() for cell in row.cells)
-        mark = mark or ("." if dialect.separator == "," else None)
-    as_text = set(match_names(verbatim, layout.names).values())
-    may_convert = [not (name in as_text or is_identifier_name(name)) for name in layout.names]
-    line = layout.start
-    start = sum(len(text.encode()) for text in itertools.islice(_lines(block), line - 1))
-    rest = itertools.chain([(block[start:], is_last)], blocks)
-    for block, is_last in rest:
-        if is_last and not header:
-            block = _without_footer(block, line, dialect, layout, findings)
-        if found := _split_quickly(block, line, dialect, layout.names, mark, may_convert):
-            chunk, n_lines = found
-            # Finding text in a column late costs the core a second pass.
-            may_convert = [isinstance(cells, np.ndarray) for cells in chunk.columns.values()]
+    def _split(self, stream: pa.NativeFile, separator: str, block: int) -> Iterator[pa.Table]:
+        options = (
+            pyarrow.csv.ReadOptions(column_names=self.names, block_size=block or BLOCK_BYTES),
+            # In a table of one column, a blank line is an empty cell.
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=len(self.names) > 1
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(self.names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+        if self.request.is_streamed:
+            yield from map(pa.table, pyarrow.csv.open_csv(stream, *options))
         else:
-            chunk = _split_with_care(block, line, dialect, layout.names, mark)
-            n_lines = count_lines(block)
-        yield chunk
-        line += n_lines
+            yield pyarrow.csv.read_csv(stream, *options)
 
-
-def _lines(block: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(block), "utf-8", newline="")
-
-
-def _read_head(
-    block: bytes, wanted: Collection[str], findings: list[Finding]
-) -> tuple[Dialect, Layout]:
-    stated = _SEPARATOR_LINE.match(block)
-    lines: list[str] = []
-    size = 0
-    for line in itertools.islice(_lines(block), bool(stated), 10 * HEAD_ROWS):
-        if size > _HEAD_BYTES and len(lines) >= 8:
-            break
-        lines.append(line)
-        size += len(line)
-    dialect = Dialect(stated[1].decode() if stated else _sniff(lines))
-    longest = max(lines, key=len, default="")
-    check_limit(longest.count(dialect.separator), 20 * MAX_COLUMNS, "columns")
-    head = itertools.islice(dialect.rows(lines, 1 + bool(stated)), HEAD_ROWS)
-    return dialect, find_layout(head, "line", findings, wanted)
-
-
-def _sniff(lines: list[str]) -> str:
-    check_limit(max(map(len, lines), default=0), MAX_LINE_BYTES, "bytes in one line")
-    # Quoted text says nothing about the separator, and is what makes a sniffer slow.
-    sample = "".join([line for line in lines if line[0] != "#"])
-    sample = re.sub(r'"[^"]*"', "q", sample) if '"' in sample else sample
-    rows = [*itertools.islice(filter(str.strip, sample.splitlines()), 25)]
-    sample = "".join(rows)
-    present = [sign for sign in _SEPARATORS if sign in sample]
-    if len(present) > 1:  # as with semicolons and decimal commas
-        present = [sign for sign in present if len({row.count(sign) for row in rows}) == 1]
-    if len(present) == 1 and all(present[0] in row for row in rows):
-        return present[0]
-    sample = "\n".join(row[:500] for row in rows)[:3000]
-    if re.fullmatch(r"[^,;\t|\n\d][^,;\t|\n]*(\n-?\d+(,\d+)?)+", sample):
-        return ";"  # one column, with decimal commas
-    import clevercsv
-
-    found = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS, skip=True)
-    is_spaced = all(" " in line.strip() for line in sample.splitlines()[-3:])
-    return (found and found.delimiter) or (" " if is_spaced else ",")
-
-
-def _without_footer(
-    block: bytes, first_line: int, dialect: Dialect, layout: Layout, findings: list[Finding]
-) -> bytes:
-    tail = block[-_HEAD_BYTES:].splitlines(keepends=True)[len(block) > _HEAD_BYTES :]
-    last_line = first_line + count_lines(block) - block.endswith((b"\n", b"\r"))
-    # A line with an odd quote is the end of a cell that began above it.
-    whole = itertools.takewhile(lambda line: line.count(b'"') % 2 == 0, tail[: -FOOT_ROWS - 1 : -1])
-    rows = (next(dialect.rows([line.decode()], last_line - at)) for at, line in enumerate(whole))
-    n_lines = count_footer(rows, layout, "line", findings)
-    return block[: -sum(map(len, tail[-n_lines:]))] if n_lines else block
-
-
-def _split_quickly(
-    block: bytes,
-    line: int,
-    dialect: Dialect,
-    names: list[str],
-    mark: str | None,
-    may_convert: list[bool],
-) -> tuple[RawTable, int] | None:
-    """The rows and the number of line ends; None if it takes care."""
-    if any(sign and sign.encode() in block for sign in (dialect.escape, dialect.comment)):
-        return None
-    block = block if b"\n" in block else block.replace(b"\r", b"\n")
-    found = _core.fields_split(block, dialect.separator, dialect.quote, mark, _MARKERS, may_convert)
-    if found is None:
-        return None
-    parts, lines, empty, n_lines = found
-    columns = {
-        name: _texts(*part) if isinstance(part, tuple) else part
-        for name, part in zip(names, parts, strict=True)
-    }
-    return RawTable(columns, lines + line, empty.view(bool), "line", mark), n_lines
-
-
-def _texts(codes: NDArray[np.int32], offsets: NDArray[np.int64], text: bytes) -> Texts:
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-    return Texts(codes, pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers))
-
-
-def _split_with_care(
-    block: bytes, line: int, dialect: Dialect, names: list[str], mark: str | None
-) -> RawTable:
-    width = len(names)
-    places: list[int] = []
-    flat: list[str] = []
-    for place, cells in dialect.rows(_lines(block), line):
-        if len(cells) != width:
-            if not any(map(str.strip, cells)):
-                continue
-            if len(cells) < width or any(map(str.strip, cells[width:])):
+    def _plain_csv(self, n_done: int) -> Iterator[bytes]:
+        """The rows that are left, each full. A row that cannot be made so is an error."""
+        width = len(self.names)
+        writer = csv.writer(text := io.StringIO())
+        for row in itertools.islice(self.walk(), n_done, None):
+            if is_filled(row) and (len(row.cells) < width or "".join(row.cells[width:]).strip()):
+                if any("\n" in cell for cell in row.cells):
+                    raise InputError(f"line {row.place} may have a quote that is never closed")
                 raise InputError(
-                    f"line {place} has {counted(len(cells), 'field')}, "
+                    f"line {row.place} has {counted(len(row.cells), 'field')}, "
                     f"but the table has {counted(width, 'column')}"
                 )
-        places.append(place)
-        flat += cells[:width]
-    texts = pa.array(flat, TEXT)
-    # A quote that is never closed makes one cell of the rows below it.
-    for at in pc.indices_nonzero(pc.match_substring(texts, "\n")).to_pylist():
-        below = [text.count(dialect.separator) + 1 for text in flat[at].splitlines()[1:] if text]
-        is_open = flat[at].endswith("\n") and at == len(flat) - 1
-        if width in below and (is_open or (width > 2 and min(below[:-1], default=width) >= width)):
-            raise InputError(f"line {places[at // width]} has a quote that is never closed")
-    texts = pc.if_else(pc.equal(texts, ""), None, texts)
-    columns = [texts.take(np.arange(at, len(flat), width)) for at in range(width)]
-    return RawTable.of(names, columns, np.array(places, np.int64), unit="line", decimal_mark=mark)
+            writer.writerow(row.cells[:width] if is_filled(row) else [""] * width)
+            if text.tell() > _END_BYTES:
+                yield text.getvalue().encode()
+                text.truncate(text.seek(0))
+        yield text.getvalue().encode()
+
+    def _locator(self) -> Callable[[int], str]:
+        rows, lines = self.walk(), array.array("q")
+
+        def locate(number: int) -> str:
+            lines.extend(
+                row.place for row in itertools.islice(rows, max(number + 1 - len(lines), 0))
+            )
+            return f"line {lines[min(number, len(lines) - 1)]}"
+
+        return locate
+
+
+def read_delimited(
+    file: pa.NativeFile, request: Request, findings: list[Finding]
+) -> Iterator[RawTable]:
+    """The rows of a delimited file in UTF-8."""
+    start = 3 if section(file).read(3) == b"\xef\xbb\xbf" else 0
+    lines = _first_lines(section(file, start))
+    stated = _SEPARATOR_LINE.match("".join(lines[:1]))
+    separator = stated[1] if stated else find_separator(lines)
+    longest = max(lines, key=len, default="")
+    check_limit(longest.count(separator), 20 * limits.MAX_COLUMNS, "columns")
+    head = split_rows(lines[bool(stated) :], separator, 1 + bool(stated))
+    # With commas, a field too many in each row is more likely a decimal comma, unless R quoted it.
+    may_name_rows = separator != "," or "".join(lines[-1:]).startswith('"')
+    layout = find_layout(head, "line", findings, request, may_name_rows)
+    width = len(layout.names)
+    start += len("".join(lines[: layout.start - 1]).encode())
+    end = _end_of_body(file, start, separator, layout, request, findings)
+    if not request.is_streamed and end - start > limits.MAX_CELLS:
+        check_limit(width * _count_lines(section(file, start, end)), limits.MAX_CELLS, "cells")
+
+    def walk() -> Iterator[Row]:
+        rows = split_rows(read_lines(section(file, start, end)), separator, layout.start)
+        return (row for row in rows if width == 1 or len(row.cells) > 1 or is_filled(row))
+
+    is_padded = any(
+        f'{separator} "' in line or f"{separator} {separator}" in line for line in lines
+    )
+    stream = None if separator == " " or is_padded else section(file, start, end)
+    # Each block costs some time for each column, so long lines get larger blocks.
+    block_bytes = max(BLOCK_BYTES, min(500 * len(longest), 4 * limits.MAX_LINE_BYTES))
+    body = Body(layout.names, request, walk, stream, separator, block_bytes)
+    mark = numbers.decimal_mark(layout.number_cells(request))
+    for run in body.runs():
+        check_quotes(run, separator, layout)
+        yield replace(run, shown_mark=mark, usual_mark="." if separator == "," else None)
+
+
+def _first_lines(stream: pa.NativeFile) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    for line in read_lines(stream):
+        lines.append(line)
+        size += len(line)
+        if len(lines) == 10 * HEAD_ROWS or (size > _END_BYTES and len(lines) >= 8):
+            break
+    return lines
+
+
+def _count_lines(stream: pa.NativeFile) -> int:
+    return sum(piece.count(b"\n") or piece.count(b"\r") for piece in pieces(stream))
+
+
+def _end_of_body(
+    file: pa.NativeFile,
+    start: int,
+    separator: str,
+    layout: Layout,
+    request: Request,
+    findings: list[Finding],
+) -> int:
+    """The byte at which the footer starts."""
+    begin = max(start, file.size() - _END_BYTES)
+    tail = section(file, begin).read().rstrip(b"\x1a\0")  # how DOS and some exports end a file
+    end = begin + len(tail)
+    lines = tail.splitlines(keepends=True)[begin > start :]
+    # A line with an odd quote is the end of a cell that began above it.
+    whole = [*itertools.takewhile(lambda line: line.count(b'"') % 2 == 0, lines[::-1][:FOOT_ROWS])]
+    try:
+        cells = [next(split_rows([line.decode()], separator, 0)).cells for line in whole]
+    except UnicodeError as error:
+        raise InputError(NOT_UTF8) from error
+    n_below_first = len(lines) - 1 - (layout.rows[0].place - layout.start)
+
+    def locate(n_rows: int) -> str:
+        above = section(file, start, end - sum(map(len, whole[:n_rows])))
+        return f"line {layout.start + _count_lines(above)}"
+
+    cells = cells[:n_below_first] if begin == start else cells
+    return end - sum(map(len, whole[: count_footer(cells, layout, locate, request, findings)]))

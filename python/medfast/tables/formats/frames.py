@@ -3,15 +3,17 @@
 import datetime
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from medfast.data.notation import Notation
 from medfast.errors import InputError
-from medfast.tables.formats.raw import Cells, RawTable, unique_names
-from medfast.tables.limits import MAX_COLUMNS, check_limit
+from medfast.tables import limits
+from medfast.tables.formats.raw import Cells, RawTable, Request, unique_names
+from medfast.tables.limits import check_limit
 from medfast.tables.texts import TEXT
 from medfast.tables.wording import number_text, quoted
 
@@ -23,38 +25,35 @@ def read_frame(frame: Any) -> RawTable:
     if not isinstance(frame, pd.DataFrame):
         table = pa.table(frame)
         return _typed(table.columns, table.column_names, 0)
-    check_limit(frame.shape[1], MAX_COLUMNS, "columns")
+    check_limit(frame.shape[1], limits.MAX_COLUMNS, "columns")
     # A named index, such as the patient's number, is a column that the study must know about.
     if levels := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(levels)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    if len(kinds := set(frame.dtypes)) == 1 and kinds <= {np.dtype(float), np.dtype(int)}:
-        columns = list(np.ascontiguousarray(frame.to_numpy().T))
-        columns = columns if kinds == {np.dtype(float)} else [*map(pa.array, columns)]
-    else:
-        columns = [_from_pandas(values) for _, values in frame.items()]
-    return _typed(columns, names, 0)
+    return _typed([_from_pandas(values) for _, values in frame.items()], names, 0)
 
 
-def read_parquet(file: BinaryIO) -> Iterator[RawTable]:
-    """The rows of a Parquet file, in runs."""
+def read_parquet(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
+    """The rows of a Parquet file. One that pandas wrote reads as its frame would."""
     import pyarrow.parquet
 
     try:
-        parquet = pyarrow.parquet.ParquetFile(file)
-        stored = parquet.schema_arrow.names
-        kept = [at for at, name in enumerate(stored) if not name.startswith("__index_level_")]
-        names = [stored[at] for at in kept]
-        check_limit(len(names), MAX_COLUMNS, "columns")
+        parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+        width, n_rows = len(parquet.schema_arrow), parquet.metadata.num_rows
+        check_limit(width, limits.MAX_COLUMNS, "columns")
+        if request.is_streamed:
+            tables = map(pa.table, parquet.iter_batches(max(_BATCH_CELLS // (width or 1), 1024)))
+        else:
+            check_limit(width * n_rows, limits.MAX_CELLS, "cells")
+            tables = map(parquet.read, [None])
         start = 0
-        for batch in parquet.iter_batches(max(_BATCH_CELLS // (len(names) or 1), 1024)):
-            batch.validate(full=True)
-            chunk = _typed(batch.select(kept).columns, names, start)
-            yield replace(chunk, n_rows_in_file=parquet.metadata.num_rows)
-            start += len(batch)
-    except MemoryError:
+        for table in tables:
+            table.validate(full=True)
+            yield _with_index(table, parquet.schema_arrow.pandas_metadata or {}, start)
+            start += len(table)
+    except (MemoryError, InputError):
         raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise InputError(f"the Parquet file is damaged: {str(error).splitlines()[0]}") from error
 
 
@@ -62,19 +61,19 @@ def from_objects(cells: Sequence[Any]) -> Cells:
     """Python objects, where None is missing, as numbers or dates if all are; else as text."""
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {float} or kinds == {float, int}:
-        return np.array(cells, np.float64)
-    if kinds == {str}:
-        return pa.array(cells, TEXT)
+        return pa.array(np.array(cells, np.float64), from_pandas=True)
+    if kinds in ({bool}, {datetime.timedelta}):
+        return pa.array(cells)
     if kinds <= {datetime.date, datetime.datetime}:
         return pa.array(pd.to_datetime(list(cells), utc=True, errors="coerce").tz_localize(None))
     return _as_text(cells)
 
 
 def _as_text(cells: Sequence[Any]) -> pa.Array:
-    return pa.array([None if cell is None else cell_text(cell) for cell in cells], TEXT)
+    return pa.array([None if cell is None else _cell_text(cell) for cell in cells], TEXT)
 
 
-def cell_text(cell: object) -> str:
+def _cell_text(cell: object) -> str:
     """A typed cell as text that parses back to it."""
     if isinstance(cell, float | np.floating):
         text = number_text(float(cell))
@@ -100,23 +99,36 @@ def _from_pandas(column: pd.Series) -> Cells:
         ) from error
 
 
-def _typed(columns: list[Any], names: list[str], start: int) -> RawTable:
+def _with_index(table: pa.Table, metadata: dict[str, Any], start: int) -> RawTable:
+    """pandas stores its index last, or as a range in the metadata, and its categories' types."""
+    columns = [*zip(table.column_names, table.columns, strict=True)]
+    indexes = metadata.get("index_columns", [])
+    columns.sort(key=lambda column: column[0] not in indexes)
+    for index in indexes:
+        if isinstance(index, dict) and index["name"] not in (None, *table.column_names):
+            steps = np.arange(start, start + len(table))
+            columns.insert(0, (index["name"], pa.array(index["start"] + index["step"] * steps)))
+    columns = [column for column in columns if not column[0].startswith("__index_level_")]
+    raw = _typed([cells for _, cells in columns], [name for name, _ in columns], start)
+    coded = [c["name"] for c in metadata.get("columns", []) if c["pandas_type"] == "categorical"]
+    return replace(raw, declared={**raw.declared, **dict.fromkeys(coded, Notation(is_coded=True))})
+
+
+def _typed(columns: list[Cells], names: list[str], start: int) -> RawTable:
+    names, declared = unique_names(names), {}
     for at, cells in enumerate(columns):
-        if isinstance(cells, np.ndarray):
-            continue
         kind = cells.type
         if pa.types.is_dictionary(kind):
-            if kind.value_type == pa.string_view():
-                columns[at] = cells.cast(pa.dictionary(kind.index_type, TEXT))
+            declared[names[at]] = Notation(is_coded=True)
+            columns[at] = cells.cast(pa.dictionary(kind.index_type, TEXT)).cast(TEXT)
+        elif pa.types.is_decimal(kind):  # by way of text, which keeps the digits of a long id
+            columns[at] = cells.cast(TEXT).cast(pa.float64()) if kind.scale else cells.cast(TEXT)
+        elif kind == pa.string_view():
+            columns[at] = cells.cast(TEXT)
         elif (
             pa.types.is_nested(kind)
             or isinstance(kind, pa.BaseExtensionType)
             or "binary" in str(kind)
         ):
             columns[at] = _as_text(cells.to_pylist())
-        elif pa.types.is_decimal(kind):
-            columns[at] = cells.cast(pa.float64())
-        elif kind == pa.string_view():
-            columns[at] = cells.cast(TEXT)
-    n_rows = len(columns[0]) if columns else 0
-    return RawTable.of(unique_names(names), columns, np.arange(start + 1, start + 1 + n_rows))
+    return RawTable.of(names, columns, start + 1, declared=declared)

@@ -1,23 +1,41 @@
 """Cells as a file holds them: what every format is read into, and all parsing starts from."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from medfast.data.arrays import Mask, Rows
+from medfast.data.notation import Notation
 from medfast.tables.limits import MAX_COLUMNS, check_limit
-from medfast.tables.numbers import Floats
-from medfast.tables.texts import Texts, concatenate, encode, tidy
-from medfast.tables.threads import map_columns
+from medfast.tables.texts import Texts, tidy
 
-#: A column: numbers with NaN, texts as they are spelled, or an Arrow array of any type. Calling
-#: Arrow costs more than parsing a short column, so readers give the first two if they can.
-Cells: TypeAlias = Floats | Texts | pa.Array | pa.ChunkedArray
+#: A column of any type, in which an empty cell is null.
+Cells: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of a file, and what is known of it beforehand."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    #: The columns that pick a sheet or a member of an archive.
+    wanted: Collection[str] = ()
+    #: For a saved model: the training table's names and categories, which spare all guessing.
+    header: Sequence[str] = ()
+    categories: Collection[str] = ()
+    #: Whether the rows are taken a run at a time, and so have no limit.
+    is_streamed: bool = False
+
+    @property
+    def keeps_every_row(self) -> bool:
+        """Whether a row in doubt is a patient, whose prediction must keep its place."""
+        return self.is_streamed and bool(self.header)
 
 
 @dataclass(frozen=True)
@@ -26,88 +44,60 @@ class RawTable:
 
     #: The columns, under unique names.
     columns: dict[str, Cells]
-    #: Where the user finds each row: its number, counted in `unit`.
-    places: NDArray[np.int64]
-    #: Whether each row has no cell at all. A row of markers, such as NA, is a patient.
-    empty: NDArray[np.bool_]
-    unit: str = "row"
-    #: The decimal mark of numbers in text: "." or ",", or None if the first rows leave it open.
-    decimal_mark: str | None = "."
-    #: The rows of the whole file, if it states them.
-    n_rows_in_file: int = 0
+    #: Each row's number, and where the user finds the row of a number: "line 515".
+    numbers: Rows
+    locate: Callable[[int], str] = "row {}".format
+    #: The decimal mark that the text of the first rows shows, and the format's usual one.
+    shown_mark: str | None = None
+    usual_mark: str | None = "."
+    #: What the file declares of its columns.
+    declared: Mapping[str, Notation] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, names: list[str], columns: list[Cells], places: Any, **fields: Any) -> Self:
-        """A table in whose columns only empty cells are null."""
-        empty = np.ones(len(places), bool)
-        for cells in columns:
-            if not (empty := empty & is_null(cells)).any():
-                break
-        return cls(dict(zip(names, columns, strict=True)), places, empty, **fields)
+    def of(cls, names: Sequence[str], columns: Sequence[Cells], first: int, **fields: Any) -> Self:
+        """The table whose rows are numbered from `first`."""
+        numbers = np.arange(first, first + (len(columns[0]) if columns else 0))
+        return cls(dict(zip(names, columns, strict=True)), numbers, **fields)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     @property
     def names(self) -> list[str]:
         """The names of the columns."""
         return list(self.columns)
 
-    def select_rows(self, wanted: NDArray[np.bool_]) -> "RawTable":
+    @property
+    def decimal_mark(self) -> str | None:
+        """A point or a comma, or None if nothing tells."""
+        return self.shown_mark or self.usual_mark
+
+    def select_rows(self, wanted: Mask) -> "RawTable":
         """The rows that are `wanted`."""
-        columns = {
-            name: cells[wanted] if isinstance(cells, np.ndarray | Texts) else cells.filter(wanted)
-            for name, cells in self.columns.items()
-        }
-        return replace(self, columns=columns, places=self.places[wanted], empty=self.empty[wanted])
+        columns = {name: cells.filter(wanted) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, numbers=self.numbers[wanted])
 
     def without_empty_rows(self) -> "RawTable":
-        """The rows that have at least one cell."""
-        return self.select_rows(~self.empty) if self.empty.any() else self
+        """The rows that have at least one cell. A row of markers, such as NA, is a patient."""
+        is_empty = np.ones(len(self), bool)
+        for cells in self.columns.values():
+            is_empty &= is_null(cells)
+            if not is_empty.any():
+                return self
+        return self.select_rows(~is_empty)
 
     def place(self, row: int) -> str:
         """For instance "line 515"."""
-        return f"{self.unit} {self.places[row]}"
+        return self.locate(int(self.numbers[row]))
 
 
-def is_null(cells: Cells) -> NDArray[np.bool_]:
+def is_null(cells: Cells | Texts | NDArray[Any]) -> Mask:
     """Whether each cell of a column, parsed or not, has no value."""
     if isinstance(cells, Texts):
         return cells.codes < 0
     if isinstance(cells, np.ndarray):
         return np.isnan(cells)
-    return np.asarray(cells.is_null()) if cells.null_count else np.zeros(len(cells), bool)
-
-
-def as_arrow(cells: Cells) -> pa.Array | pa.ChunkedArray:
-    """A column as Arrow's, where an empty cell is null."""
-    if isinstance(cells, Texts):
-        return cells.to_arrow()
-    return pa.array(cells, from_pandas=True) if isinstance(cells, np.ndarray) else cells
-
-
-def join(chunks: Sequence[RawTable]) -> RawTable:
-    """The runs of rows as one table."""
-    if len(chunks) == 1:
-        return chunks[0]
-    first, places = chunks[0], np.concatenate([chunk.places for chunk in chunks])
-
-    def joined(name: str) -> Cells:
-        parts: list[Any] = [chunk.columns[name] for chunk in chunks]
-        if all(isinstance(part, np.ndarray) for part in parts):
-            return np.concatenate(parts)
-        if not any(isinstance(part, np.ndarray | Texts) for part in parts):
-            return pa.chunked_array(parts)
-        # Some runs of a text file may have been converted as they were split, and others not.
-        return concatenate([_spelled(part, first.decimal_mark) for part in parts])
-
-    columns = dict(zip(first.names, map_columns(joined, first.names, len(places)), strict=True))
-    empty = np.concatenate([chunk.empty for chunk in chunks])
-    return replace(first, columns=columns, places=places, empty=empty)
-
-
-def _spelled(cells: Cells, decimal_mark: str | None) -> Texts:
-    if isinstance(cells, np.ndarray):
-        texts = encode(as_arrow(cells))
-        return Texts(texts.codes, pc.replace_substring(texts.levels, ".", decimal_mark or "."))
-    return cells if isinstance(cells, Texts) else encode(cells)
+    return np.asarray(cells.is_null(nan_is_null=True))
 
 
 def unique_names(header: Sequence[str]) -> list[str]:
@@ -115,8 +105,6 @@ def unique_names(header: Sequence[str]) -> list[str]:
     check_limit(len(header), MAX_COLUMNS, "columns")
     names = [tidy(name) or str(position) for position, name in enumerate(header, 1)]
     taken = set(names)
-    if len(taken) == len(names):
-        return names
     repeats: Counter[str] = Counter()
     for position, name in enumerate(names):
         if name in repeats:

@@ -4,14 +4,14 @@ Calamine holds each sheet as a full rectangle with a copy of each text, and abor
 memory runs out. One far cell, or one repeat count, can make a small file do that.
 """
 
-import os
 import struct
 import zipfile
 from collections.abc import Iterator
-from typing import BinaryIO, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import olefile
+import pyarrow as pa
 
 from medfast import _core
 from medfast.errors import InputError
@@ -29,13 +29,13 @@ _CELLS = {0x6, 0xD6, 0xFD, 0x203, 0x204, 0x205, 0x27E}
 _TWO_NUMBERS = struct.Struct("<HH").unpack_from
 
 
-def check_workbook(file: BinaryIO) -> bool:
+def check_workbook(file: pa.NativeFile) -> bool:
     """Refuse a workbook whose bytes, cells or text pass the limits. Can it have merged cells?"""
     if file.read(2) == b"PK":
         sheets, n_bytes, may_be_merged = _core.sheets_measure(_members(zipfile.ZipFile(file)))
         _check_bytes(n_bytes)
     else:
-        _check_bytes(n_bytes := file.seek(0, os.SEEK_END))
+        _check_bytes(n_bytes := file.size())
         file.seek(0)
         sheets = [*_old_sheets(_old_stream(file))]
         may_be_merged = True
@@ -73,7 +73,7 @@ def _members(archive: zipfile.ZipFile) -> Iterator[bytes]:
             yield content
 
 
-def _old_stream(file: BinaryIO) -> bytes:
+def _old_stream(file: pa.NativeFile) -> bytes:
     """The workbook in an xls file, which is a small file system."""
     folder = olefile.OleFileIO(file)
     return folder.openstream("Workbook" if folder.exists("Workbook") else "Book").read()

@@ -1,7 +1,6 @@
-"""What a model remembers of its columns, and new cells as the numbers that it takes."""
+"""What a model remembers of the values in its training columns."""
 
 import math
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,8 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from medfast.data.arrays import Floats
-from medfast.tables.cells.parser import ColumnParser
-from medfast.tables.texts import Texts, key, missing_keys, tidy
 
 #: The code of a category that training did not have.
 UNSEEN = -1.0
@@ -55,12 +52,6 @@ class TrainingColumn:
             mean, sd = size * float((filled / size).mean()), size * float((filled / size).std())
         return cls(name, missing, low, high, mean, sd, categories, counts)
 
-    def read(self, parser: ColumnParser) -> Floats:
-        """New cells as numbers or category codes, with NaN and `UNSEEN`."""
-        if self.categories is None:
-            return parser.as_numbers()
-        return match_categories(parser.exact_texts(), self.categories, parser.codes)
-
 
 @dataclass(frozen=True, eq=False)
 class Ranges:
@@ -79,19 +70,3 @@ class Ranges:
     def exclude(self, values: Floats) -> NDArray[np.bool_]:
         """Whether each of columns × rows is beyond the training range, or `UNSEEN`."""
         return (values < self.low[:, None]) | (values > self.high[:, None])
-
-
-def match_categories(texts: Texts, categories: list[str], codes: Collection[str]) -> Floats:
-    """Each row's place in `categories`, however it is spelled; else NaN or `UNSEEN`."""
-    exact = {category: place for place, category in enumerate(categories)}
-    by_key = {key(category): place for category, place in exact.items()}
-    if by_key.keys() == {"false", "true"}:  # databases export these as 0 and 1
-        by_key |= {"0": by_key["false"], "1": by_key["true"]}
-    missing = missing_keys(categories, codes).difference(by_key).union(codes)
-
-    def find(text: str) -> float:
-        if (name := key(text)) in missing:
-            return math.nan
-        return exact.get(tidy(text), by_key.get(name, UNSEEN))
-
-    return np.array([*map(find, texts.levels.to_pylist()), math.nan]).take(texts.codes)

@@ -1,0 +1,92 @@
+"""Any source of bytes as a file that Arrow can read at any place, without calling back."""
+
+import bz2
+import gzip
+import itertools
+import lzma
+import os
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import pyarrow as pa
+
+from medfast.errors import InputError
+from medfast.tables import limits
+
+_PIECE_BYTES = 2**20
+_MEMORY_BYTES = 2**24
+#: By the bytes that a compressed file starts with. R writes all three.
+COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+
+
+def open_file(path: str | os.PathLike[str], is_limited: bool) -> pa.NativeFile:
+    """A file, a pipe or "-"."""
+    if path == "-":
+        return spool(pieces(sys.stdin.buffer), is_limited)
+    try:
+        with open(name := os.path.expanduser(path), "rb") as file:
+            if not os.path.isfile(name):
+                return spool(pieces(file), is_limited)
+            opened = pa.OSFile(name)
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    if is_limited:
+        check_size(opened.size())
+    return opened
+
+
+def section(file: pa.NativeFile, start: int = 0, end: int | None = None) -> pa.NativeFile:
+    """A stream of some bytes, with a position of its own."""
+    return file.get_stream(start, (file.size() if end is None else end) - start)
+
+
+def pieces(stream: Any) -> Iterator[Any]:
+    """The rest of a stream of bytes or text."""
+    while piece := stream.read(_PIECE_BYTES):
+        yield piece
+
+
+def spool(parts: Iterable[bytes], is_limited: bool = True) -> pa.NativeFile:
+    """The bytes in memory or, if they are many, in a file that has no name to leave behind."""
+    with tempfile.SpooledTemporaryFile(_MEMORY_BYTES) as file:
+        for part in parts:
+            file.write(part)
+            if is_limited:
+                check_size(file.tell())
+        if file.tell() <= _MEMORY_BYTES or os.name != "posix":
+            file.seek(0)
+            # Arrow's threads may drop its own buffers without the interpreter's lock.
+            (copy := pa.BufferOutputStream()).write(file.read())
+            return pa.BufferReader(copy.getvalue())
+        file.flush()
+        return pa.OSFile(f"/dev/fd/{file.fileno()}")
+
+
+def decompress(file: pa.NativeFile, opener: Callable[[Any], Any]) -> pa.NativeFile:
+    """The content of a compressed file."""
+    try:
+        # Tables shrink about fivefold. What shrank far more is measured before it fills a disk.
+        file.seek(0)
+        opener(file).read(_MEMORY_BYTES)
+        if file.tell() < _MEMORY_BYTES / 20:
+            for n_bytes in itertools.accumulate(map(len, pieces(opener(section(file))))):
+                check_size(n_bytes)
+        return spool(pieces(opener(section(file))))
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        if getattr(error, "errno", None):  # a full disk
+            raise
+        raise InputError(f"the compressed file is damaged: {error}") from error
+
+
+def check_size(n_bytes: int) -> None:
+    """Refuse a file, packed or not, of more than the limit."""
+    limits.check_limit(n_bytes, limits.MAX_FILE_BYTES, "bytes in the file")
