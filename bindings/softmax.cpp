@@ -13,18 +13,8 @@ Array<double> probabilities(const Array<double>& scores, std::optional<int> n_th
   return shares;
 }
 
-Array<double> linear(const Array<double>& rows, const Array<double>& weights,
-                     const Array<double>& biases) {
-  Array<double> scores({matrix(rows).n_rows, matrix(weights).n_rows});
-  run_native({}, [&, out = mutable_matrix(scores)](const Execution& execution) {
-    linear_scores(matrix(rows), matrix(weights), view(biases), out, execution);
-  });
-  return scores;
-}
-
 const Binding binding([](py::module_& module) {
   module.def("softmax", probabilities, "scores"_a, "n_threads"_a = 1);
-  module.def("linear_scores", linear, "rows"_a, "weights"_a, "biases"_a);
 });
 
 }  // namespace

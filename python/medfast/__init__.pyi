@@ -9,6 +9,8 @@ from .models.hmm.emissions import CategoricalHMM as CategoricalHMM
 from .models.hmm.emissions import GaussianHMM as GaussianHMM
 from .models.hmm.fisher_hmm import FisherHMMClassifier as FisherHMMClassifier
 from .models.hmm.sequence_classifier import HMMClassifier as HMMClassifier
+from .models.linear.additive import AdditiveClassifier as AdditiveClassifier
+from .models.linear.logistic import LogisticClassifier as LogisticClassifier
 from .models.neighbors import KNNClassifier as KNNClassifier
 from .models.networks.neutrosophic import (
     NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier,

@@ -176,6 +176,50 @@ def hmm_sample(
     model: list[_Floats], n_steps: int, first_state: int | None, seed: int, /
 ) -> tuple[NDArray[Any], _Integers]: ...
 
+# bindings/linear.cpp
+class LinearTraining:
+    def __init__(
+        self,
+        labels: ArrayLike,
+        n_classes: int,
+        *,
+        weights: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+        patients: ArrayLike | None = None,
+        offsets: ArrayLike | None = None,
+        alphas: ArrayLike | None = None,
+        folds: ArrayLike | None = None,
+        n_folds: int = 0,
+    ) -> None: ...
+
+def linear_fit_logistic(
+    rows: ArrayLike,
+    training: LinearTraining,
+    l1_ratio: float = 0.0,
+    standardize: bool = True,
+    penalty_factors: ArrayLike | None = None,
+    n_threads: int | None = 1,
+) -> dict[str, Any]: ...
+def linear_fit_additive(
+    rows: ArrayLike, n_levels: ArrayLike, training: LinearTraining, n_threads: int | None
+) -> dict[str, Any]: ...
+def linear_scores(
+    rows: ArrayLike,
+    intercepts: ArrayLike,
+    slopes: ArrayLike,
+    starts: ArrayLike,
+    knots: ArrayLike,
+    values: ArrayLike,
+    missing: ArrayLike,
+    n_threads: int | None,
+) -> NDArray[np.float64]: ...
+def linear_fit_platt(
+    scores: ArrayLike,
+    labels: ArrayLike,
+    weights: ArrayLike | None = None,
+    n_threads: int | None = 1,
+) -> NDArray[np.float64]: ...
+
 # bindings/metrics.cpp
 def metrics_folds(
     labels: ArrayLike, groups: ArrayLike, n_folds: int, seed: int
@@ -276,9 +320,6 @@ def network_outputs(
 ) -> NDArray[np.float64]: ...
 
 # bindings/softmax.cpp
-def linear_scores(
-    rows: ArrayLike, weights: ArrayLike, biases: ArrayLike
-) -> NDArray[np.float64]: ...
 def softmax(scores: ArrayLike, n_threads: int | None = 1) -> NDArray[np.float64]: ...
 
 # bindings/soft_set.cpp

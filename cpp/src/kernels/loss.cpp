@@ -58,42 +58,116 @@ MEDFAST_INLINE void for_each_vector(const ScoredRows rows, Step step) {
 // For x <= 0. The floor keeps it, and its products with weights, clear of slow subnormal numbers.
 MEDFAST_INLINE Doubles small_exp(Doubles x) { return exp_in_range(xsimd::max(x, Doubles(-300.0))); }
 
+// For x >= 1. It is 2^whole * m with m near 1, and log(m) = 2 atanh((m - 1) / (m + 1)).
+MEDFAST_INLINE Doubles log_from_one(Doubles x) {
+  constexpr double kSeries[] = {2. / 19, 2. / 17, 2. / 15, 2. / 13, 2. / 11,
+                                2. / 9,  2. / 7,  2. / 5,  2. / 3,  2.};
+  using Bits = xsimd::batch<std::uint64_t>;
+  const Bits root_half(0x3fe6a09e667f3bcd), bits = xsimd::bitwise_cast<std::uint64_t>(x);
+  const Bits exponent = (bits - root_half) >> 52;
+  const Doubles m = xsimd::bitwise_cast<double>(bits - (exponent << 52));
+  const Doubles whole = xsimd::bitwise_cast<double>(exponent | Bits(0x4330000000000000)) - 0x1p52;
+  const Doubles ratio = (m - 1.0) / (m + 1.0), squares[] = {ratio * ratio};
+  Doubles series[1];
+  horner(kSeries, squares, series);
+  return xsimd::fma(whole, Doubles(0x1.62e42fefa39efp-1), ratio * series[0]);
+}
+
+// Both probabilities come from the odds of the less likely class, so neither is 1 minus the other.
+struct Logistic {
+  template <class Rows>
+  MEDFAST_INLINE explicit Logistic(const Rows& lanes)
+      : weight(lanes.weights()),
+        sign(xsimd::select(lanes.labels() == 0.0, Doubles(1.0), Doubles(-1.0))),
+        error(sign * lanes.scores()),
+        odds(small_exp(-xsimd::abs(error))),
+        larger(1.0 / (1.0 + odds)) {}
+
+  // The last term is what rounding took from 1 + odds.
+  MEDFAST_INLINE Doubles loss() const {
+    const Doubles sum = 1.0 + odds;
+    return xsimd::max(error, Doubles(0.0)) + (log_from_one(sum) + (odds - (sum - 1.0)));
+  }
+  MEDFAST_INLINE Doubles gradient() const {
+    return sign * weight * xsimd::select(error > 0.0, larger, odds * larger);
+  }
+  MEDFAST_INLINE Doubles hessian() const { return weight * larger * (odds * larger); }
+
+  Doubles weight, sign, error, odds, larger;
+};
+
 double logistic_loss(const ScoredRows& rows) {
   Doubles total(0.0);
   for_each_vector(rows, [&](const auto& lanes) {
-    const Doubles score = lanes.scores();
-    const Doubles error = xsimd::select(lanes.labels() == 0.0, score, -score);
-    const Doubles loss =
-        xsimd::max(error, Doubles(0.0)) + xsimd::log1p(small_exp(-xsimd::abs(score)));
-    total = xsimd::fma(lanes.weights(), loss, total);
+    const Logistic logistic(lanes);
+    total = xsimd::fma(logistic.weight, logistic.loss(), total);
   });
   return xsimd::reduce_add(total);
 }
 
-// Both probabilities come from the odds of the less likely class, so neither is 1 minus the other.
 void logistic_derivatives(const ScoredRows& rows, double* gradients, double* hessians) {
   for_each_vector(rows, [&](const auto& lanes) {
-    const Doubles score = lanes.scores(), weight = lanes.weights();
-    const Doubles odds = small_exp(-xsimd::abs(score));
-    const Doubles larger = 1.0 / (1.0 + odds), smaller = odds * larger;
-    const auto is_negative = lanes.labels() == 0.0;
-    const Doubles miss = xsimd::select(is_negative ^ (score < 0.0), larger, smaller);
-    lanes.store(xsimd::select(is_negative, weight, -weight) * miss, gradients);
-    lanes.store(weight * larger * smaller, hessians);
+    const Logistic logistic(lanes);
+    lanes.store(logistic.gradient(), gradients);
+    lanes.store(logistic.hessian(), hessians);
   });
 }
+
+void logistic_losses(const ScoredRows& rows, double* losses, double* gradients) {
+  for_each_vector(rows, [&](const auto& lanes) {
+    const Logistic logistic(lanes);
+    lanes.store(logistic.loss(), losses);
+    lanes.store(logistic.gradient(), gradients);
+  });
+}
+
+// The sums of exp(score - top score) over the label's class and over the others. Kept apart, they
+// give 1 - p without cancellation.
+struct Softmax {
+  // Writes each exponential to `powers`, unless that is null.
+  template <class Rows>
+  MEDFAST_INLINE Softmax(const Rows& lanes, std::size_t n_classes, double* powers)
+      : label(lanes.labels()), weight(lanes.weights()) {
+    const Doubles top = lanes.top_score(n_classes);
+    for (std::size_t k = 0; k < n_classes; ++k) {
+      const Doubles gap = lanes.scores(k) - top, power = small_exp(gap);
+      if (powers) lanes.store(power, powers + k * lanes.rows.stride);
+      const auto is_own = label == static_cast<double>(k);
+      own_gap = xsimd::select(is_own, gap, own_gap);
+      own = xsimd::select(is_own, power, own);
+      others += xsimd::select(is_own, Doubles(0.0), power);
+    }
+  }
+
+  MEDFAST_INLINE Doubles loss() const {
+    const Doubles sum = own + others;
+    return log_from_one(sum) + (others - (sum - own)) - own_gap;
+  }
+
+  // Turns the powers into gradients. The Hessians may be null.
+  template <class Rows>
+  MEDFAST_INLINE void differentiate(const Rows& lanes, std::size_t n_classes, double* gradients,
+                                    double* hessians) const {
+    const Doubles sum = own + others, scale = 1.0 / sum, weighted = weight * scale;
+    for (std::size_t k = 0; k < n_classes; ++k) {
+      const std::size_t at = k * lanes.rows.stride;
+      const Doubles power = lanes.load(gradients + at);
+      const auto is_own = label == static_cast<double>(k);
+      lanes.store(weighted * xsimd::select(is_own, -others, power), gradients + at);
+      if (!hessians) continue;
+      const Doubles rest = xsimd::select(is_own, others, sum - power);
+      lanes.store(weighted * power * (rest * scale), hessians + at);
+    }
+  }
+
+  Doubles label, weight, own_gap{0.0}, own{0.0}, others{0.0};
+};
 
 double softmax_loss(const ScoredRows& rows, std::size_t n_classes) {
   Doubles total(0.0);
   for_each_vector(rows, [&](const auto& lanes) {
-    const Doubles top = lanes.top_score(n_classes), label = lanes.labels();
-    Doubles sum(0.0), own(0.0);
-    for (std::size_t k = 0; k < n_classes; ++k) {
-      const Doubles gap = lanes.scores(k) - top;
-      sum += small_exp(gap);
-      own = xsimd::select(label == static_cast<double>(k), gap, own);
-    }
-    total = xsimd::fma(lanes.weights(), xsimd::log(sum) - own, total);
+    const Softmax softmax(lanes, n_classes, nullptr);
+    total = xsimd::fma(softmax.weight, softmax.loss(), total);
   });
   return xsimd::reduce_add(total);
 }
@@ -101,27 +175,22 @@ double softmax_loss(const ScoredRows& rows, std::size_t n_classes) {
 void softmax_derivatives(const ScoredRows& rows, std::size_t n_classes, double* gradients,
                          double* hessians) {
   for_each_vector(rows, [&](const auto& lanes) {
-    const Doubles top = lanes.top_score(n_classes), label = lanes.labels();
-    Doubles sum(0.0);
-    for (std::size_t k = 0; k < n_classes; ++k) {
-      const Doubles power = small_exp(lanes.scores(k) - top);
-      lanes.store(power, gradients + k * rows.stride);
-      sum += power;
-    }
-    const Doubles scale = 1.0 / sum, weight = lanes.weights();
-    for (std::size_t k = 0; k < n_classes; ++k) {
-      const Doubles probability = lanes.load(gradients + k * rows.stride) * scale;
-      const Doubles rest = xsimd::max(1.0 - probability, Doubles(0.0));
-      lanes.store(weight * xsimd::select(label == static_cast<double>(k), -rest, probability),
-                  gradients + k * rows.stride);
-      lanes.store(weight * probability * rest, hessians + k * rows.stride);
-    }
+    Softmax(lanes, n_classes, gradients).differentiate(lanes, n_classes, gradients, hessians);
+  });
+}
+
+void softmax_losses(const ScoredRows& rows, std::size_t n_classes, double* losses,
+                    double* gradients) {
+  for_each_vector(rows, [&](const auto& lanes) {
+    const Softmax softmax(lanes, n_classes, gradients);
+    softmax.differentiate(lanes, n_classes, gradients, nullptr);
+    lanes.store(softmax.loss(), losses);
   });
 }
 
 }  // namespace
 
-constinit const LossKernels loss_kernels = {logistic_loss, logistic_derivatives, softmax_loss,
-                                            softmax_derivatives};
+constinit const LossKernels loss_kernels = {logistic_loss, logistic_derivatives, logistic_losses,
+                                            softmax_loss,  softmax_derivatives,  softmax_losses};
 
 }  // namespace medfast::MEDFAST_ISA

@@ -21,9 +21,12 @@ struct ScoredRows {
 struct LossKernels {
   double (*logistic_loss)(const ScoredRows& rows);
   void (*logistic_derivatives)(const ScoredRows& rows, double* gradients, double* hessians);
+  void (*logistic_losses)(const ScoredRows& rows, double* losses, double* gradients);
   double (*softmax_loss)(const ScoredRows& rows, std::size_t n_classes);
   void (*softmax_derivatives)(const ScoredRows& rows, std::size_t n_classes, double* gradients,
                               double* hessians);
+  void (*softmax_losses)(const ScoredRows& rows, std::size_t n_classes, double* losses,
+                         double* gradients);
 };
 MEDFAST_KERNEL_TABLE(LossKernels, loss_kernels)
 

@@ -29,6 +29,12 @@ class LogLoss {
     kernels_.softmax_derivatives(rows, n_classes_, gradients, hessians);
   }
 
+  // Each row's loss, without its weight, and the same gradients as above.
+  void losses_and_gradients(const ScoredRows& rows, double* losses, double* gradients) const {
+    if (n_classes_ == 2) return kernels_.logistic_losses(rows, losses, gradients);
+    kernels_.softmax_losses(rows, n_classes_, losses, gradients);
+  }
+
  private:
   std::size_t n_classes_;
   const LossKernels& kernels_ = loss_kernels();

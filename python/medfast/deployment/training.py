@@ -14,12 +14,9 @@ from medfast.deployment.model import Model
 from medfast.deployment.training_columns import TrainingColumn
 from medfast.errors import InputError
 from medfast.files import check_output
-from medfast.models.ensemble import freeze
 from medfast.options import StudyKeywords, StudyOptions, split_options
-from medfast.pipeline.blend import Blend
 from medfast.pipeline.fitting import Fit
-from medfast.pipeline.pipeline import Cutoff, Pipeline
-from medfast.pipeline.predictors import EstimatorPredictor
+from medfast.pipeline.pipeline import Cutoff
 from medfast.study.assessment import assess
 from medfast.study.cross_validation import Progress
 from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
@@ -88,7 +85,7 @@ def train(
 
 
 def _as_model(fit: Fit, study: Study) -> Model:
-    cohort, pipeline = study.cohort, _frozen(fit.pipeline).without_unused_columns()
+    cohort, pipeline = study.cohort, fit.pipeline.without_unused_columns()
     if study.threshold and (positive := study.design.outcome.positive) is not None:
         pipeline = replace(pipeline, threshold=Cutoff(positive, study.threshold.value))
     values = study.design.data.values.T[fit.pipeline.transform.columns]
@@ -114,14 +111,3 @@ def _as_model(fit: Fit, study: Study) -> Model:
         operating_point=study.threshold.operating_point if study.threshold else None,
         version=medfast.__version__,
     )
-
-
-def _frozen(pipeline: Pipeline) -> Pipeline:
-    """The pipeline without scikit-learn's objects."""
-    predictor = pipeline.predictor
-    if isinstance(predictor, Blend):
-        return replace(pipeline, predictor=Blend([*map(_frozen, predictor.members)]))
-    estimator = getattr(predictor, "estimator", None)
-    if type(estimator).__module__.startswith("sklearn"):
-        return replace(pipeline, predictor=EstimatorPredictor(freeze(estimator)))
-    return pipeline

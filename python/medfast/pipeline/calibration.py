@@ -7,7 +7,6 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.stats.newton import Objective, newton
 
 # Calibration may flatten a model's scores, but never erases or reverses their order.
 _LEAST_SLOPE = 0.01
@@ -23,18 +22,9 @@ class Calibration:
     @classmethod
     def fit(cls, scores: Floats, labels: Codes, weights: Floats | None = None) -> Self:
         """Fit to scores, rows × classes, that came from models which had not seen these rows."""
-        n_classes = scores.shape[1]
-        counts = np.bincount(labels, weights, n_classes)
-        # Platt's targets stop short of 1, which keeps the slope finite on separable scores.
-        smoothing = 1 / (counts[labels] + 2)
-        others = (counts + 0.5) / (counts.sum() - counts[labels] + (n_classes - 1) / 2)[:, None]
-        targets = np.where(np.arange(n_classes) == labels[:, None], 1 - smoothing[:, None], 0.0)
-        targets += (targets == 0) * smoothing[:, None] * others
-        priors = np.log(counts + 0.5)
-        weights = np.ones(len(labels)) if weights is None else weights
-        loss = _softmax_loss(scores.T.copy(), targets.T * weights, weights)
-        fitted = newton(loss, np.append(0.0, priors))
-        if fitted is None or fitted[0] < _LEAST_SLOPE:
+        fitted = _core.linear_fit_platt(scores, labels, weights, None)
+        if fitted[0] < _LEAST_SLOPE:
+            priors = np.log(np.bincount(labels, weights, scores.shape[1]) + 0.5)
             return cls(_LEAST_SLOPE, priors - _LEAST_SLOPE * scores.mean(axis=0))
         return cls(float(fitted[0]), fitted[1:])
 
@@ -61,28 +51,3 @@ def squashed_log_odds(probabilities: Floats) -> Floats:
     below_top = np.where(is_top, 0, probabilities).sum(axis=1, keepdims=True)
     rest = np.where(is_top, below_top, 1 - probabilities)  # 1 - p would round to 0 at the top
     return np.arcsinh(np.log(probabilities + tiny) - np.log(rest + tiny))
-
-
-def _softmax_loss(scores: Floats, targets: Floats, weights: Floats) -> Objective:
-    """Cross-entropy in the slope and the offsets. Both arrays are classes × rows."""
-    wanted = np.append(np.vdot(scores, targets), targets.sum(axis=1))
-    ridge = 1e-2  # fixes the offsets' free constant, and the slope of constant scores
-
-    def objective(point: Floats) -> tuple[float, Floats, Floats]:
-        odds = point[0] * scores + point[1:, None]
-        peak = odds.max(axis=0)
-        fitted = np.exp(odds - peak)
-        total = fitted.sum(axis=0)
-        fitted /= total
-        weighted = fitted * scores
-        means = np.vstack([weighted.sum(axis=0), fitted])
-        expected = means @ weights
-        moments = np.diag(expected)
-        moments[0] = moments[:, 0] = (
-            np.vstack([(weighted * scores).sum(axis=0), weighted]) @ weights
-        )
-        loss = (np.log(total) + peak) @ weights - wanted @ point + ridge / 2 * point @ point
-        hessian = moments - (means * weights) @ means.T + ridge * np.eye(len(point))
-        return loss, expected - wanted + ridge * point, hessian
-
-    return objective

@@ -4,7 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from medfast.pipeline import baselines, grids
+from medfast.pipeline import grids
+from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.learner import Blending, Examples, FitEstimator, Learner, Sweep
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
@@ -35,13 +36,29 @@ _ENTRIES: list[Learner | Blending] = [
     Learner(
         "logistic",
         "Penalised logistic regression",
-        FitEstimator("sklearn.linear_model:LogisticRegression", fitter=baselines.fit_logistic),
-        grids.logistic,
+        FitEstimator("medfast:LogisticClassifier", Additive.of),
+        scale="logits",
         calibrate="if tuned",
-        slow=True,
-        while_tuning={"tol": 1e-3},
         readable=True,
-        method="Linear in the log-odds, with a ridge penalty.",
+        method=(
+            "Linear in the log-odds, with the ridge penalty that gave left-out training patients "
+            "the least deviance."
+        ),
+    ),
+    Learner(
+        "additive",
+        "Additive logistic regression",
+        FitEstimator("medfast:AdditiveClassifier", Additive.of),
+        grids.additive,
+        inputs="raw",
+        scale="logits",
+        calibrate="if tuned",
+        cost=3,
+        readable=True,
+        method=(
+            "Adds up, in the log-odds, a smooth curve for each number and an effect for each "
+            "category and missing value, with penalties set by marginal likelihood."
+        ),
     ),
     Learner(
         "naive-bayes",

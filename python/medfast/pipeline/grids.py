@@ -39,13 +39,8 @@ def untuned(_: Shape) -> list[Settings]:
     return [{}]
 
 
-def logistic(shape: Shape) -> list[Settings]:
-    rows_per_input = shape.n_rows / shape.n_inputs
-    # With many rows for each weight, the penalty hardly moves the fit.
-    strengths = [1.0] if rows_per_input > 50 else [1.0, 0.1, 10.0 if rows_per_input > 20 else 0.01]
-    is_narrow = shape.n_inputs * (shape.n_classes - 1) <= 100
-    solver = "newton-cholesky" if is_narrow else "lbfgs"
-    return product(C=strengths, solver=[solver], max_iter=[200])
+def additive(shape: Shape) -> list[Settings]:
+    return [{"categorical_features": list(shape.is_categorical)}]
 
 
 def knn(shape: Shape) -> list[Settings]:

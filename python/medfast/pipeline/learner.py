@@ -54,24 +54,26 @@ class FitEstimator:
 
     path: str
     as_predictor: Callable[[Any], Predictor] = EstimatorPredictor
-    fitter: Callable[[Any, Floats, Codes], None] | None = None
 
     def __call__(self, settings: Settings, examples: Examples, seed: int) -> Predictor:
         X = examples.inputs
         estimator = pkgutil.resolve_name(self.path)(**settings)
         if hasattr(estimator, "random_state"):
             estimator.random_state = seed
+        extras: dict[str, Any] = {}
         if examples.outcome.weights is not None:
-            estimator.fit(X, examples.outcome.labels, sample_weight=examples.outcome.weights)
-        elif self.fitter:
-            self.fitter(estimator, X, examples.outcome.labels)
-        else:
-            estimator.fit(X, examples.outcome.labels)
+            extras["sample_weight"] = examples.outcome.weights
+        if examples.patients is not None and self._takes("groups"):
+            extras["groups"] = examples.patients
+        estimator.fit(X, examples.outcome.labels, **extras)
         return self.as_predictor(estimator)
 
     @property
     def takes_weights(self) -> bool:
-        return "sample_weight" in inspect.signature(pkgutil.resolve_name(self.path).fit).parameters
+        return self._takes("sample_weight")
+
+    def _takes(self, argument: str) -> bool:
+        return argument in inspect.signature(pkgutil.resolve_name(self.path).fit).parameters
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,8 @@ from medfast.data.arrays import Floats
 from medfast.pipeline.calibration import Calibration, squashed_log_odds
 
 #: What raw scores are. The softmax of "logits" is a probability; "margins" need calibration.
-Scale: TypeAlias = Literal["probabilities", "logits", "margins"]
+#: "squashed logits" are logits that are calibrated as their probabilities would be.
+Scale: TypeAlias = Literal["probabilities", "logits", "squashed logits", "margins"]
 
 #: For each scale, a score below any usual one.
 LOWEST_SCORE: dict[Scale, float] = {"probabilities": 0.0, "logits": -30.0, "margins": -8.0}
@@ -25,6 +26,8 @@ class Link:
 
     def calibration_inputs(self, raw: Floats) -> Floats:
         """Raw scores on the scale on which they are calibrated."""
+        if self.scale == "squashed logits":
+            return squashed_log_odds(_core.softmax(raw))
         return squashed_log_odds(raw) if self.scale == "probabilities" else raw
 
     def apply(self, raw: Floats) -> Floats:

@@ -1,17 +1,14 @@
 """How far probabilities are from meaning what they say."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
+from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.stats.newton import Objective, newton
 
 # Probabilities are kept this far from 0 and 1 before their log-odds are regressed on.
 _MARGIN = 1e-6
-_BLOCK_ROWS = 8192  # whose intermediate arrays stay in the cache
 
 
 def slope_and_intercept(
@@ -29,36 +26,17 @@ def slope_and_intercept(
     cases, others = log_odds[events & (weights > 0)], log_odds[~events & (weights > 0)]
     if not len(cases) or not len(others):
         return values, influence
-    fits = {1: (ones[None], log_odds)}
-    if cases.min() < others.max() and others.min() < cases.max():
-        fits[0] = (np.array([log_odds, ones]), 0 * ones)
-    for place, (design, offset) in fits.items():
-        objective = _logistic_loss(design, offset, events, weights)
-        # Most models are nearly calibrated, and a slope of 1 then saves half the steps.
-        start = np.array([1.0, 0.0] if place == 0 else [0.0])
-        if place == 0 and objective(start)[0] > len(events) * np.log(2):
-            start[0] = 0
-        if (fitted := newton(objective, start)) is not None:
-            residuals = weights * (events - expit(fitted @ design + offset))
-            values[place] = fitted[0]
-            influence[place] = np.linalg.pinv(objective(fitted)[2])[0] @ design * residuals
+    is_separated = cases.min() >= others.max() or others.min() >= cases.max()
+    fits = {1: (np.empty((len(events), 0)), log_odds)}
+    if not is_separated:
+        fits[0] = (log_odds[:, None], np.zeros(len(events)))
+    for place, (columns, offsets) in fits.items():
+        training = _core.LinearTraining(events, 2, weights=weights, offsets=offsets, alphas=[0])
+        fitted = _core.linear_fit_logistic(columns, training, n_threads=None)
+        point = np.append(fitted["slopes"], fitted["intercepts"])
+        design = np.vstack([columns.T, ones])
+        risks = expit(point @ design + offsets)
+        hessian = (design * (weights * risks * (1 - risks))) @ design.T
+        values[place] = point[0]
+        influence[place] = np.linalg.pinv(hessian)[0] @ design * (weights * (events - risks))
     return values, influence
-
-
-def _logistic_loss(
-    design: Floats, offset: Floats, events: NDArray[np.bool_], weights: Floats
-) -> Objective:
-    def of_rows(point: Floats, rows: slice) -> tuple[float, Floats, Floats]:
-        inputs, outcomes, weighted = design[:, rows], events[rows], design[:, rows] * weights[rows]
-        log_odds = point @ inputs + offset[rows]
-        small = np.exp(-np.abs(log_odds))
-        top = 1 / (1 + small)
-        fitted = np.where(log_odds > 0, top, small * top)
-        loss = weights[rows] @ (np.maximum(log_odds, 0) - np.log(top) - log_odds * outcomes)
-        return loss, weighted @ (fitted - outcomes), (weighted * (small * top * top)) @ inputs.T
-
-    def objective(point: Floats) -> Any:
-        blocks = (slice(at, at + _BLOCK_ROWS) for at in range(0, len(events), _BLOCK_ROWS))
-        return tuple(map(sum, zip(*(of_rows(point, rows) for rows in blocks), strict=True)))
-
-    return objective

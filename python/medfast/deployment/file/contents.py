@@ -21,6 +21,8 @@ from medfast.deployment.file.codec import (
 from medfast.deployment.file.estimators import ESTIMATOR, VALUE
 from medfast.deployment.trained import TrainedModel
 from medfast.deployment.training_columns import TrainingColumn
+from medfast.models.linear.curves import Curves
+from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.link import Link
@@ -73,8 +75,19 @@ TREES = Record(
     intercepts=OrNull(FLOATS),
 )
 
+CURVES = Record(
+    Curves,
+    intercepts=FLOATS,
+    slopes=Array("float64", 2),
+    starts=CODES,
+    knots=FLOATS,
+    values=Array("float64", 2),
+    missing=Array("float64", 2),
+)
+
 PREDICTORS = {
     "constant": Record(Constant, probabilities=FLOATS),
+    "additive": Record(Additive, curves=CURVES),
     "trees": TREES,
     "estimator": Record(
         EstimatorPredictor, estimator=ESTIMATOR, method=OneOf("predict_proba", "decision_function")
@@ -83,7 +96,7 @@ PREDICTORS = {
 
 LINK = Record(
     Link,
-    scale=OneOf("probabilities", "logits", "margins"),
+    scale=OneOf("probabilities", "logits", "squashed logits", "margins"),
     calibration=OrNull(Record(Calibration, slope=NUMBER, offsets=FLOATS)),
 )
 

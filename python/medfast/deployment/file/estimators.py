@@ -11,7 +11,6 @@ from medfast.deployment.file.codec import NUMBER, OneOf, expect
 
 #: Only these can come out of a file, which names each by its key.
 ESTIMATORS = {
-    "FrozenLogistic": "medfast.models.ensemble",
     "CategoricalHMM": "medfast",
     "DecisionTableClassifier": "medfast",
     "FisherHMMClassifier": "medfast",

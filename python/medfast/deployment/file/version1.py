@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from medfast.data.notation import Notation
+from medfast.models.linear.curves import Curves
 from medfast.pipeline.trees import tree_arrays
 
 _TITLES = {
@@ -76,7 +77,7 @@ def _pipeline(old: dict[str, Any], codes: dict[str, list[str]]) -> dict[str, Any
         },
         "predictor": _predictor(name, old["estimator"]),
         "link": {
-            "scale": "margins" if name in _MARGINS else "probabilities",
+            "scale": _scale(name, is_calibrated=old["calibration"] is not None),
             "calibration": old["calibration"] and _record(old["calibration"]),
         },
         "threshold": None
@@ -85,7 +86,16 @@ def _pipeline(old: dict[str, Any], codes: dict[str, list[str]]) -> dict[str, Any
     }
 
 
+def _scale(name: str, is_calibrated: bool) -> str:
+    if name == "logistic":
+        return "squashed logits" if is_calibrated else "logits"
+    return "margins" if name in _MARGINS else "probabilities"
+
+
 def _predictor(name: str, estimator: dict[str, Any]) -> dict[str, Any]:
+    if name == "logistic":
+        curves = Curves(estimator["state"]["intercept_"], estimator["state"]["coef_"])
+        return {"kind": "additive", "curves": vars(curves)}
     if name == "majority":
         return {"kind": "constant", "probabilities": estimator["state"]["class_prior_"]}
     if name in ("tree", "forest", "boosting"):

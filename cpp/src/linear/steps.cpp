@@ -1,0 +1,171 @@
+#include "linear/steps.hpp"
+
+#include <cmath>
+
+namespace medfast::linear {
+namespace {
+
+constexpr size_t kRememberedSteps = 10;
+constexpr int kMostRounds = 100;
+// Up to this many coefficients, a factorisation costs little more than a few sweeps.
+constexpr size_t kSmallSupport = 100;
+
+}  // namespace
+
+double Position::penalty_at(const Vector& other) const {
+  double total = 0;
+  for (size_t j = 0; j < other.size(); ++j) {
+    total += ridge[j] * other[j] * other[j] / 2 + lasso[j] * std::abs(other[j]);
+  }
+  return total;
+}
+
+void NewtonSteps::learn(const Vector& step, const Vector& change) {
+  const size_t size = hessian_.size;
+  Vector& expected = step_;
+  expected.resize(size);
+  for (size_t j = 0; j < size; ++j) expected[j] = dot(step, {hessian_[j], size});
+  const double seen = dot(step, change), modelled = dot(step, expected);
+  // Beyond these bounds the change is rounding error, or the step ran along a flat direction.
+  if (!(modelled > 0 && seen > 0.05 * modelled && seen < 20 * modelled)) return;
+  for (size_t j = 0; j < size; ++j) {
+    add_scaled(change[j] / seen, change, {hessian_[j], size});
+    add_scaled(-expected[j] / modelled, expected, {hessian_[j], size});
+  }
+}
+
+// While no sign changes, the model is quadratic in the coefficients that are not zero. Goes to its
+// minimum, or as far as the first change of sign, and returns the share of the way.
+double NewtonSteps::step_within_support(const Position& at, Vector& target) {
+  step_.clear();
+  for (const size_t j : support_) {
+    const double penalty = at.ridge[j] * target[j] + std::copysign(at.lasso[j], target[j]);
+    step_.push_back(-model_gradient_[j] - penalty);
+  }
+  cholesky_.factor(hessian_, at.ridge, support_);
+  cholesky_.solve(step_);
+  const auto share_to_zero = [&](size_t place) {
+    const size_t j = support_[place];
+    return at.lasso[j] > 0 && target[j] * step_[place] < 0 ? -target[j] / step_[place] : 2;
+  };
+  double share = 1;
+  for (size_t place = 0; place < support_.size(); ++place) {
+    share = std::min(share, share_to_zero(place));
+  }
+  for (size_t place = 0; place < support_.size(); ++place) {
+    const size_t j = support_[place];
+    const double move = share_to_zero(place) <= share ? -target[j] : share * step_[place];
+    target[j] += move;
+    add_scaled(move, {hessian_[j], hessian_.stride}, model_gradient_);
+  }
+  return share;
+}
+
+// Coordinate descent finds which coefficients are zero, but crawls where columns are correlated.
+// So its sweeps alternate with exact steps on the others.
+void NewtonSteps::propose(const Position& at, bool is_smooth, double tolerance, Vector& target) {
+  const size_t size = hessian_.size;
+  target = at.point;
+  if (is_smooth) {
+    step_.resize(size);
+    for (size_t j = 0; j < size; ++j) step_[j] = at.gradient[j] + at.ridge[j] * at.point[j];
+    cholesky_.factor(hessian_, at.ridge);
+    cholesky_.solve(step_);
+    return add_scaled(-1, step_, target);
+  }
+
+  model_gradient_.assign(hessian_.stride, 0.0);
+  std::ranges::copy(at.gradient, model_gradient_.begin());
+  const PenalisedQuadratic model{size, hessian_.stride, hessian_[0], at.ridge.data(),
+                                 at.lasso.data()};
+  const auto sweep = [&] {
+    return linear_kernels().sweep(model, target.data(), model_gradient_.data());
+  };
+  double gain = sweep(), total_gain = gain;
+  const auto is_negligible = [&](double rest) {
+    return rest <= 1e-4 * total_gain + tolerance / 100;
+  };
+  for (int round = 0; round < kMostRounds; ++round) {
+    const auto n_nonzero = static_cast<size_t>(size - std::ranges::count(target, 0.0));
+    if (n_nonzero > kSmallSupport) {
+      job_.checkpoint();
+      for (size_t sweeps = 0; sweeps < n_nonzero / 8; ++sweeps) {
+        const double last = gain;
+        total_gain += gain = sweep();
+        // Gains that go on falling at this rate add up to gain / (1 - rate).
+        if (gain == 0 || (gain < last && is_negligible(gain * last / (last - gain)))) return;
+      }
+    }
+    support_.clear();
+    for (size_t j = 0; j < size; ++j) {
+      if (target[j] != 0 || at.lasso[j] == 0) support_.push_back(j);
+    }
+    const bool has_arrived = step_within_support(at, target) == 1;
+    total_gain += gain = sweep();
+    if (has_arrived && is_negligible(gain)) return;
+  }
+}
+
+void LimitedMemorySteps::reset(Vector curvatures) {
+  curvatures_ = std::move(curvatures);
+  history_.clear();
+}
+
+void LimitedMemorySteps::learn(const Vector& step, const Vector& change) {
+  const double curvature = dot(step, change);
+  if (!(curvature > 0)) return;
+  double spread = 0;
+  for (size_t j = 0; j < step.size(); ++j) {
+    if (step[j] != 0 && curvatures_[j] > 0) spread += change[j] * change[j] / curvatures_[j];
+  }
+  scale_ = spread / curvature;
+  Pair pair;
+  if (history_.size() == kRememberedSteps) {
+    pair = std::move(history_.front());
+    history_.pop_front();
+  }
+  pair.step = step;
+  pair.change = change;
+  history_.push_back(std::move(pair));
+}
+
+void LimitedMemorySteps::propose(const Position& at, Vector& target) {
+  const size_t size = at.point.size();
+  slope_.resize(size);
+  Vector is_free(size);
+  for (size_t j = 0; j < size; ++j) {
+    const double smooth = at.gradient[j] + at.ridge[j] * at.point[j];
+    slope_[j] = at.point[j] != 0 ? smooth + std::copysign(at.lasso[j], at.point[j])
+                                 : smooth - std::clamp(smooth, -at.lasso[j], at.lasso[j]);
+    is_free[j] = at.point[j] != 0 || slope_[j] != 0;
+  }
+
+  Vector& direction = target = slope_;
+  for (auto pair = history_.rbegin(); pair != history_.rend(); ++pair) {
+    pair->whole_change.resize(size);
+    for (size_t j = 0; j < size; ++j) {
+      pair->whole_change[j] = is_free[j] * (pair->change[j] + at.ridge[j] * pair->step[j]);
+    }
+    pair->curvature = dot(pair->step, pair->whole_change);
+    if (!(pair->curvature > 0)) continue;
+    pair->weight = dot(pair->step, direction) / pair->curvature;
+    add_scaled(-pair->weight, pair->whole_change, direction);
+  }
+  for (size_t j = 0; j < size; ++j) {
+    const double curvature = scale_ * curvatures_[j] + at.ridge[j];
+    direction[j] = curvature > 0 ? direction[j] / curvature : 0;
+  }
+  for (const Pair& pair : history_) {
+    if (!(pair.curvature > 0)) continue;
+    const double correction = pair.weight - dot(pair.whole_change, direction) / pair.curvature;
+    add_scaled(correction, pair.step, direction);
+  }
+
+  for (size_t j = 0; j < size; ++j) {
+    const double moved = at.point[j] - is_free[j] * direction[j];
+    const double side = at.point[j] != 0 ? at.point[j] : -slope_[j];
+    target[j] = at.lasso[j] > 0 && moved * side < 0 ? 0 : moved;
+  }
+}
+
+}  // namespace medfast::linear

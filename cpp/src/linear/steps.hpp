@@ -1,0 +1,64 @@
+// Two ways to propose a step: from a whole Hessian, or from a few remembered gradients.
+#pragma once
+
+#include <deque>
+
+#include "linear/algebra.hpp"
+
+namespace medfast::linear {
+
+// Where the solver stands. The gradient is that of the loss alone, and the penalties, one for
+// each coefficient, include alpha.
+struct Position {
+  Vector point, gradient, ridge, lasso;
+
+  double penalty_at(const Vector& other) const;
+};
+
+// Proximal Newton: the step to the minimum of the loss's quadratic model plus the penalty.
+class NewtonSteps {
+ public:
+  explicit NewtonSteps(Job& job) : job_(job), cholesky_(job) {}
+
+  SquareMatrix& hessian() { return hessian_; }
+  // The BFGS update, by which the Hessian agrees with the last step's change of gradient.
+  void learn(const Vector& step, const Vector& change);
+  // Writes where to go. `tolerance` is a gain too small to matter.
+  void propose(const Position& at, bool is_smooth, double tolerance, Vector& target);
+
+ private:
+  double step_within_support(const Position& at, Vector& target);
+
+  Job& job_;
+  SquareMatrix hessian_;
+  Cholesky cholesky_;
+  Buffer<double> model_gradient_;
+  Vector step_;
+  std::vector<size_t> support_;
+};
+
+// L-BFGS, kept within one orthant where there is a lasso penalty (Andrew and Gao, 2007). It
+// remembers changes in the gradient of the loss alone, so its memory outlives a change of alpha.
+class LimitedMemorySteps {
+ public:
+  // Forgets all steps. The curvatures are a guess at the Hessian's diagonal.
+  void reset(Vector curvatures);
+  void forget() { history_.clear(); }
+  bool has_memory() const { return !history_.empty(); }
+  void learn(const Vector& step, const Vector& change);
+  void propose(const Position& at, Vector& target);
+
+ private:
+  struct Pair {
+    Vector step, change;
+    // The change with the penalty's part, and without the coefficients that are held at zero.
+    Vector whole_change;
+    double curvature = 0, weight = 0;
+  };
+
+  std::deque<Pair> history_;
+  Vector curvatures_, slope_;
+  double scale_ = 1;
+};
+
+}  // namespace medfast::linear

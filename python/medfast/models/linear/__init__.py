@@ -1,0 +1,1 @@
+"""Logistic regression and its additive form, on one penalised solver."""
