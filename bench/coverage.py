@@ -92,7 +92,7 @@ def simulate(population: Population, number: int, seed: int):
     options = StudyOptions(FAMILIES, n_folds, seed=int(rng.integers(2**31)))
     learners, truths = learners_of(options), {}
     with thread_limit(1), Executor(1) as executor:
-        design = design_study(data, scheme_of(options), options, executor, whole=True)
+        design = design_study(data, scheme_of(options, data), options, executor, whole=True)
         finals = {entry.name: FinalFit(entry.name, learners, design, options) for entry in learners}
         executor.submit(task for final in finals.values() for task in final.tasks)
         validation = cross_validate(design, learners, options, executor)

@@ -12,6 +12,7 @@ from medfast.options import CompareKeywords, CompareOptions, split_options
 from medfast.report.export import check_export, export_page
 from medfast.report.terminal import summary_lines
 from medfast.study.assessment import assess
+from medfast.study.baseline import baseline_dataset
 from medfast.study.cross_validation import Progress
 from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
 from medfast.study.results import StudyResult
@@ -58,7 +59,12 @@ class Study(StudyResult):
         best, recommended = self.best_scores.to_dict(), self.recommended_scores.to_dict()
         threshold, at = self.threshold, self.at_prevalence
         return self.cohort.to_dict() | {
-            **{name: vars(self.options)[name] for name in ("metric", "folds", "repeats", "seed")},
+            "metric": self.options.metric,
+            "scheme": self.design.scheme.description,
+            "folds": len(self.design.first_repeat),
+            "repeats": len(self.folds),
+            "tested_rows": len(self.design.tested),
+            "seed": self.options.seed,
             "models": models | {name: {"error": why} for name, why in self.unfinished.items()},
             "best": self.best,
             "best_metrics": best["metrics"],
@@ -74,11 +80,17 @@ class Study(StudyResult):
             "at_prevalence": at and asdict(at) | {"ppv": at.ppv.to_dict(), "npv": at.npv.to_dict()},
             "subgroups": [_with_scores(subgroup) for subgroup in self.subgroups],
             "sample_size": Adequacy.of(self.cohort).to_dict(),
+            **self.comparisons(),
             "selection": self.selection,
             "notes": self.notes,
             "versions": self.versions,
             "interrupted": self.interrupted,
         }
+
+    def comparisons(self) -> dict[str, Any]:
+        """The keys `sites`, `pooled` and `baseline` of `to_dict`."""
+        by_site = self.by_site.to_dict() if self.by_site else {"sites": [], "pooled": None}
+        return by_site | {"baseline": self.baseline and self.baseline.to_dict()}
 
     def to_html(self) -> str:
         """The report: one page that works offline and holds no patient's row."""
@@ -128,6 +140,10 @@ class Study(StudyResult):
         """Confusion matrices."""
         return self._plot("confusion")
 
+    def plot_sites(self) -> "Figure":
+        """The forest plot of a study by site."""
+        return self._plot("sites")
+
     def plot_importance(self) -> "Figure":
         """The recommended model's `importance`."""
         return self._plot("importance")
@@ -172,6 +188,13 @@ def compare(
         The models to run beside `majority` and `logistic`. By default, all that suit the table.
     folds, repeats, seed : int, by default 5, 1 and 0
         Stratified folds that keep a patient's rows together, and how often they are drawn.
+    site : str, optional
+        In place of folds, leave out each value of this column in turn. It is no predictor.
+    split_at : str, optional
+        In place of folds, `"COL=VALUE"` trains on the rows before that date or number, and tests
+        on the rest.
+    baseline : list of str, optional
+        Give the recommended model's gain over the same kind of model on these columns alone.
     metric : str
         What models are tuned and ranked by: "auc", "accuracy", "balanced_accuracy", "f1", "brier",
         "log_loss", "sensitivity" or "specificity".
@@ -206,13 +229,15 @@ def compare(
     """
     table_options, study_options = split_options(CompareOptions, target, options)
     study_options = checked(study_options)
-    learners, scheme = learners_of(study_options), scheme_of(study_options)
+    learners = learners_of(study_options)
     check_output(report, data, suffixes=HTML)
     check_export(export)
     cohort = read_cohort(data, table_options, study_options.folds)
     columns = find_columns(study_options.subgroup, list(cohort.frame), "--subgroup")
     levels = list(subgroup_levels(cohort.frame, columns))
-    ranked = run(dataset_of(cohort), scheme, learners, study_options, progress)
+    dataset, baseline = dataset_of(cohort), baseline_dataset(cohort, study_options)
+    scheme = scheme_of(study_options, dataset)
+    ranked = run(dataset, scheme, learners, study_options, progress, baseline=baseline)
     study = Study(**vars(assess(cohort, ranked, study_options, levels)))
     if report is not None:
         study.save_report(report)

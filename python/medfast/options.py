@@ -58,6 +58,8 @@ class TableOptions(ReadOptions):
     time: str | int | None = option("COL", "The length of follow-up, which the target ended.")
     horizon: float | None = option("T", "Predict the event by this time.", float)
     censored: Names = option("V[,V]", "The labels that mean no event. Others compete.", list)
+    site: str | int | None = option("COL", "The hospital. Each is left out in turn and tested on.")
+    split_at: str | None = option("COL=VALUE", "Train on earlier rows and test on the rest.")
     categorical: Names = option("COL[,COL]", "Columns whose numbers are codes.", list)
     literal: Names = option("COL[,COL]", "Columns whose -9 or 999 is real, not missing.", list)
 
@@ -74,6 +76,7 @@ class StudyOptions:
     select: int | None = option("N", "Keep N columns, chosen in each training fold.", int)
     sensitivity: float | None = option("P", "Set a threshold for this sensitivity, as 0.9.", float)
     threshold: float | None = option("P", "Call a row positive from this probability.", float)
+    baseline: Names = option("COL[,COL]", "Give the gain over a model on these alone.", list)
     time_limit: float | None = option("S", "Stop a model after this many seconds.", float)
     scheduler: str | None = option("ADDRESS", "Fit on this Dask scheduler's cluster.")
     n_threads: int | None = None
@@ -122,6 +125,8 @@ class TableKeywords(ReadKeywords, total=False):
     time: str | int | None
     horizon: float | None
     censored: Names
+    site: str | int | None
+    split_at: str | None
     categorical: Names
     literal: Names
 
@@ -135,6 +140,7 @@ class StudyKeywords(TableKeywords, total=False):
     select: int | None
     sensitivity: float | None
     threshold: float | None
+    baseline: Names
     time_limit: float | None
     scheduler: str | None
     n_threads: int | None

@@ -42,23 +42,25 @@ def train(
             "threshold": trained.threshold,
             "patient_rows": trained.n_patient_rows,
         } | (trained.operating_point.to_dict() if trained.operating_point else {})
-        print_json(study.cohort.to_dict() | facts)
+        print_json(study.cohort.to_dict() | facts | study.comparisons())
     else:
         print_cohort(study.cohort)
         print("", *map(printable, _describe(trained, study, output)), sep="\n")
 
 
 def _describe(model: "Model", study: "Study", path: str) -> list[str]:
-    from medfast.report.terminal import conclusion_lines, headline_lines
+    from medfast.report.terminal import comparison_blocks, conclusion_lines, headline_lines
     from medfast.report.text_layout import wrap
 
-    notes = []
+    notes = list(study.notes)
     if model.n_patient_rows:
         notes.append(
             f"The model contains {model.n_patient_rows:,} patients' rows. "
             "Protect and share its file as you would the table."
         )
     lines = [*conclusion_lines(study), "", *headline_lines(study)]
+    for block in comparison_blocks(study):
+        lines += ["", *block]
     for note in notes:
         lines += ["", *wrap(note)]
     return [*lines, "", f"The model is in {path}"]

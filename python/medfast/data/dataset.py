@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from medfast.data.arrays import Codes, Floats, Rows
+from medfast.data.divisions import Periods, Sites
 from medfast.data.outcome import Outcome
 from medfast.data.schema import Schema
 
@@ -20,12 +21,16 @@ class Dataset:
         Rows × features, as the schema encodes them.
     patients
         Rows with the same code stay on one side of every split. None if each row stands alone.
+    sites, periods
+        Where and when each row was seen, if the study is divided by that.
     """
 
     schema: Schema
     values: Floats
     outcome: Outcome
     patients: Codes | None = None
+    sites: Sites | None = None
+    periods: Periods | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -39,6 +44,15 @@ class Dataset:
         if self.patients is not None:
             labels = np.unique(self.patients[rows].astype(np.intp) * n_classes + labels) % n_classes
         return np.bincount(labels, minlength=n_classes).tolist()
+
+    def count_patients(self, rows: Rows) -> int:
+        return len(rows if self.patients is None else np.unique(self.patients[rows]))
+
+    def apart_from(self, rows: Rows, others: Rows) -> Rows:
+        """Those of `rows` whose patient has none of the `others`, which are different rows."""
+        if self.patients is None:
+            return rows
+        return rows[~np.isin(self.patients[rows], self.patients[others])]
 
 
 class Split(NamedTuple):

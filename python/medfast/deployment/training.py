@@ -18,6 +18,7 @@ from medfast.options import StudyKeywords, StudyOptions, split_options
 from medfast.pipeline.fitting import Fit
 from medfast.pipeline.pipeline import Cutoff
 from medfast.study.assessment import assess
+from medfast.study.baseline import baseline_dataset
 from medfast.study.cross_validation import Progress
 from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
 from medfast.study.run import run
@@ -48,6 +49,8 @@ def train(
         Where to save the model.
     models, folds, repeats, seed, metric, select, time_limit, scheduler, n_threads, progress
         As for `compare`.
+    site, split_at, baseline
+        As for `compare`. They decide how the model is scored; it is still fitted on all rows.
     sensitivity : float, optional
         Give the model the threshold that `compare` sets for this sensitivity.
     threshold : float, optional
@@ -64,12 +67,22 @@ def train(
     study_options = checked(study_options)
     if model is not None and study_options.models is not None:
         raise InputError("give --model to train one model, or --models to choose among several")
-    learners, scheme = learners_of(study_options, only=model), scheme_of(study_options)
+    learners = learners_of(study_options, only=model)
     check_output(output, data)
     check_model_name(output)
     cohort = read_cohort(data, table_options, study_options.folds)
-    dataset = dataset_of(cohort)
-    ranked = run(dataset, scheme, learners, study_options, progress, named=model, refit=True)
+    dataset, baseline = dataset_of(cohort), baseline_dataset(cohort, study_options)
+    scheme = scheme_of(study_options, dataset)
+    ranked = run(
+        dataset,
+        scheme,
+        learners,
+        study_options,
+        progress,
+        named=model,
+        refit=True,
+        baseline=baseline,
+    )
     study = Study(**vars(assess(cohort, ranked, study_options)))
     if on_comparison:
         on_comparison(study)

@@ -33,12 +33,16 @@ class InnerSplit(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
-    """Training rows, their transform, and the splits of them that tuning may use."""
+    """Training rows, their transform, and the splits of them that tuning may use.
+
+    If those `are_unlike`, as sites are, tuning uses them all.
+    """
 
     rows: Rows
     transform: Transform
     inner: list[InnerSplit]
     seed: int
+    are_unlike: bool = False
 
     def shape(self, data: Dataset, inputs: Inputs) -> Shape:
         flags = data.schema.is_categorical[self.transform.giving(inputs).sources]
@@ -46,6 +50,8 @@ class TrainingSet:
 
     def inner_for(self, n_rows: int, strata: Codes) -> list[InnerSplit]:
         """The first inner splits, enough to validate on about `n_rows`."""
+        if self.are_unlike:
+            return self.inner
         counts = [_effective_size(split.test, self.rows, strata) for split in self.inner]
         return self.inner[: np.searchsorted(np.cumsum(counts), n_rows) + 1]
 
@@ -61,11 +67,17 @@ class TrainingSet:
 
 
 def prepare(
-    data: Dataset, rows: Rows, splits: Iterable[Split], select: int | None, seed: int
+    data: Dataset,
+    rows: Rows,
+    splits: Iterable[Split],
+    select: int | None,
+    seed: int,
+    are_unlike: bool = False,
 ) -> TrainingSet:
     """Learn, from these rows alone, all that does not depend on the model.
 
-    `splits` divide the rows for tuning. Only as many are taken as are needed.
+    `splits` divide the rows for tuning. Only as many are taken as are needed, unless they
+    `are_unlike`.
     """
     strata, inner, n_validated = data.outcome.strata, [], 0
     for train, test in splits:
@@ -75,9 +87,9 @@ def prepare(
         train = stratified_sample(train, strata, _MAX_INNER_TRAINING_ROWS, seed)
         inner.append(InnerSplit(train, test, _fit_transform(data, train, select, seed)))
         n_validated += _effective_size(test, rows, strata)
-        if n_validated >= VALIDATION_ROWS:
+        if n_validated >= VALIDATION_ROWS and not are_unlike:
             break
-    return TrainingSet(rows, _fit_transform(data, rows, select, seed), inner, seed)
+    return TrainingSet(rows, _fit_transform(data, rows, select, seed), inner, seed, are_unlike)
 
 
 def _rarest(strata: Codes) -> int:

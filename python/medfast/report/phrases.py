@@ -56,7 +56,7 @@ def ratio(value: float) -> str:
 
 def how_scored(result: StudyResult) -> str:
     """What the recommended model's scores are."""
-    how = "corrected for the choice" if result.is_choice else "cross-validated"
+    how = "corrected for the choice" if result.is_choice else result.design.scheme.tested_how
     if result.threshold is None:
         return how
     but = "; rates cross-validated" if result.is_choice else ","

@@ -2,16 +2,19 @@
 
 from matplotlib.figure import Figure
 
+from medfast.errors import InputError
 from medfast.report import curves, phrases
 from medfast.report.flow import row_flow
 from medfast.report.flow_diagram import flow_diagram
 from medfast.report.forest_plot import forest
 from medfast.report.matrices import draw_matrices
+from medfast.report.site_plot import site_forest
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
 from medfast.study.results import StudyResult
 
 MAX_IMPORTANCES = 15
+_BASELINE = "baseline"
 
 
 def flow(result: StudyResult) -> Figure:
@@ -32,6 +35,13 @@ def ranking(result: StudyResult) -> Figure:
         strong=[result.best, *result.tied],
         summary=corrected if result.is_choice else None,
     )
+
+
+def sites(result: StudyResult) -> Figure:
+    """The forest plot of the recommended model's scores at each site."""
+    if result.by_site is None:
+        raise InputError("this study has no sites: pass site= to compare")
+    return site_forest(result.by_site)
 
 
 def roc(result: StudyResult) -> Figure:
@@ -82,21 +92,22 @@ def importance(result: StudyResult) -> Figure:
 
 
 def held_out_risks(result: StudyResult) -> list[curves.Risks]:
-    """The recommended model beside a second one or, with no positive class, its classes."""
+    """The recommended model and its baseline or a rival; with no positive class, its classes."""
     design, outcome = result.design, result.design.outcome
     classes = [result.class_name(name) for name in outcome.classes]
     positive = None if outcome.positive is None else classes[outcome.positive]
     patients = design.data.patients_of(design.tested)
 
     def risks(model: str) -> list[curves.Risks]:
-        probabilities = result.models[model].probabilities[0]
+        source = result.baseline if result.baseline and model == _BASELINE else result.models[model]
         return curves.by_class(
-            outcome.labels, probabilities, classes, positive, outcome.weights, patients
+            outcome.labels, source.probabilities[0], classes, positive, outcome.weights, patients
         )
 
     if positive is None:
         return risks(result.recommended)
-    return [line._replace(name=name) for name in _shown_models(result) for line in risks(name)]
+    names = [result.recommended, _BASELINE] if result.baseline else _shown_models(result)
+    return [line._replace(name=name) for name in names for line in risks(name)]
 
 
 def threshold_mark(result: StudyResult) -> curves.Mark | None:

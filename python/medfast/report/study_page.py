@@ -7,6 +7,7 @@ from medfast.report import methods, performance, phrases, plots
 from medfast.report.curves import shown_classes
 from medfast.report.exhibits import Plot
 from medfast.report.page import Page, render_page
+from medfast.report.site_plot import site_plot
 from medfast.report.withholding import shareable
 from medfast.stats.bootstrap import N_OUT_OF_BAG, N_RESAMPLES
 from medfast.stats.metrics import METRICS
@@ -62,6 +63,7 @@ def study_page(study: StudyResult) -> Page:
         ],
         ranking=_ranking_plot(result),
         curves=performance.curve_plots(risks, lines + pooled, plots.threshold_mark(result)),
+        site_plot=result.by_site and site_plot(result.by_site),
         confusion=_confusion_plot(result),
         importance=_importance_plot(study) if important else None,
         n_left_out=N_OUT_OF_BAG,
@@ -80,7 +82,7 @@ def _ranking_plot(result: StudyResult) -> Plot:
 
 
 def _confusion_plot(result: StudyResult) -> Plot:
-    counts = "rows" if result.options.repeats == 1 else "rows, as the mean over repeats"
+    counts = "rows" if len(result.folds) == 1 else "rows, as the mean over repeats"
     caption = f"Held-out {counts}, shaded by their share of the true class."
     if result.design.outcome.weights is not None:
         caption += " Rows are weighted to allow for censoring."

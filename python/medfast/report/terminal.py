@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 
 from medfast.report import phrases
+from medfast.report.baseline_text import baseline_lines
+from medfast.report.site_text import site_lines
 from medfast.report.text_layout import metric_table, with_interval, wrap
 from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import COUNTS, OperatingPoint
@@ -20,6 +22,7 @@ def summary_lines(result: StudyResult) -> list[str]:
         _ranking(result),
         conclusion_lines(result),
         headline_lines(result),
+        *comparison_blocks(result),
         _prevalence(result),
         *_subgroups(result),
         _selection(result),
@@ -49,6 +52,14 @@ def headline_lines(result: StudyResult) -> Iterator[str]:
         yield from _operating_point(threshold.operating_point)
 
 
+def comparison_blocks(result: StudyResult) -> Iterator[Iterator[str]]:
+    """The recommended model at each site and against the baseline, if those were asked for."""
+    if result.by_site:
+        yield site_lines(result.recommended, result.by_site)
+    if result.baseline:
+        yield baseline_lines(result.baseline)
+
+
 def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[str]:
     """The table's metrics and, unless two classes have a positive one, each class's."""
     yield from wrap(f"{title}:" if positive is None else f"{title} (positive class: {positive}):")
@@ -61,9 +72,8 @@ def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[st
 
 
 def _ranking(result: StudyResult) -> Iterator[str]:
-    options, metric = result.options, result.options.metric
-    repeats = f", {options.repeats} repeats" if options.repeats > 1 else ""
-    yield f"{options.folds}-fold cross-validation{repeats}, with 95% intervals"
+    metric = result.options.metric
+    yield from wrap(f"{result.design.scheme.heading}, with 95% intervals")
     names = (metric, "auc" if metric == "accuracy" else "accuracy")
     first, second = (METRICS[name].title for name in names)
     yield f"{'model':16}{first:21}{second:21}{'behind best':15}{'time':>6}"
@@ -117,7 +127,7 @@ def _selection(result: StudyResult) -> Iterator[str]:
         chosen = [f"{name} {count}" for name, count in result.selection.items() if count]
         rest = len(chosen) - _MAX_SELECTED
         listed = ", ".join(chosen[:_MAX_SELECTED]) + (f", and {rest:,} more" if rest > 0 else "")
-        yield f"Times chosen, in {result.options.folds * result.options.repeats} training folds:"
+        yield f"Times chosen, in {counted(len(result.design.folds), 'training fold')}:"
         yield from wrap(listed, "  ")
 
 

@@ -14,16 +14,19 @@ _MAX_LABEL = 15
 
 
 def metric_table(
-    heading: str, names: Sequence[str], rows: Iterable[tuple[str, dict[str, Estimate]]]
+    heading: str,
+    names: Sequence[str],
+    rows: Iterable[tuple[str, dict[str, Estimate]]],
+    width: int = 21,
 ) -> Iterator[str]:
     """A column for each of the metrics `names`, and a line for each label and its estimates."""
-    titles = "".join(f"{METRICS[name].title:21}" for name in names)
+    titles = "".join(f"{METRICS[name].title:{width}}" for name in names)
     yield f"  {heading:{_MAX_LABEL}}{titles}".rstrip()
     for label, metrics in rows:
         if cell_len(label) >= _MAX_LABEL or not label.isprintable():  # a line of its own
             yield from wrap(label, "  ")
             label = ""
-        cells = "".join(f"{with_interval(metrics[name], name):21}" for name in names)
+        cells = "".join(f"{with_interval(metrics[name], name):{width}}" for name in names)
         yield f"  {set_cell_size(label, _MAX_LABEL)}{cells}".rstrip()
 
 

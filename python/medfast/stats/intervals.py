@@ -48,10 +48,12 @@ def slope_interval(value: float, variance: float, n_patients: float = 0) -> Esti
     return Estimate(value, math.sinh(center - reach), math.sinh(center + reach))
 
 
-def ratio_interval(value: float, variance: float, n_patients: float = 0) -> Estimate:
-    """For a ratio of two totals, which is normal in its logarithm."""
-    if not 0 < value < math.inf:
-        return Estimate(value if value == 0 else math.nan)
+def ratio_interval(value: float, variance: float, n_expected: float) -> Estimate:
+    """For observed over expected events, whose logarithm is normal. For none, Poisson's limit."""
+    if value == 0:
+        return Estimate(value, value, -math.log(0.025) / n_expected)
+    if not value < math.inf:
+        return Estimate(math.nan)
     factor = math.exp(min(Z * math.sqrt(variance) / value, 20))
     return Estimate(value, value / factor, value * factor)
 

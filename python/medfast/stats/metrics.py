@@ -221,7 +221,7 @@ def observed_expected(rows: Resampled) -> Measures:
     # A row that was censored early has no class, but it has a risk.
     expected = rows.bootstrap.sums(rows.predictions.probabilities.T) / rows.bootstrap.total
     ratios = np.where(expected > 0, observed / expected, np.nan)
-    return _each_class(ratios, rows.counts.actual[:, 0])
+    return _each_class(ratios, expected[:, 0] * rows.n_rows)
 
 
 def _concordance(rows: Resampled, times: Floats | Mask, is_event: Mask, weights: Floats) -> Measure:

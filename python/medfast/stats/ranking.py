@@ -39,6 +39,8 @@ class Ranking:
         Each model's ranking metric minus the best's.
     gain
         How much better than the null model choosing the best is.
+    skill
+        The AUC of that choice among patients like these, at the sites that there are.
     is_choice
         Whether the recommended model was chosen among several.
     """
@@ -48,6 +50,7 @@ class Ranking:
     best: Choice
     recommended: Choice
     gain: Estimate
+    skill: Estimate
     is_choice: bool
 
     @property
@@ -99,9 +102,9 @@ def rank(
         picks = _within_one_error(utilities, leaders, np.nan_to_num(errors), preferred)
         recommended = Choice(order[picks[0]], _correct(ranked, picks, metric, bootstrap).scores())
     gain = normal_interval(float(gains[0]), gain_variance)
-    return Ranking(
-        order, differences, Choice(order[0], best.scores()), recommended, gain, len(contenders) > 1
-    )
+    skill = replace(best, without_site={}).estimate(("auc", None))
+    leader = Choice(order[0], best.scores())
+    return Ranking(order, differences, leader, recommended, gain, skill, len(contenders) > 1)
 
 
 def _difference(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.stats.bootstrap import Bootstrap, variance
 from medfast.stats.intervals import Estimate
+from medfast.stats.jackknife import with_sites
 from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions, Resampled
 
@@ -68,14 +69,20 @@ class Replicates:
     confusion: Floats
     #: The factor by which cross-validation's variances exceed the bootstrap's.
     inflation: float
+    #: Each metric without each site in turn, if intervals must allow for other sites.
+    without_site: dict[Key, Floats] = field(default_factory=dict)
+
+    def estimate(self, key: Key) -> Estimate:
+        """One metric's value and interval."""
+        values, spread, n_patients = self.metrics[key]
+        spread = with_sites(spread * self.inflation, self.without_site.get(key))
+        return METRICS[key[0]].estimate(float(values[0]), spread, n_patients, len(self.classes))
 
     def scores(self) -> Scores:
         """Each metric's value and interval."""
         tables: dict[int | None, dict[str, Estimate]] = {}
-        for (name, label), (values, spread, n_patients) in self.metrics.items():
-            tables.setdefault(label, {})[name] = METRICS[name].estimate(
-                float(values[0]), spread * self.inflation, n_patients, len(self.classes)
-            )
+        for name, label in self.metrics:
+            tables.setdefault(label, {})[name] = self.estimate((name, label))
         per_class = {name: tables.get(label, {}) for label, name in enumerate(self.classes)}
         return Scores(tables[None], per_class, self.confusion, _notes(per_class, self.confusion))
 

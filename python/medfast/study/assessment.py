@@ -9,6 +9,7 @@ from importlib import import_module
 import numpy as np
 
 from medfast.data.arrays import Rows
+from medfast.data.dataset import Split
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.options import CompareOptions, StudyOptions
 from medfast.pipeline.pipeline import Cutoff, decide
@@ -17,13 +18,15 @@ from medfast.stats.intervals import Estimate, predictive_values
 from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import OperatingPoint
 from medfast.stats.predictions import Predictions
-from medfast.stats.scores import Scores, replicate
+from medfast.stats.scores import Scores
+from medfast.study.baseline import Baseline, gains
 from medfast.study.caveats import badly_calibrated, near_perfect
 from medfast.study.cross_validation import Finished
 from medfast.study.design import Design
 from medfast.study.protocol import thread_count
 from medfast.study.results import AtPrevalence, ModelResult, StudyResult, Subgroup, Threshold
 from medfast.study.run import RankedModels
+from medfast.study.sites import AcrossSites, across_sites
 from medfast.study.subgroups import Level
 from medfast.study.thread_limits import thread_limit
 from medfast.study.verdict import conclude
@@ -42,8 +45,10 @@ def assess(
     with thread_limit(thread_count(options)):
         threshold = held_out.threshold(options.sensitivity)
         subgroups = [found for level in levels if (found := held_out.subgroup(level))]
+        by_site, baseline = held_out.by_site(), _baseline(ranked, options, threshold)
     scores = _decided(recommended.scores, threshold.scores) if threshold else recommended.scores
     notes = _fold_notes(design) + (scores if threshold else finished.replicates.scores()).notes
+    notes += _scheme_notes(ranked, options) + list(by_site.notes() if by_site else ())
     if n_withheld := len(levels) - len(subgroups):
         withheld = counted(n_withheld, "subgroup")
         notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
@@ -54,6 +59,7 @@ def assess(
         *near_perfect(recommended.scores),
         *badly_calibrated("subgroups", named),
     ]
+    caveats += [text for part in (by_site, baseline) if part for text in part.caveats()]
     return StudyResult(
         cohort=cohort,
         options=options,
@@ -73,6 +79,8 @@ def assess(
         threshold=threshold,
         at_prevalence=_at_prevalence(options, scores),
         subgroups=subgroups,
+        by_site=by_site,
+        baseline=baseline,
         selection=None if options.select is None else _selection_counts(design),
         notes=notes,
         versions=_versions(),
@@ -117,11 +125,17 @@ class _HeldOut:
         scores = self._scores(rows)
         return Subgroup(level.column, level.name, len(rows), events, counts, by_class, scores)
 
+    def by_site(self) -> AcrossSites | None:
+        data, rows = self.design.data, self.design.tested
+        if data.sites is None:
+            return None
+        return across_sites(self.repeats[0], data.patients_of(rows), data.sites, rows, self.seed)
+
     def _scores(self, rows: Rows) -> Scores:
         patients = self.design.data.patients_of(self.design.tested[rows])
         bootstrap = Bootstrap.draw(patients, len(rows), self.seed)
         repeats = [predictions.take(rows) for predictions in self.repeats]
-        return replicate(repeats, bootstrap, cross_validated=True).scores()
+        return self.design.scheme.replicate(repeats, bootstrap).scores()
 
 
 def _result(name: str, ranked: RankedModels) -> ModelResult:
@@ -137,6 +151,37 @@ def _result(name: str, ranked: RankedModels) -> ModelResult:
         learner=model.learner,
         n_calibrated=model.n_calibrated,
     )
+
+
+def _baseline(
+    ranked: RankedModels, options: StudyOptions, threshold: Threshold | None
+) -> Baseline | None:
+    if ranked.baseline is None or ranked.baseline[0] not in ranked.baseline[1].finished:
+        return None
+    name, alone = ranked.baseline
+    model, outcome = alone.finished[name], alone.design.outcome
+    scores, at = model.replicates.scores(), None
+    held_out = _HeldOut(alone.design, model, options.threshold, alone.bootstrap.seed)
+    if decided := held_out.threshold(options.sensitivity):
+        scores = decided.scores
+    if outcome.positive is not None:
+        # At the prevalence, treating everyone and treating no one are worth the same.
+        at = threshold.value if threshold else float(outcome.prevalence()[outcome.positive])
+        at = at if 0 < at < 1 else None
+    gain = gains(ranked.validation, ranked.ranking.recommended, model, at)
+    return Baseline(alone.design.data.schema.names, name, model.probabilities, scores, gain, at)
+
+
+def _scheme_notes(ranked: RankedModels, options: StudyOptions) -> list[str]:
+    design = ranked.validation.design
+    splits = [Split(fold.training.rows, fold.test) for fold in design.first_repeat]
+    notes = list(design.scheme.notes(design.data, splits))
+    is_set = (options.folds, options.repeats) != (StudyOptions.folds, StudyOptions.repeats)
+    if is_set and (design.data.sites or design.data.periods):
+        notes.append("--folds and --repeats have no effect with --site or --split-at.")
+    if ranked.baseline and (why := ranked.baseline[1].unfinished.get(ranked.baseline[0])):
+        notes.append(f"The baseline could not be fitted: {why}.")
+    return notes
 
 
 def _decided(scores: Scores, at_threshold: Scores) -> Scores:
@@ -176,7 +221,7 @@ def _fold_notes(design: Design) -> list[str]:
             notes.append(
                 f"Class {name} lies in one fold, so no model that was tested on it saw it."
             )
-        elif n_holding < n_folds:
+        elif n_holding < n_folds and design.data.sites is None:  # each site has its own note
             notes.append(
                 f"Class {name} is missing from {n_folds - n_holding} of {n_folds} test folds, "
                 "where its scores could not be estimated."

@@ -24,7 +24,7 @@ from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions
 from medfast.stats.ranking import NULL_MODEL, utility
 from medfast.stats.sampling import Step, derive_seed
-from medfast.stats.scores import Replicates, replicate
+from medfast.stats.scores import Replicates
 from medfast.study.design import Design
 from medfast.study.executor import Executor, Task
 
@@ -243,7 +243,7 @@ def _score(
     return Finished(
         learner=learner,
         probabilities=probabilities,
-        replicates=replicate(predictions, bootstrap, cross_validated=True),
+        replicates=design.scheme.replicate(predictions, bootstrap),
         settings=[fit.settings for fit, _, _ in fits],
         thresholds=[pipeline.threshold for pipeline in pipelines],
         n_calibrated=sum(pipeline.link.calibration is not None for pipeline in pipelines),

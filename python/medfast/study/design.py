@@ -103,4 +103,4 @@ def _prepare(
     data: Dataset, scheme: Scheme, rows: Rows, select: int | None, seed: int
 ) -> TrainingSet:
     inner = scheme.inner(data, rows, derive_seed(seed, Step.FOLDS))
-    return prepare(data, rows, inner, select, seed)
+    return prepare(data, rows, inner, select, seed, scheme.has_unlike_inner_splits)

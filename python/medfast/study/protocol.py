@@ -14,7 +14,7 @@ from medfast.pipeline.catalogue import CATALOGUE
 from medfast.pipeline.learner import Blending, Learner
 from medfast.stats.metrics import METRICS
 from medfast.stats.ranking import NULL_MODEL
-from medfast.study.schemes import KFold, Scheme
+from medfast.study.schemes import BySite, ByTime, KFold, Scheme
 from medfast.tables.audit.cohort import Cohort
 from medfast.tables.names import split
 
@@ -54,14 +54,19 @@ def check_against(options: StudyOptions, data: Dataset) -> None:
 def dataset_of(cohort: Cohort) -> Dataset:
     schema = Schema.of(cohort.features, cohort.notations)
     patients = None if cohort.groups is None else cohort.groups.astype(np.int32)
-    return Dataset(schema, schema.encode(cohort.features), cohort.outcome, patients)
+    values = schema.encode(cohort.features)
+    return Dataset(schema, values, cohort.outcome, patients, cohort.sites, cohort.periods)
 
 
 def thread_count(options: StudyOptions) -> int:
     return options.n_threads or _core.default_threads()
 
 
-def scheme_of(options: StudyOptions) -> Scheme:
+def scheme_of(options: StudyOptions, data: Dataset) -> Scheme:
+    if data.sites is not None:
+        return BySite(data.sites)
+    if data.periods is not None:
+        return ByTime(data.periods)
     return KFold(options.folds, options.repeats)
 
 

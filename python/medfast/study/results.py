@@ -13,8 +13,10 @@ from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
 from medfast.stats.operating_point import OperatingPoint
 from medfast.stats.scores import Scores
+from medfast.study.baseline import Baseline
 from medfast.study.design import Design
 from medfast.study.importance import permutation_importance
+from medfast.study.sites import AcrossSites
 from medfast.study.verdict import Verdict
 from medfast.tables.audit.cohort import Cohort
 
@@ -124,6 +126,10 @@ class StudyResult:
         What limits the score: a part of the conclusion, and safe to share.
     tied
         The models that cannot be told apart from the best.
+    by_site
+        With `site`, the recommended model's scores at each site, and pooled over them.
+    baseline
+        With `options.baseline`, the same kind of model on those columns alone, and the gain.
     selection
         With `options.select`, in how many training folds each column was chosen, most first.
     notes
@@ -150,6 +156,8 @@ class StudyResult:
     threshold: Threshold | None
     at_prevalence: AtPrevalence | None
     subgroups: list[Subgroup]
+    by_site: AcrossSites | None
+    baseline: Baseline | None
     selection: dict[str, int] | None
     notes: list[str]
     versions: dict[str, str]

@@ -10,6 +10,7 @@ from medfast.pipeline.fitting import Fit
 from medfast.pipeline.learner import Blending, Learner
 from medfast.stats.metrics import METRICS
 from medfast.stats.ranking import Choice, Ranking, rank
+from medfast.study.baseline import fit_baseline
 from medfast.study.cluster import connect
 from medfast.study.cross_validation import CrossValidation, Progress, cross_validate
 from medfast.study.design import Design, design_study
@@ -23,11 +24,15 @@ from medfast.study.verdict import beats_null_model
 
 @dataclass(frozen=True, eq=False)
 class RankedModels:
-    """What `run` gives. `final` is the recommended model, fitted on all rows, if that was asked."""
+    """What `run` gives. `final` is the recommended model, fitted on all rows, if that was asked.
+
+    `baseline` is the name of the learner that was fitted on a baseline's columns, and how it did.
+    """
 
     validation: CrossValidation
     ranking: Ranking
     final: Fit | None = None
+    baseline: tuple[str, CrossValidation] | None = None
 
 
 def run(
@@ -39,11 +44,13 @@ def run(
     *,
     named: str | None = None,
     refit: bool = False,
+    baseline: Dataset | None = None,
 ) -> RankedModels:
     """Cross-validate and rank the learners, and with `refit` fit the recommended one on all rows.
 
     A `named` model is the recommended one, whatever the others score. Without one, nothing is
-    refitted unless some model is clearly better than the null model.
+    refitted unless some model is clearly better than the null model. `baseline` is the same rows
+    with other columns, on which the recommended learner is then cross-validated too.
     """
     check_against(options, data)
     n_threads = thread_count(options)
@@ -70,10 +77,20 @@ def run(
         if refit and final is None and beats_null_model(ranking):
             final = FinalFit(ranking.recommended.name, learners, design, options)
             executor.submit(final.tasks)
+        alone = None
+        if baseline is not None and not validation.interrupted:
+            try:
+                name = ranking.recommended.name
+                alone = fit_baseline(baseline, scheme, learners, name, options, executor)
+                validation.interrupted = alone[1].interrupted
+            except KeyboardInterrupt:
+                validation.interrupted = True
+            if refit and validation.interrupted:
+                raise KeyboardInterrupt
         if final is None:
-            return RankedModels(validation, ranking)
+            return RankedModels(validation, ranking, None, alone)
         executor.wait()
-        return RankedModels(validation, ranking, final.result())
+        return RankedModels(validation, ranking, final.result(), alone)
 
 
 def _skipped(

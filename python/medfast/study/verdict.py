@@ -13,7 +13,7 @@ _MAX_NAMES = 4
 def beats_null_model(ranking: Ranking) -> bool:
     """Whether choosing the best model is clearly better than always answering the majority."""
     # Guessing beats the majority's F1 or sensitivity, so AUC must show some skill as well.
-    has_skill = not ranking.best.scores.metrics["auc"].low <= 0.5
+    has_skill = not ranking.skill.low <= 0.5
     return ranking.best.name != NULL_MODEL and ranking.gain.low > 0 and has_skill
 
 

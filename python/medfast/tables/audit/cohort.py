@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from medfast.data.codebook import Codebook
+from medfast.data.divisions import Periods, Sites
 from medfast.data.finding import Finding
 from medfast.data.follow_up import FollowUp
 from medfast.data.notation import Notation
@@ -67,6 +68,8 @@ class Cohort:
         How each column was written: its unit, decimal mark, labels and missing codes.
     header : list of str
         The names in the file, where a blood pressure is one column.
+    sites, periods : optional
+        Each row's site, or its side of `split_at`.
     follow_up : FollowUp or None
         With a horizon, each row's time and status. `labels` then say whether the event was seen
         by the horizon, and `outcome` says which rows that leaves unknown.
@@ -89,6 +92,8 @@ class Cohort:
     caveats: list[str] = field(default_factory=list)
     notations: dict[str, Notation] = field(default_factory=dict)
     header: list[str] = field(default_factory=list)
+    sites: Sites | None = None
+    periods: Periods | None = None
     follow_up: FollowUp | None = None
     codebook: Codebook = field(default_factory=Codebook)
 

@@ -13,6 +13,7 @@ from medfast.options import StudyOptions, TableKeywords, TableOptions
 from medfast.tables.audit import horizon, quality
 from medfast.tables.audit.adequacy import too_few_events
 from medfast.tables.audit.cohort import Cohort, Column
+from medfast.tables.audit.dividing import check_divider, find_divider
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
 from medfast.tables.audit.steps import Audit
@@ -45,6 +46,8 @@ def inspect(
     drop, keep : str or list of str, optional
         Columns to leave out, and columns to use though they look like identifiers or
         leaks. Keeping the target keeps rows that look interpolated.
+    site, split_at : str, optional
+        The column by which `compare` divides the rows. It is no feature.
     missing : str, number, list or dict, optional
         Further values that mean missing: `-9`, `"chol=0"` or `{"chol": 0}`.
     sheet : str, optional
@@ -88,8 +91,12 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     dropped = set(typed.find_all(options.drop, "--drop"))
     kept = set(typed.find_all(options.keep, "--keep"))
     whole = typed.columns
-    target = target or _last_column(whole, dropped | {group or "", time or ""}, findings)
+    divider = find_divider(options, typed)
+    taken = dropped | {group or "", time or "", divider.column if divider else ""}
+    target = target or _last_column(whole, taken, findings)
     _check_roles(target, group, dropped, kept)
+    if divider:
+        check_divider(divider, {target: "--target", group: "--group", time: "--time"}, kept)
     if time in {target, group, *kept} - {None}:
         raise InputError(
             f"--time: {quoted(str(time))} is also named by --target, --group or --keep"
@@ -102,7 +109,11 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     options = replace(options, time=time, positive=positive, censored=censored)
     audit = Audit(whole, target, options, dropped, kept, coded, findings)
     audit.remove_interpolated_rows()
+    if divider:
+        audit.set_aside(divider)
     audit.find_patients(group, folds)
+    if divider:
+        audit.divide(divider)
     audit.choose_features()
     features, columns, outcome = audit.features, audit.columns, audit.target
     findings += quality.likely_missing_codes(features)
@@ -127,6 +138,8 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         header=typed.header,
         caveats=audit.caveats,
         follow_up=audit.follow_up,
+        sites=audit.sites,
+        periods=audit.periods,
     )
     findings += too_few_events(cohort, folds)
     return cohort

@@ -4,13 +4,22 @@ import shlex
 from collections.abc import Collection
 
 from medfast.data.arrays import Codes
+from medfast.data.divisions import Periods, Sites
 from medfast.data.finding import Finding
 from medfast.data.follow_up import FollowUp
 from medfast.data.outcome import Outcome
 from medfast.errors import InputError
 from medfast.options import TableOptions
 from medfast.tables import identifiers
-from medfast.tables.audit import dropout, features, groups, horizon, horizon_advice, interpolation
+from medfast.tables.audit import (
+    dividing,
+    dropout,
+    features,
+    groups,
+    horizon,
+    horizon_advice,
+    interpolation,
+)
 from medfast.tables.audit.duplicates import record_numbers
 from medfast.tables.audit.leaks import without_leaks
 from medfast.tables.audit.partitions import Groups
@@ -59,6 +68,9 @@ class Audit:
         self.groups: Groups | None = None
         self.features: list[Profile] = []
         self.follow_up: FollowUp | None = None
+        self.sites: Sites | None = None
+        self.periods: Periods | None = None
+        self._aside: set[str] = set()
         if n_absent := int(absent.sum()):
             rows, lacked = counted(n_absent, "row"), " or no ".join(needed)
             message, why = f"Left out for having no {lacked}: {rows}.", "with no outcome"
@@ -103,6 +115,30 @@ class Audit:
             self._rows[self._rows] = ~made
             self._profile([])
         self.findings.append(Finding("interpolated", [], message, excluded=excluded))
+
+    def set_aside(self, divider: dividing.Divider) -> None:
+        """Keep the column that divides the rows from being a feature or the patient."""
+        if (column := self.columns.get(divider.column)) is None:
+            raise InputError(f"{divider.flag}: {quoted(divider.column)} is empty")
+        if column.name in self._kept:
+            return
+        self._aside.add(column.name)
+        column.role = "site" if divider.start is None else "date"
+        column.reason = f"named by {divider.flag}"
+        if divider.start is None:
+            others = (other for other in self._usable() if other.name not in self._kept)
+            self._aside.update(dividing.other_names_for(column, others, self.findings))
+
+    def divide(self, divider: dividing.Divider) -> None:
+        """Give each row its site or its period, once the patients are known."""
+        column = self.columns[divider.column]
+        if divider.start is not None:
+            self.periods = dividing.read_periods(column, divider.start, self.findings)
+            return
+        if self.groups is not None:
+            panel = Panel(self._usable(), self.target.labels)
+            self.groups = dividing.patients_across_sites(self.groups, column, panel, self.findings)
+        self.sites = dividing.read_sites(column, self.groups, self.findings)
 
     def find_patients(self, group: str | None, folds: int) -> None:
         """Group the rows by the column that the user named, or by the one that the table shows."""
@@ -151,10 +187,13 @@ class Audit:
         compared = [column for column in self.features if column.name not in hiding]
         equal = groups.find_duplicates(compared or self.features, self.findings, self.groups)
         self.groups = groups.merge(self.groups, equal)
-        if sites := [column.name for column in self.features if column.role == "site"]:
+        if sites := [
+            column.name for column in self.features if column.role == "site" and not self.sites
+        ]:
             message = (
                 f"Used as a predictor, though it looks like a site: {listed(sites)}. "
-                "For a model that is meant for other sites, pass --drop."
+                f"For a model that is meant for other sites, pass --site {shlex.quote(sites[0])}, "
+                "which tests on each site in turn."
             )
             self.findings.append(Finding("site", sites, message))
 
@@ -173,8 +212,9 @@ class Audit:
                 features.keep(column)
 
     def _others(self) -> list[Profile]:
-        """The columns that are no part of the outcome."""
-        return [c for c in self.columns.values() if c.name not in (self._name, self._time)]
+        """The columns that are no part of the outcome, and do not divide the rows."""
+        taken = {self._name, self._time, *self._aside}
+        return [column for column in self.columns.values() if column.name not in taken]
 
     def _usable(self) -> list[Profile]:
         return [c for c in self._others() if not features.why_left_out(c, self._dropped)]
@@ -204,12 +244,12 @@ class Audit:
         return {column.name for column in found}
 
     def _check_number_of_groups(self, name: str, count: int) -> None:
-        advice = f"leave out --group, and pass --subgroup {shlex.quote(name)} to compare"
+        advice = f"pass --site {shlex.quote(name)} in place of --group"
         if count < _LEAST_GROUPS:
             raise InputError(
                 f"--group: {quoted(name)} has only {count} values, so it looks like a site and not "
-                "a patient. No interval can be drawn from so few groups. For a score at each "
-                f"site, {advice}."
+                "a patient. No interval can be drawn from so few groups. To test on each "
+                f"site in turn, {advice}."
             )
         if count < _FEW_GROUPS:
             self.caveats.append(f"The intervals are rough, as {name} gives only {count} groups.")
