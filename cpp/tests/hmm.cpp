@@ -1,6 +1,7 @@
 #include "medfast/hmm.hpp"
 
 #include <numeric>
+#include <stdexcept>
 
 #include "table.hpp"
 
