@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from medfast.report import curves
@@ -76,3 +77,12 @@ def test_a_class_of_few_patients_has_no_curve_however_many_rows():
     labels, patients = np.repeat([0, 1, 2], 20), np.r_[np.arange(40), np.repeat([40, 41], 10)]
     series = curves.by_class(labels, np.full((60, 3), 1 / 3), "abc", None, patients=patients)
     assert [found.name for found in series] == ["a", "b"]
+
+
+def test_a_legend_of_long_names_stays_above_the_curves():
+    events, risks = draw(100)
+    figure = curves.roc([curves.Risks(f"{n} {'WIDE ' * 9}", events, risks) for n in range(6)])
+    FigureCanvasAgg(figure).draw()
+    box = figure.legends[0].get_window_extent()
+    assert figure.axes[0].bbox.y1 <= box.y0
+    assert figure.bbox.count_contains(box.corners()) == 4

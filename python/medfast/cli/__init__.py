@@ -39,6 +39,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Searching the imported libraries for cycles, as Python does at exit, takes a quarter second.
     atexit.register(gc.freeze)
+    # So do the searches that importing them sets off, at the default of one in 700 allocations.
+    gc.set_threshold(50_000)
     try:
         app()
     except (InputError, OSError, ImportError) as error:  # the last: a wrong MEDFAST_ISA, say

@@ -117,9 +117,8 @@ def framed(
     """A figure with rows × columns of panels. Their axes' labels lie at its edges."""
     figure = blank(width, height)
     left, right, top, bottom = margins
-    edges = {"left": left / width, "right": 1 - right / width}
-    edges |= {"top": 1 - top / height, "bottom": bottom / height}
-    all_axes = list(figure.subplots(*shape, squeeze=False, gridspec_kw=edges | gaps).flat)
+    figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+    all_axes = list(figure.subplots(*shape, squeeze=False, gridspec_kw=gaps).flat)
     for axes in all_axes:
         box = axes.get_position()
         axes.xaxis.set_label_coords(0.5, (LINE + 0.02 - bottom) / (box.height * height))

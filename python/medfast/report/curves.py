@@ -26,7 +26,6 @@ from medfast.report.canvas import (
 from medfast.stats.calibration_curve import calibration_curve
 
 MAX_CURVES = 6  # more cannot be told apart
-MAX_BANDS = 3
 _N_BINS = 40
 _SPREAD_LEVEL, _SPREAD_HEIGHT = -0.14, 0.11  # under the calibration curve, in its units
 
@@ -133,28 +132,23 @@ def precision_recall(series: Sequence[Risks]) -> Figure:
 def calibration(series: Sequence[Risks]) -> Figure:
     """The observed risk as a smooth curve of the predicted one, above the spread of the risks."""
     figure, axes = unit_square("Predicted probability", "Observed share")
+    is_one_class = _tint(series, 0) is None
     guide(axes, [0, 1], [0, 1])
     for index, line in enumerate(series):
         at = np.linspace(*_shared_range(line), 80)
         curve = calibration_curve(line.events, line.risks, at, line.weights, line.patients)
         is_point = at[-1] - at[0] < 0.01
         _curve(axes, index, line.name, at, curve.observed, marker="o" if is_point else "")
-        is_own_class = index == 0 or _tint(series, index) is not None
-        if is_own_class and has_bands(series):
-            axes.fill_between(at, curve.low, curve.high, color=colour(index), alpha=0.16, lw=0)
-        if is_own_class:
-            _draw_spread(axes, line, colour(index), is_alone=_tint(series, 0) is None)
+        if index == 0 or not is_one_class:  # a second model's band and spread would hide these
+            alpha = 0.16 if is_one_class else 0.3 / len(series)
+            axes.fill_between(at, curve.low, curve.high, color=colour(index), alpha=alpha, lw=0)
+            _draw_spread(axes, line, colour(index), is_filled=is_one_class)
     axes.axhline(_SPREAD_LEVEL, color=MUTED, linewidth=0.6)
     axes.set(ylim=(_SPREAD_LEVEL - _SPREAD_HEIGHT - 0.02, 1.02), yticks=np.linspace(0, 1, 6))
     for side, words in ((1, "in class"), (-1, "not")):
         level, across = _SPREAD_LEVEL + side * _SPREAD_HEIGHT / 2, axes.get_yaxis_transform()
         axes.text(-0.015, level, words, transform=across, ha="right", va="center", size=6.5)
     return _with_legend(figure, axes)
-
-
-def has_bands(series: Sequence[Risks]) -> bool:
-    """Whether the calibration plot has room for them. Of several models, the first has one."""
-    return len(series) <= MAX_BANDS or _tint(series, 0) is None
 
 
 def _shared_range(line: Risks) -> tuple[float, float]:
@@ -183,20 +177,16 @@ def spread(line: Risks, rows: Mask) -> tuple[Floats, Floats]:
     return densities, np.divide(edges, _N_BINS)
 
 
-def _draw_spread(axes: Axes, line: Risks, tint: str, is_alone: bool) -> None:
+def _draw_spread(axes: Axes, line: Risks, tint: str, is_filled: bool) -> None:
     for side, rows in zip((1, -1), line.sides, strict=True):
         densities, edges = spread(line, rows)
         # Roots keep the thin tails in sight beside a bar that holds most rows.
         tops = _SPREAD_LEVEL + side * _SPREAD_HEIGHT * np.sqrt(densities / densities.max())
-        axes.fill_between(
-            edges,
-            np.append(tops, tops[-1]),
-            _SPREAD_LEVEL,
-            step="post",
-            color=tint if side == 1 or not is_alone else MUTED,
-            alpha=0.75 if is_alone else 0.35,
-            lw=0,
-        )
+        x, y = edges.repeat(2), np.r_[_SPREAD_LEVEL, tops.repeat(2), _SPREAD_LEVEL]
+        if is_filled:
+            axes.fill(x, y, color=tint if side == 1 else MUTED, alpha=0.75, linewidth=0)
+        else:
+            axes.plot(x, y, color=tint, linewidth=0.7)
 
 
 @styled

@@ -9,6 +9,7 @@ from medfast.study.results import StudyResult
 from medfast.tables.wording import counted
 
 MAX_ENDS = 5
+_SHORT = 8  # characters; a class such as “1” or “yes” does not speak for itself
 
 
 def row_flow(result: StudyResult) -> tuple[list[Stage], list[Stage]]:
@@ -41,13 +42,14 @@ def _ends(result: StudyResult) -> Iterator[tuple[str, int]]:
         yield f"Event {when}", found["events"]
         if found["competing_events"]:
             yield "Competing event", found["competing_events"]
-        yield "Followed that long with no event", found["event_free"]
+        yield "No event by then", found["event_free"]
         yield "Censored earlier", found["censored_early"]
         return
     counts = outcome.counts
     n_named = len(counts) if len(counts) <= MAX_ENDS else MAX_ENDS - 1
     named = np.sort(np.argsort(-counts, kind="stable")[:n_named])
     for label in named:
-        yield f"Class “{result.class_name(outcome.classes[label])}”", int(counts[label])
+        name = result.class_name(outcome.classes[label])
+        yield f"Class “{name}”" if len(name) <= _SHORT else name, int(counts[label])
     if n_others := len(counts) - n_named:
         yield f"{n_others:,} other classes", int(counts.sum() - counts[named].sum())

@@ -29,10 +29,11 @@ class _Box(NamedTuple):
     top: float
     width: float
     text: str
+    n_lines: int
 
     @property
     def bottom(self) -> float:
-        return self.top + LINE * (1 + self.text.count("\n")) + 2 * _PADDING
+        return self.top + LINE * self.n_lines + 2 * _PADDING
 
 
 @styled
@@ -50,10 +51,12 @@ def flow_diagram(stages: Sequence[Stage], ends: Sequence[Stage]) -> Figure:
         arrows.append([(middle, start), (middle, end + _ARROW)])
         boxes.append(_box(middle, end + _ARROW, _BOX, stage.lines))
     start, share = boxes[-1].bottom, FULL / max(len(ends), 3)
+    lasts = []
     for place, stage in enumerate(ends):
         across, fork = middle + (place - (len(ends) - 1) / 2) * share, start + _ARROW / 2
         arrows.append([(middle, start), (middle, fork), (across, fork), (across, fork + _ARROW)])
-        boxes.append(_box(across, fork + _ARROW, share - 0.16, stage.lines))
+        lasts.append(_box(across, fork + _ARROW, share - 0.16, stage.lines))
+    boxes += [box._replace(n_lines=max(last.n_lines for last in lasts)) for box in lasts]
 
     height = max(box.bottom for box in boxes) + 0.03
     figure = blank(FULL, height)
@@ -78,5 +81,5 @@ def flow_diagram(stages: Sequence[Stage], ends: Sequence[Stage]) -> Figure:
 
 
 def _box(middle: float, top: float, width: float, lines: Sequence[str]) -> _Box:
-    text = "\n".join(wrapped(line, int(width * _CHARACTERS), 3) for line in lines)
-    return _Box(middle, top, width, text)
+    text = "\n".join(wrapped(line, int(width * _CHARACTERS), 4) for line in lines)
+    return _Box(middle, top, width, text, 1 + text.count("\n"))

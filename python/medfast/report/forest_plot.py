@@ -41,7 +41,7 @@ def forest(
     """
     lines = [*rows.items(), *([summary] if summary else [])]
     names, figures = [name for name, _ in lines], [_in_figures(item, metric) for _, item in lines]
-    left, right = text_width(map(plain, names)) + 0.15, text_width(figures, 7.5) + 0.2
+    left, right = max(text_width(map(plain, names)) + 0.15, 0.3), text_width(figures, 7.5) + 0.2
     height = 0.6 + 0.19 * max(len(lines), 1)
     figure, (axes,) = framed(FULL, height, Margins(left, right, 0.05, 0.42))
     tints = [colour(0) if name in strong else MUTED for name in rows] + [colour(1)] * bool(summary)

@@ -46,7 +46,6 @@ def curve_plots(
     if not series:
         return []
     where = f"the threshold, {mark.threshold:.3g}." if mark else ""
-    bands = ", with a 95% band" * curves.has_bands(series)
     return [
         Plot(
             "ROC curve",
@@ -60,7 +59,7 @@ def curve_plots(
         ),
         Plot(
             "Calibration",
-            f"A spline of the outcome on the predicted log-odds{bands}. On the dashed line, "
+            "A spline on the predicted log-odds, with a 95% band. On the dashed line, "
             "probabilities can be taken at face value. Below: how they spread in the class and "
             "outside it, on a square-root scale.",
             partial(curves.calibration, series),
@@ -78,6 +77,6 @@ def class_lines(series: Sequence[curves.Risks], n_classes: int, positive: str | 
     """What the lines of `curves.by_class` are."""
     if positive is not None:
         return f"Class “{positive}” against the rest."
-    if n_classes > curves.MAX_CURVES:
+    if n_classes > len(series):
         return f"The {len(series)} largest of {n_classes} classes, each against the rest."
     return "Each class against the rest."

@@ -21,8 +21,9 @@ from medfast.stats.intervals import Z
 
 _MARGIN = 1e-4  # the curve is drawn on the scale of probability, where smaller risks are one point
 _PRIOR_VARIANCE = 100  # of the log-odds at a knot; it keeps a separated fit finite
-#: The knots' quantiles, by the least number of rows on the rarer side that they need.
-_KNOTS = {100: [0.05, 0.35, 0.65, 0.95], 0: [0.1, 0.5, 0.9]}
+#: The knots' quantiles, by the least number of rows on the rarer side that they need. Two knots
+#: give a straight line.
+_KNOTS = {100: [0.05, 0.35, 0.65, 0.95], 20: [0.1, 0.5, 0.9], 0: [0.0, 1.0]}
 
 
 class CalibrationCurve(NamedTuple):
