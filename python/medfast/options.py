@@ -12,6 +12,8 @@ from typing import Any, TypeAlias, TypedDict, TypeVar
 Names: TypeAlias = str | float | Iterable[str | float] | None
 #: Values that mean missing: `V` or `COL=V` as `Names`, or a mapping from columns to values.
 Missing: TypeAlias = Names | Mapping[str, Names]
+#: A data dictionary: a path, a frame, or a mapping from columns to their labels.
+Labels: TypeAlias = Any
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class TableOptions(ReadOptions):
     split_at: str | None = option("COL=VALUE", "Train on earlier rows and test on the rest.")
     categorical: Names = option("COL[,COL]", "Columns whose numbers are codes.", list)
     literal: Names = option("COL[,COL]", "Columns whose -9 or 999 is real, not missing.", list)
+    labels: Labels = option("FILE", "Names, units and levels for reports.")
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,7 @@ class TableKeywords(ReadKeywords, total=False):
     split_at: str | None
     categorical: Names
     literal: Names
+    labels: Labels
 
 
 class StudyKeywords(TableKeywords, total=False):

@@ -1,5 +1,6 @@
 """What columns and their values are called in a report. No model reads any of it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 
@@ -31,6 +32,14 @@ class Codebook:
     def level(self, column: str, value: str) -> str:
         """The name of a category, of a class, or of a number that is a code."""
         return self.legend(column).levels.get(value, value)
+
+    def value(self, column: str, value: str) -> str:
+        """A level after its column, as "Sex: female"."""
+        return f"{self.title(column)}: {self.level(column, value)}"
+
+    def of(self, columns: Iterable[str]) -> "Codebook":
+        """The codebook of these columns alone."""
+        return Codebook({name: self.legends[name] for name in columns if name in self.legends})
 
     def legend(self, column: str) -> Legend:
         return self.legends.get(column, Legend())

@@ -13,7 +13,8 @@ class Finding:
     message: str
     #: Stands in for a message that quotes cells, which may be a patient's name or birthday.
     without_cells: str = field(default="", repr=False)
-    #: What was done to the data, as a sentence of a paper's methods. It quotes no cell.
+    #: What was done to the data, as a sentence of a paper's methods that its columns follow in
+    #: brackets. It quotes no cell, and has no full stop.
     method: str = field(default="", repr=False)
     #: How many rows were left out, and words that follow "rows", as "with no outcome".
     excluded: tuple[int, str] | None = field(default=None, repr=False)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from medfast.data.arrays import Floats, Mask
+from medfast.data.codebook import Codebook
 from medfast.data.notation import Notation
 from medfast.deployment.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.grids import Settings
@@ -34,6 +35,8 @@ class TrainedModel:
         The features that the model reads, with their training ranges or categories.
     table_columns, identifiers
         All columns of the training table, and those that predictions carry through.
+    codebook
+        The names, units and levels by which reports call the target and the features.
     target_notation
         The target's value labels and missing codes. The schema has those of the features.
     most_blanks
@@ -58,6 +61,7 @@ class TrainedModel:
     columns: list[TrainingColumn]
     table_columns: list[str]
     identifiers: list[str]
+    codebook: Codebook
     target_notation: Notation
     most_blanks: int
     metrics: dict[str, Estimate]

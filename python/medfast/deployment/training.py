@@ -68,7 +68,7 @@ def train(
     if model is not None and study_options.models is not None:
         raise InputError("give --model to train one model, or --models to choose among several")
     learners = learners_of(study_options, only=model)
-    check_output(output, data)
+    check_output(output, data, table_options.labels)
     check_model_name(output)
     cohort = read_cohort(data, table_options, study_options.folds)
     dataset, baseline = dataset_of(cohort), baseline_dataset(cohort, study_options)
@@ -118,6 +118,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
         ],
         table_columns=cohort.header,
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
+        codebook=cohort.codebook.of([cohort.target, *pipeline.schema.names]),
         target_notation=cohort.notations[cohort.target],
         most_blanks=int(np.isnan(values).sum(axis=0).max()),
         metrics=study.recommended_scores.metrics,

@@ -18,14 +18,19 @@ _QUANTILE_ROWS = 10_000
 # that one slip of the keyboard cannot flatten the rest of its column.
 _FENCE = 5
 
-#: What each kind of input is, for a paper's methods.
-PREPARATION: dict[Inputs, str] = {
-    "scaled": (
-        "a missing value was replaced by the median or the commonest category; numbers were "
-        f"clipped at {_FENCE} times their 5%-to-95% range from the median, and standardised; and "
-        f"categories were one-hot encoded (the {MAX_LEVELS} commonest)"
-    ),
-    "raw": "values were used as they are, missing ones included",
+#: What each kind of input makes of each kind of value, for a paper's methods.
+PREPARATION: dict[Inputs, dict[str, str]] = {
+    "scaled": {
+        "missing": "a missing value was replaced by the median or the commonest category",
+        "numbers": f"numbers were clipped at {_FENCE} times their 5%-to-95% range from the median, "
+        "and standardised",
+        "categories": f"categories were one-hot encoded (at most the {MAX_LEVELS} commonest)",
+    },
+    "raw": {
+        "missing": "missing values were left for the model to handle",
+        "numbers": "numbers were used as they are",
+        "categories": "categories were kept as such",
+    },
 }
 
 

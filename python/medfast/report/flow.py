@@ -28,7 +28,12 @@ def row_flow(result: StudyResult) -> tuple[list[Stage], list[Stage]]:
         analysed.append(f"{n_incomplete:,} with a predictor missing")
     scheme = design.scheme.description
     scored = [f"{counted(n_tested, 'row')} scored while held out", scheme[0].upper() + scheme[1:]]
-    untested = [f"Not scored: {counted(n_rows - n_tested, 'row')}"] * (n_tested < n_rows)
+    n_used = len(np.unique(np.concatenate([design.tested, design.folds[0].training.rows])))
+    rest = {
+        "For training only": n_used - n_tested,
+        "Neither trained on nor scored": n_rows - n_used,
+    }
+    untested = [f"{fate}: {counted(count, 'row')}" for fate, count in rest.items() if count]
     stages = [Stage([f"{counted(n_read, 'row')} in the table"])] * bool(excluded)
     stages += [Stage(analysed, excluded), Stage(scored, untested)]
     ends = [Stage([f"{counted(n, 'row')} ({n / n_tested:.1%})", name]) for name, n in _ends(result)]

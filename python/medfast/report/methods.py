@@ -4,10 +4,14 @@ A scheme, an outcome, a learner, a kind of input and a finding each carry their 
 only decides which of them apply, and in what order.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
+from medfast.data.dataset import Dataset
 from medfast.pipeline.learner import Learner
 from medfast.pipeline.transform import PREPARATION
 from medfast.report import phrases
@@ -18,6 +22,8 @@ from medfast.tables.audit.cohort import Cohort
 from medfast.tables.wording import counted, listed
 
 MAX_NAMES = 30
+# A number or a word or two. Any other value that was called missing may be one patient's note.
+_PLAIN_CODE = re.compile(r"-?\d{1,6}(\.\d+)?|[^\d\s]{1,15}( [^\d\s]{1,15})?")
 
 
 class ModelLine(NamedTuple):
@@ -37,7 +43,7 @@ def data_text(result: StudyResult) -> str:
         _outcome(result),
         (f"We excluded {counted(n, 'row')} {why}." for n, why in cohort.exclusions),
         _missing_codes(cohort),
-        dict.fromkeys(finding.method for finding in cohort.findings),
+        _changes(cohort),
         _unused_columns(cohort),
         [f"The models could draw on {counted(cohort.features.shape[1], 'candidate predictor')}."],
     )
@@ -48,7 +54,7 @@ def fitting_text(result: StudyResult) -> str:
     models = [model for model in result.models.values() if model.name != NULL_MODEL]
     metric = METRICS[result.options.metric].title
     return _paragraph(
-        _preparation(models),
+        _preparation(models, result.design.data),
         [
             f"The {counted(result.options.select, 'predictor')} with the highest mean of eight "
             "feature weightings were kept."
@@ -94,8 +100,20 @@ def _missing_codes(cohort: Cohort) -> Iterator[str]:
         columns.setdefault(tuple(codes), []).append(cohort.codebook.name(name))
     for shared, names in columns.items():
         where = "every column" if len(names) >= len(cohort.columns) else listed(names, MAX_NAMES)
-        values = listed([f"“{code}”" for code in shared], MAX_NAMES)
+        shown = (f"“{code}”" if _PLAIN_CODE.fullmatch(code) else "stray text" for code in shared)
+        values = listed([*dict.fromkeys(shown)], MAX_NAMES)
         yield f"We took {values} to mean missing in {where}."
+
+
+def _changes(cohort: Cohort) -> Iterator[str]:
+    columns: dict[str, list[str]] = {}
+    for finding in cohort.findings:
+        if finding.method:
+            columns.setdefault(finding.method, []).extend(
+                map(cohort.codebook.name, finding.columns)
+            )
+    for method, names in columns.items():
+        yield f"{method} ({listed(names, MAX_NAMES)})." if names else f"{method}."
 
 
 def _unused_columns(cohort: Cohort) -> Iterator[str]:
@@ -111,11 +129,15 @@ def _unused_columns(cohort: Cohort) -> Iterator[str]:
         yield f"Not used as predictors: {'; '.join(parts)}."
 
 
-def _preparation(models: list[ModelResult]) -> Iterator[str]:
+def _preparation(models: list[ModelResult], data: Dataset) -> Iterator[str]:
+    is_categorical = data.schema.is_categorical
+    has = {"missing": np.isnan(data.values).any(), "numbers": not is_categorical.all()}
+    has["categories"] = is_categorical.any()
     by_inputs: dict[str, list[str]] = {}
     for model in models:
         if isinstance(model.learner, Learner):
-            by_inputs.setdefault(PREPARATION[model.learner.inputs], []).append(model.name)
+            steps = [words for of, words in PREPARATION[model.learner.inputs].items() if has[of]]
+            by_inputs.setdefault("; ".join(steps), []).append(model.name)
     for words, names in by_inputs.items():
         yield f"For {listed(names, MAX_NAMES)}, {words}."
 

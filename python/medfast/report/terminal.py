@@ -108,7 +108,7 @@ def _subgroups(result: StudyResult) -> Iterator[list[str]]:
     names = ("auc", *(rates if result.cohort.positive is None else ("sensitivity", "specificity")))
     for column in dict.fromkeys(subgroup.column for subgroup in result.subgroups):
         levels = [subgroup for subgroup in result.subgroups if subgroup.column == column]
-        lines = wrap(f"{result.recommended} by {column}:")
+        lines = wrap(f"{result.recommended} by {result.cohort.codebook.title(column)}:")
         heading, *rows = metric_table("", names, [("", level.scores.metrics) for level in levels])
         lines.append(heading)
         for level, row in zip(levels, rows, strict=True):
@@ -118,7 +118,8 @@ def _subgroups(result: StudyResult) -> Iterator[list[str]]:
                     level.scores.metrics["observed_expected"], "observed_expected"
                 )
                 size += f", {counted(level.events, 'event')}; observed/expected {ratio}"
-            lines += [*wrap(f"{level.level} ({size})", "  "), row]
+            name = result.cohort.codebook.level(column, level.level)
+            lines += [*wrap(f"{name} ({size})", "  "), row]
         yield lines
 
 

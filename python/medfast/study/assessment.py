@@ -53,7 +53,7 @@ def assess(
         withheld = counted(n_withheld, "subgroup")
         notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
     outcome, verdict = conclude(ranking, METRICS[options.metric])
-    named = ((f"{part.column}: {part.level}", part.scores) for part in subgroups)
+    named = ((cohort.codebook.value(part.column, part.level), part.scores) for part in subgroups)
     caveats = [
         *cohort.caveats,
         *near_perfect(recommended.scores),

@@ -3,6 +3,7 @@
 Once a format version is released, any change here needs a new version and a migration.
 """
 
+from medfast.data.codebook import Codebook, Legend
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
 from medfast.deployment.file.codec import (
@@ -47,6 +48,7 @@ NOTATION = Record(
     half=INTEGER,
 )
 
+LEGEND = Record(Legend, label=TEXT, unit=TEXT, levels=ByName(TEXT))
 FEATURE = Record(Feature, name=TEXT, categories=OrNull(TEXTS), notation=NOTATION)
 
 SCALING = Record(
@@ -145,6 +147,7 @@ MODEL = Record(
     class_of=ByName(TEXT),
     table_columns=TEXTS,
     identifiers=TEXTS,
+    codebook=Record(Codebook, legends=ByName(LEGEND)),
     target_notation=NOTATION,
     most_blanks=INTEGER,
     columns=ListOf(TRAINING_COLUMN),

@@ -46,6 +46,7 @@ def migrate(content: Any) -> dict[str, Any]:
         **{key: model[key] for key in ("version", "target", "positive", "group")},
         **{key: model[key] for key in ("table_columns", "identifiers")},
         **{key: model[key]["dict"] for key in ("class_counts", "class_of")},
+        "codebook": {"legends": []},
         "target_notation": _notation(codes.get(model["target"], [])),
         "most_blanks": len(model["columns"]),  # not known, so every row keeps its prediction
         "columns": [_record(column) for column in model["columns"]],

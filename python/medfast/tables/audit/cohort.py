@@ -1,6 +1,6 @@
 """What inspecting a table gives: the rows and columns to learn from, and each decision made."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -137,6 +137,7 @@ class Cohort:
             "columns": [vars(column).copy() for column in self.columns],
             "findings": [finding.to_dict() for finding in self.findings],
             "caveats": self.caveats,
+            "labels": asdict(self.codebook)["legends"],
             "follow_up": self.follow_up and self.follow_up.to_dict(),
         }
 

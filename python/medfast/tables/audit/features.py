@@ -57,7 +57,7 @@ def read_lookup_codes(columns: Iterable[Profile]) -> Iterator[Finding]:
         column.reason = f"a code with {column.n_distinct:,} values, each shared by many rows"
     if names := [column.name for column in codes]:
         message = f"Read as categories, since many rows share each code: {listed(names)}."
-        yield Finding("lookup-code", names, message, method=message)
+        yield Finding("lookup-code", names, message, method="Codes were read as categories")
 
 
 def why_left_out(column: Profile, dropped: Collection[str]) -> str:

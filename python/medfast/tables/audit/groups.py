@@ -50,7 +50,7 @@ def find_duplicates(
         f"those of another{'' if known_patients is None else ' patient'}, where chance would give "
         f"about {found.expected:,.0f}."
     )
-    method = "Rows with equal predictors were treated as one patient's."
+    method = "Rows with equal predictors were treated as one patient's"
     findings.append(Finding("duplicates", [], message, method=method))
     return found.groups
 
@@ -72,6 +72,6 @@ def _announce(found: patients.Patients, findings: list[Finding]) -> Groups:
         column.kind, column.role, column.reason = "identifier", "patient", found.evidence
     else:
         column.reason = f"tells the patients apart: {found.evidence}"
-    method = f"The column {column.name} told which rows belong to one patient."
+    method = "An identifier told which rows belong to one patient"
     findings.append(Finding("group", [column.name], message, method=method))
     return found.groups

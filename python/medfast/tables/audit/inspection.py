@@ -14,10 +14,12 @@ from medfast.tables.audit import horizon, quality
 from medfast.tables.audit.adequacy import too_few_events
 from medfast.tables.audit.cohort import Cohort, Column
 from medfast.tables.audit.dividing import check_divider, find_divider
+from medfast.tables.audit.labelling import labelled
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
 from medfast.tables.audit.steps import Audit
 from medfast.tables.cells.table import Table, to_frame
+from medfast.tables.dictionary import read_dictionary
 from medfast.tables.formats.raw import is_null
 from medfast.tables.reading import Source, read_typed
 from medfast.tables.split_records import refuse_split_records
@@ -58,6 +60,9 @@ def inspect(
     censored : label or list of labels, optional
         What the target holds where follow-up ended with no event: by default 0, or the other of
         two labels. A label that is neither this nor `positive` is a competing event.
+    labels : path, frame or dict, optional
+        What reports call columns and values: a table of `column`, `label`, `unit` and `levels`,
+        or `{"sex": {"label": "Sex", "levels": {0: "female", 1: "male"}}, "age": "Age"}`.
     encoding, categorical, literal
         As for `read_table`.
     folds : int
@@ -79,6 +84,7 @@ def inspect(
 def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohort:
     """See `inspect`."""
     horizon.check_options(options)
+    dictionary = {} if options.labels is None else read_dictionary(options.labels)
     target, group = options.target, options.group
     if data is None:
         data = _breast_cancer()
@@ -142,7 +148,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         periods=audit.periods,
     )
     findings += too_few_events(cohort, folds)
-    return cohort
+    return labelled(cohort, dictionary)
 
 
 def _breast_cancer() -> pd.DataFrame:

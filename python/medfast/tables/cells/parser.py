@@ -30,6 +30,12 @@ Values: TypeAlias = NDArray[Any] | Texts
 _EXACT_WHOLE = 2**53
 _DOTTED_CODE = re.compile(r"\d{3}\.\d\d?")
 _PADDED = re.compile(r"0[0-9]+")
+#: What a paper's methods say of the kinds of finding that change values.
+_METHODS = {
+    "spellings": "Values that differed only in their spelling were merged",
+    "censored": "A value given as a bound, such as “<5”, was read as that bound",
+    "codes": "Codes were read as categories",
+}
 
 
 @dataclass
@@ -178,7 +184,8 @@ class ColumnParser:
     def note(self, kind: str, message: str, plain: str = "") -> None:
         """Add a finding. `plain` stands in for a message that quotes cells."""
         start = f"Column {self.name}: "
-        self.findings.append(Finding(kind, [self.name], start + message, plain and start + plain))
+        message, plain = start + message, plain and start + plain
+        self.findings.append(Finding(kind, [self.name], message, plain, _METHODS.get(kind, "")))
 
     def _parse_if_numbers(self) -> Numbers | None:
         sample = self.spelled.sample

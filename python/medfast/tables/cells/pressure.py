@@ -14,6 +14,7 @@ from medfast.tables.texts import MISSING_NUMBER, key
 
 _PAIR = r"(?i)^\s*(-?\d{1,3}(?:[.,]\d+)?) ?[/\\] ?(-?\d{1,3}(?:[.,]\d+)?) ?(?:mm ?hg)?\s*$"
 _GROUPS = r"\1", r"\2"
+_METHOD = "A blood pressure was split into its systolic and diastolic parts"
 _HALVES = "systolic", "diastolic"
 
 
@@ -33,7 +34,7 @@ def split_pressures(raw: RawTable, names: list[str], findings: list[Finding]) ->
             label = whole.label and f"{whole.label}, {_HALVES[half]}"
             declared[half_name] = replace(whole, label=label, source=name, half=half)
         message = f"Column {name} is a blood pressure, and is read as {' and '.join(halves)}."
-        findings.append(Finding("blood-pressure", [name], message))
+        findings.append(Finding("blood-pressure", [name], message, method=_METHOD))
     return replace(raw, columns=columns, declared=declared)
 
 
