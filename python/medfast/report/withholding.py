@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import OperatingPoint
 from medfast.stats.scores import Scores
 from medfast.study.results import StudyResult, Subgroup
+from medfast.study.sites import AcrossSites, Site
+
+Part = TypeVar("Part", Subgroup, Site)
 
 
 def shareable(result: StudyResult) -> StudyResult:
@@ -30,7 +34,8 @@ def shareable(result: StudyResult) -> StudyResult:
         },
         recommended_scores=scores,
         threshold=threshold,
-        subgroups=[_of_subgroup(part, positive) for part in result.subgroups],
+        subgroups=[of_part(part, positive) for part in result.subgroups],
+        by_site=result.by_site and of_sites(result.by_site, positive),
     )
 
 
@@ -61,7 +66,13 @@ def withheld(scores: Scores, patients: Sequence[int], positive: str | None) -> S
     return replace(scores, metrics=metrics, per_class=per_class, confusion=confusion)
 
 
-def _of_subgroup(part: Subgroup, positive: str | None) -> Subgroup:
+def of_sites(by_site: AcrossSites, positive: str | None) -> AcrossSites:
+    """Each site's scores `withheld`."""
+    return replace(by_site, sites=[of_part(site, positive) for site in by_site.sites])
+
+
+def of_part(part: Part, positive: str | None) -> Part:
+    """A subgroup or a site with its scores `withheld`."""
     scores = withheld(part.scores, part.patients, positive)
     if positive is not None and math.isnan(scores.per_class[positive]["auc"].value):
         # Beside the larger side's rate, a score of both sides would give away the smaller one's.

@@ -8,30 +8,22 @@ from importlib import import_module
 
 import numpy as np
 
-from medfast.data.arrays import Rows
 from medfast.data.dataset import Split
-from medfast.data.disclosure import MIN_PATIENTS
 from medfast.options import CompareOptions, StudyOptions
-from medfast.pipeline.pipeline import Cutoff, decide
-from medfast.stats.bootstrap import Bootstrap
-from medfast.stats.intervals import Estimate, predictive_values
+from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
-from medfast.stats.operating_point import OperatingPoint
-from medfast.stats.predictions import Predictions
 from medfast.stats.scores import Scores
 from medfast.study.baseline import Baseline, gains
 from medfast.study.caveats import badly_calibrated, near_perfect
-from medfast.study.cross_validation import Finished
 from medfast.study.design import Design
+from medfast.study.held_out import HeldOut, at_prevalence, withheld_subgroups
 from medfast.study.protocol import thread_count
-from medfast.study.results import AtPrevalence, ModelResult, StudyResult, Subgroup, Threshold
+from medfast.study.results import ModelResult, StudyResult, Threshold
 from medfast.study.run import RankedModels
-from medfast.study.sites import AcrossSites, across_sites
 from medfast.study.subgroups import Level
 from medfast.study.thread_limits import thread_limit
 from medfast.study.verdict import conclude
 from medfast.tables.audit.cohort import Cohort
-from medfast.tables.wording import counted
 
 
 def assess(
@@ -41,17 +33,16 @@ def assess(
     validation, ranking = ranked.validation, ranked.ranking
     design, recommended = validation.design, ranking.recommended
     finished = validation.finished[recommended.name]
-    held_out = _HeldOut(design, finished, options.threshold, validation.bootstrap.seed)
+    held_out = HeldOut.of(design, finished, options.threshold, validation.bootstrap.seed)
     with thread_limit(thread_count(options)):
         threshold = held_out.threshold(options.sensitivity)
-        subgroups = [found for level in levels if (found := held_out.subgroup(level))]
+        subgroups = held_out.subgroups(levels)
         by_site, baseline = held_out.by_site(), _baseline(ranked, options, threshold)
     scores = _decided(recommended.scores, threshold.scores) if threshold else recommended.scores
     notes = _fold_notes(design) + (scores if threshold else finished.replicates.scores()).notes
     notes += _scheme_notes(ranked, options) + list(by_site.notes() if by_site else ())
-    if n_withheld := len(levels) - len(subgroups):
-        withheld = counted(n_withheld, "subgroup")
-        notes.append(f"Withheld for having fewer than {MIN_PATIENTS} patients: {withheld}.")
+    notes += withheld_subgroups(levels, subgroups)
+    prevalence = options.prevalence if isinstance(options, CompareOptions) else None
     outcome, verdict = conclude(ranking, METRICS[options.metric])
     named = ((cohort.codebook.value(part.column, part.level), part.scores) for part in subgroups)
     caveats = [
@@ -77,7 +68,7 @@ def assess(
         caveats=caveats,
         tied=ranking.tied,
         threshold=threshold,
-        at_prevalence=_at_prevalence(options, scores),
+        at_prevalence=at_prevalence(prevalence, scores),
         subgroups=subgroups,
         by_site=by_site,
         baseline=baseline,
@@ -86,56 +77,6 @@ def assess(
         versions=_versions(),
         interrupted=validation.interrupted,
     )
-
-
-class _HeldOut:
-    """A model's held-out predictions, decided by the `given` threshold, or by any of each fold."""
-
-    def __init__(self, design: Design, model: Finished, given: float | None, seed: int) -> None:
-        self.design, self.seed, self.cutoffs = design, seed, model.thresholds
-        if given is not None and design.outcome.positive is not None:
-            self.cutoffs = [Cutoff(design.outcome.positive, given)] * len(design.folds)
-        decisions = design.by_row(
-            [
-                decide(model.probabilities[fold.repeat, design.tested.searchsorted(fold.test)], cut)
-                for fold, cut in zip(design.folds, self.cutoffs, strict=True)
-            ]
-        )
-        parts = zip(model.probabilities, design.fold_numbers, decisions, strict=True)
-        self.repeats = [Predictions(design.outcome, *repeat) for repeat in parts]
-
-    def threshold(self, sensitivity: float | None) -> Threshold | None:
-        if not (cutoffs := [cutoff for cutoff in self.cutoffs if cutoff]):
-            return None
-        per_fold = [cutoff.value for cutoff in cutoffs]
-        scores = self._scores(np.arange(len(self.design.tested)))
-        point = OperatingPoint.of(scores, self.design.outcome.classes[cutoffs[0].positive])
-        return Threshold(sensitivity, float(np.median(per_fold)), per_fold, scores, point)
-
-    def subgroup(self, level: Level) -> Subgroup | None:
-        """None if its scores would give away a patient's diagnosis."""
-        rows = np.flatnonzero(np.isin(self.design.tested, level.rows))
-        patients = self.design.data.patients_of(self.design.tested[rows])
-        if len(rows if patients is None else np.unique(patients)) < MIN_PATIENTS:
-            return None
-        outcome = self.design.outcome.take(rows)
-        counts = outcome.counts.tolist()
-        events = None if outcome.positive is None else counts[outcome.positive]
-        by_class = self.design.data.patient_counts(self.design.tested[rows[outcome.known]])
-        scores = self._scores(rows)
-        return Subgroup(level.column, level.name, len(rows), events, counts, by_class, scores)
-
-    def by_site(self) -> AcrossSites | None:
-        data, rows = self.design.data, self.design.tested
-        if data.sites is None:
-            return None
-        return across_sites(self.repeats[0], data.patients_of(rows), data.sites, rows, self.seed)
-
-    def _scores(self, rows: Rows) -> Scores:
-        patients = self.design.data.patients_of(self.design.tested[rows])
-        bootstrap = Bootstrap.draw(patients, len(rows), self.seed)
-        repeats = [predictions.take(rows) for predictions in self.repeats]
-        return self.design.scheme.replicate(repeats, bootstrap).scores()
 
 
 def _result(name: str, ranked: RankedModels) -> ModelResult:
@@ -161,7 +102,7 @@ def _baseline(
     name, alone = ranked.baseline
     model, outcome = alone.finished[name], alone.design.outcome
     scores, at = model.replicates.scores(), None
-    held_out = _HeldOut(alone.design, model, options.threshold, alone.bootstrap.seed)
+    held_out = HeldOut.of(alone.design, model, options.threshold, alone.bootstrap.seed)
     if decided := held_out.threshold(options.sensitivity):
         scores = decided.scores
     if outcome.positive is not None:
@@ -196,13 +137,6 @@ def _decided(scores: Scores, at_threshold: Scores) -> Scores:
         metrics=merged(scores.metrics, at_threshold.metrics),
         per_class={name: merged(own, other) for (name, own), other in pairs},
     )
-
-
-def _at_prevalence(options: StudyOptions, scores: Scores) -> AtPrevalence | None:
-    if not isinstance(options, CompareOptions) or options.prevalence is None:
-        return None
-    rates = scores.metrics["sensitivity"], scores.metrics["specificity"]
-    return AtPrevalence(options.prevalence, *predictive_values(*rates, options.prevalence))
 
 
 def _selection_counts(design: Design) -> dict[str, int]:

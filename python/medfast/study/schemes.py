@@ -12,7 +12,7 @@ from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.divisions import EARLIER, LATER, UNKNOWN, Periods, Sites
 from medfast.errors import InputError
 from medfast.stats.bootstrap import Bootstrap
-from medfast.stats.jackknife import without_each_site
+from medfast.stats.jackknife import MIN_SITES, without_each_site
 from medfast.stats.predictions import Predictions
 from medfast.stats.sampling import Step, derive_seed, stratified_splits
 from medfast.stats.scores import Replicates, replicate
@@ -133,6 +133,8 @@ class BySite(Scheme):
         return without_each_site(folds)
 
     def notes(self, data: Dataset, splits: Sequence[Split]) -> Iterator[str]:
+        if len(splits) >= MIN_SITES:
+            yield "The intervals of scores over all rows allow for how much the sites differ."
         n_known = int(np.sum(self.sites.codes != UNKNOWN))
         if n_shared := max(n_known - len(train) - len(test) for train, test in splits):
             yield (

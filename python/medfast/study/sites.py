@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from medfast.data.arrays import Codes, Rows
+from medfast.data.arrays import Rows
+from medfast.data.dataset import Dataset
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.divisions import Sites
 from medfast.stats.bootstrap import Bootstrap
@@ -22,11 +23,16 @@ from medfast.tables.wording import counted, listed
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """One site's scores. `events` counts its rows of the positive class, if there is one."""
+    """One site's scores.
+
+    `events` counts its positive rows, if a class is positive, and `patients` the different
+    patients that are known to be in each class.
+    """
 
     name: str
     rows: int
     events: int | None
+    patients: list[int]
     scores: Scores
 
     def to_dict(self) -> dict[str, Any]:
@@ -60,9 +66,8 @@ class AcrossSites:
         auc = self.pooled["auc"]
         if auc.n_sites >= MIN_SITES:
             yield (
-                "The intervals allow for how much sites differ. At a new site, expect an AUC from "
-                f"{auc.new_site.low:.2f} to {auc.new_site.high:.2f} (95% prediction interval, "
-                f"from {auc.n_sites} sites)."
+                f"At a new site, expect an AUC from {auc.new_site.low:.2f} to "
+                f"{auc.new_site.high:.2f} (95% prediction interval, from {auc.n_sites} sites)."
             )
         elif len(self.sites) < MIN_SITES:
             yield (
@@ -95,7 +100,7 @@ class AcrossSites:
 
 
 def across_sites(
-    predictions: Predictions, patients: Codes | None, sites: Sites, rows: Rows, seed: int
+    predictions: Predictions, data: Dataset, sites: Sites, rows: Rows, seed: int
 ) -> AcrossSites:
     """Score each site's part of the predictions, which are for these `rows` of the table.
 
@@ -105,11 +110,12 @@ def across_sites(
     for code, name in enumerate(sites.names):
         here = np.flatnonzero(codes == code)
         part = predictions.take(here)
-        bootstrap = Bootstrap.draw(None if patients is None else patients[here], len(here), seed)
+        bootstrap = Bootstrap.draw(data.patients_of(rows[here]), len(here), seed)
         scores = replicate([part], bootstrap, cross_validated=False).scores()
         positive = part.outcome.positive
         events = None if positive is None else int(np.sum(part.outcome.labels == positive))
-        found.append(Site(name, len(here), events, scores))
+        patients = data.patient_counts(rows[here[part.outcome.known]])
+        found.append(Site(name, len(here), events, patients, scores))
     n_classes = predictions.outcome.n_classes
     pooled = {
         name: pool((site.scores.metrics[name] for site in found), METRICS[name], n_classes)

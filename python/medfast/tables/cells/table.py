@@ -74,7 +74,8 @@ def parse_table(raw: RawTable, options: TableOptions, findings: list[Finding]) -
     named = TypedTable({}, dict(raw.declared), header)
     # Text among the numbers is no error in a column that is not learned from.
     group = [] if options.group is None else [named.find(options.group, "--group")]
-    unchecked = {*named.find_all(options.drop, "--drop"), *group}
+    site = [] if options.site is None else [named.find(options.site, "--site")]
+    unchecked = {*named.find_all(options.drop, "--drop"), *group, *site}
     literal = unchecked.union(named.find_all(options.literal, "--literal"))
     codes = missing.named_codes(options.missing, raw, named.names)
 
