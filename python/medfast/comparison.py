@@ -81,6 +81,7 @@ class Study(StudyResult):
             "subgroups": [_with_scores(subgroup) for subgroup in self.subgroups],
             "sample_size": Adequacy.of(self.cohort).to_dict(),
             **self.comparisons(),
+            "risk_groups": [group.to_dict() for group in self.risk_groups],
             "selection": self.selection,
             "notes": self.notes,
             "versions": self.versions,
@@ -135,6 +136,10 @@ class Study(StudyResult):
     def plot_decision_curve(self) -> "Figure":
         """Net benefit against the threshold probability."""
         return self._plot("decision_curve")
+
+    def plot_risk_groups(self) -> "Figure":
+        """With a horizon, the cumulative incidence in groups by predicted risk."""
+        return self._plot("risk_groups")
 
     def plot_confusion(self) -> "Figure":
         """Confusion matrices."""
@@ -197,7 +202,7 @@ def compare(
         Give the recommended model's gain over the same kind of model on these columns alone.
     metric : str
         What models are tuned and ranked by: "auc", "accuracy", "balanced_accuracy", "f1", "brier",
-        "log_loss", "sensitivity" or "specificity".
+        "log_loss", "sensitivity", "specificity" or, with a horizon, "c_index".
     select : int, optional
         Keep this many columns, chosen by `ConsensusSelector`.
     sensitivity : float, optional

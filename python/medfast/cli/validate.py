@@ -11,7 +11,8 @@ from medfast.cli.inspect import print_findings
 from medfast.cli.output import print_json, printable
 from medfast.options import ReadOptions
 
-FLAGS = ("positive", "group", "seed", *(field.name for field in fields(ReadOptions)))
+_READING = (field.name for field in fields(ReadOptions))
+FLAGS = ("positive", "group", "time", "horizon", "censored", "seed", *_READING)
 Target = Annotated[
     str | None, typer.Option(metavar="COL", help="The diagnosis. Default: as in training.")
 ]

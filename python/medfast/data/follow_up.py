@@ -73,6 +73,23 @@ class FollowUp:
         """Whether these rows tell the risk: not if the longest follow-up was cut short."""
         return not self.is_lost[self.times == self.times.max(initial=0)].any()
 
+    @property
+    def description(self) -> str:
+        """How a study deals with it, in sentences for a paper's methods."""
+        text = (
+            f"The event counted if it came {self.endpoint}. Rows that were censored earlier "
+            f"({self.is_lost.sum():,}) were allowed for by weighting the others by the inverse of "
+            "their Kaplan–Meier probability of being uncensored, which assumes that censoring is "
+            "independent of the predictors and the outcome. AUC is the cumulative/dynamic one at "
+            "the horizon, and the C-index is Harrell's, over all of follow-up."
+        )
+        if n_competing := int(np.sum(self.status == COMPETING)):
+            text += (
+                f" Rows with a competing event ({n_competing:,}) counted as never having the "
+                "event, so that risks are cumulative incidences."
+            )
+        return text
+
     def weights(self) -> Floats:
         """The inverse probabilities of censoring. All are 0 unless it `reaches_horizon`."""
         until = np.minimum(self.times, self.horizon)

@@ -74,7 +74,12 @@ class Outcome:
     @property
     def description(self) -> str:
         """What a paper's methods must say of it besides its name."""
-        return ""
+        if self.follow_up is None:
+            return ""
+        return (
+            f"{self.follow_up.description} Each fit, with its tuning, learned the weights from its "
+            "own training rows, and each score from the rows that it covers."
+        )
 
     def prevalence(self) -> Floats:
         """Each class's probability for a row of which nothing is known: the null model."""

@@ -1,7 +1,7 @@
 """A trained model, and the ways to use it."""
 
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Unpack
 
 import pandas as pd
@@ -78,6 +78,9 @@ class Model(TrainedModel):
         positive: Names = None,
         negative: Names = None,
         group: str | None = None,
+        time: str | None = None,
+        horizon: float | None = None,
+        censored: Names = None,
         drop: Names = None,
         missing: Missing = None,
         sheet: str | None = None,
@@ -91,10 +94,13 @@ class Model(TrainedModel):
         ----------
         data, drop, missing, sheet, encoding
             As for `predict`.
-        target, group : str, optional
+        target, group, time : str, optional
             These columns, if their names are not those of the training table.
         positive, negative : label or list of labels, optional
             The labels that mean disease and health here, if they are not those of training.
+        horizon, censored : optional
+            As for `inspect`, where this table's unit of time or labels are not those of training.
+            With `time`, they also score a model that has no horizon against follow-up.
         seed : int
             The seed of the intervals' resamples.
         report : path, optional
@@ -103,6 +109,7 @@ class Model(TrainedModel):
         options = TableOptions(
             target, positive, group, drop, missing=missing, sheet=sheet, encoding=encoding
         )
+        options = replace(options, time=time, horizon=horizon, censored=censored)
         return validate(self, data, options, negative, seed, report)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -55,6 +55,9 @@ def predict_file(
 ) -> list[Finding]:
     """See `Model.predict_file`."""
     findings: list[Finding] = []
+    if model.endpoint is not None:
+        risk = f"probability_{model.positive} is the risk of {model.target} {model.endpoint}."
+        findings.append(Finding("horizon", [], risk))
     check_output("/dev/stdout" if output is None else output, data, suffixes=SUFFIXES)
     write_tables(_predict(model, data, options, findings), output)
     return findings

@@ -7,6 +7,7 @@ import numpy as np
 
 from medfast.data.arrays import Floats, Mask
 from medfast.data.codebook import Codebook
+from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
 from medfast.deployment.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.grids import Settings
@@ -27,8 +28,11 @@ class TrainedModel:
         The kind of model as `--model` names it, the same in words, and what tuning chose.
     target, positive, group
         As in the training table's `Cohort`.
+    endpoint
+        With follow-up, the horizon by which the model gives the risk of the positive class.
     class_counts
-        The training rows of each class, in the order of the probabilities.
+        The training rows of each class, in the order of the probabilities. Those that were
+        censored before a horizon count as negative.
     class_of
         The class of each label in the target column.
     columns
@@ -56,6 +60,7 @@ class TrainedModel:
     target: str
     positive: str | None
     group: str | None
+    endpoint: Endpoint | None
     class_counts: dict[str, int]
     class_of: dict[str, str]
     columns: list[TrainingColumn]
@@ -72,6 +77,11 @@ class TrainedModel:
     def classes(self) -> list[str]:
         """The classes, in the order of the probabilities."""
         return list(self.class_counts)
+
+    @property
+    def horizon(self) -> float | None:
+        """The time by which the model gives the risk, if it was trained on follow-up."""
+        return None if self.endpoint is None else self.endpoint.horizon
 
     @property
     def threshold(self) -> float | None:
@@ -107,7 +117,8 @@ class TrainedModel:
             len(classes) >= 2
             and self.positive in (None, *classes)
             and (cutoff is None or classes.index(self.positive or "") == cutoff.positive)
-            and set(self.class_of.values()) == set(classes)
+            and set(classes[bool(self.endpoint) :]) <= set(self.class_of.values()) <= set(classes)
+            and (self.endpoint is None or classes[1:] == [self.positive])
             and [(column.name, column.categories) for column in self.columns] == features
             and self.table_columns
             and len(set(pipeline.schema.names)) == len(features)
@@ -121,8 +132,9 @@ class TrainedModel:
 
     def __repr__(self) -> str:
         n_rows, auc = sum(self.class_counts.values()), self.metrics.get("auc")
+        outcome = f"{self.target} {self.endpoint}" if self.endpoint else self.target
         return (
-            f"{self.title} ({self.name}) for {self.target}, trained on {n_rows:,} "
+            f"{self.title} ({self.name}) for {outcome}, trained on {n_rows:,} "
             f"rows of {len(self.columns):,} columns"
             + (f"; cross-validated AUC {auc.value:.3f}" if auc else "")
             + (f"; contains {self.n_patient_rows:,} patients' rows" if self.n_patient_rows else "")

@@ -110,6 +110,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
         target=cohort.target,
         positive=cohort.positive,
         group=cohort.group,
+        endpoint=None if cohort.follow_up is None else cohort.follow_up.endpoint,
         class_counts=cohort.class_counts,
         class_of=cohort.class_of,
         columns=[

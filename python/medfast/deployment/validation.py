@@ -7,22 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from medfast.data.arrays import Codes
+from medfast.data.arrays import Codes, Mask
 from medfast.data.finding import Finding
 from medfast.data.notation import Notation
 from medfast.data.outcome import Outcome
 from medfast.deployment.intake import Intake, model_errors, pipeline_rows, request_for
 from medfast.deployment.shift import is_unchanged, measure_shift
+from medfast.deployment.site_follow_up import asks_for_follow_up, read_site_follow_up
 from medfast.deployment.site_labels import read_classes
 from medfast.deployment.trained import TrainedModel
 from medfast.deployment.units import RangeCheck
 from medfast.errors import InputError
 from medfast.files import HTML, check_output, write_html
 from medfast.options import Names, StudyOptions, TableOptions
-from medfast.report.terminal import score_lines
+from medfast.report.terminal import risk_group_lines, score_lines
 from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions
+from medfast.stats.risk_groups import risk_groups
 from medfast.stats.scores import replicate
 from medfast.study.external import ValidationResult
 from medfast.study.protocol import checked
@@ -31,6 +33,7 @@ from medfast.tables.audit.profiles import Profile, profile_column
 from medfast.tables.audit.resemblance import Panel
 from medfast.tables.cells.missing import likely_missing
 from medfast.tables.cells.parser import ColumnParser
+from medfast.tables.formats.raw import RawTable
 from medfast.tables.names import find_column
 from medfast.tables.reading import Source, read_whole
 from medfast.tables.wording import counted, quoted
@@ -48,6 +51,8 @@ class Validation(ValidationResult):
             "target": self.target,
             "classes": dict(zip(self.classes, counts, strict=True)),
             "positive": self.positive,
+            "follow_up": self.follow_up and self.follow_up.to_dict(),
+            "risk_groups": [group.to_dict() for group in self.risk_groups],
             "threshold": self.threshold,
             **self.scores.to_dict(),
             "expected": {name: estimate.to_dict() for name, estimate in self.expected.items()},
@@ -70,7 +75,9 @@ class Validation(ValidationResult):
 
     def __repr__(self) -> str:
         title = f"{self.model} on {counted(len(self.labels), 'row')}"
+        title += f", for {self.target} {self.follow_up.endpoint}" if self.follow_up else ""
         lines = list(score_lines(title, self.scores, self.positive))
+        lines += ["", *risk_group_lines(self.risk_groups)] * bool(self.risk_groups)
         for finding in self.findings:
             if finding.kind == "unit-change":
                 lines += ["", f"These scores may mislead. {finding.message}"]
@@ -109,16 +116,8 @@ def validate(
     intake = Intake(model, raw, options.drop, options.missing)
     target = find_column(target, raw.names, "--target")
     parser = intake.parser(raw, target, model.target_notation)
-    classes, positive_class = read_classes(model, parser, options.positive, negative, findings)
-    intake.codes.count(target, "", parser.n_blanked)
-    known = ~np.isnan(classes)
-    if not known.any():
-        raise InputError(f"the target {quoted(target)} is empty")
-    if not known.all():
-        message = f"Left out for having no {target}: {counted(int((~known).sum()), 'row')}."
-        findings.append(Finding("no-target", [target], message))
-        raw = raw.select_rows(known)
-    labels = classes[known].astype(np.int32)
+    outcome, known = _read_outcome(intake, raw, parser, options, negative, findings)
+    raw, labels = raw if known.all() else raw.select_rows(known), outcome.labels
 
     values = intake.read(raw, findings)
     findings += intake.codes.findings()
@@ -149,9 +148,8 @@ def validate(
         patients = grouping.merge(patients, duplicates)
     with model_errors():
         probabilities = model.pipeline.predict_proba(rows)
-    place = None if positive_class is None else model.classes.index(positive_class)
     predictions = Predictions(
-        Outcome(labels, model.classes, place),
+        outcome,
         probabilities,
         np.zeros_like(labels),
         model.pipeline.decide(probabilities),
@@ -164,7 +162,7 @@ def validate(
         title=model.title,
         target=target,
         classes=model.classes,
-        positive=positive_class,
+        positive=None if outcome.positive is None else model.classes[outcome.positive],
         labels=labels,
         probabilities=probabilities,
         scores=scores,
@@ -174,10 +172,41 @@ def validate(
         findings=findings,
         threshold=model.threshold,
         seed=seed,
+        follow_up=outcome.follow_up,
+        risk_groups=risk_groups(outcome.follow_up, probabilities, patients),
     )
     if report is not None:
         result.save_report(report)
     return result
+
+
+def _read_outcome(
+    intake: Intake,
+    raw: RawTable,
+    parser: ColumnParser,
+    options: TableOptions,
+    negative: Names,
+    findings: list[Finding],
+) -> tuple[Outcome, Mask]:
+    """The outcome of the rows that have one, and which rows those are."""
+    model, needed = intake.model, [parser.name]
+    if asks_for_follow_up(model, options):
+        if negative is not None:
+            raise InputError("--negative: with follow-up, name the labels with --censored")
+        follow_up, known = read_site_follow_up(intake, raw, parser, options, findings)
+        outcome = Outcome.by_horizon(follow_up, model.classes)
+        needed.append(follow_up.endpoint.time)
+    else:
+        classes, positive = read_classes(model, parser, options.positive, negative, findings)
+        if not (known := ~np.isnan(classes)).any():
+            raise InputError(f"the target {quoted(parser.name)} is empty")
+        place = None if positive is None else model.classes.index(positive)
+        outcome = Outcome(classes[known].astype(np.int32), model.classes, place)
+    intake.codes.count(parser.name, "", parser.n_blanked)
+    if n_lacking := int((~known).sum()):
+        message = f"Left out for having no {' or no '.join(needed)}: {counted(n_lacking, 'row')}."
+        findings.append(Finding("no-target", needed, message))
+    return outcome, known
 
 
 def _patients(

@@ -3,7 +3,7 @@
 from matplotlib.figure import Figure
 
 from medfast.errors import InputError
-from medfast.report import curves, phrases
+from medfast.report import curves, incidence, phrases
 from medfast.report.flow import row_flow
 from medfast.report.flow_diagram import flow_diagram
 from medfast.report.forest_plot import forest
@@ -62,6 +62,13 @@ def calibration(result: StudyResult) -> Figure:
 def decision_curve(result: StudyResult) -> Figure:
     """The net benefit of `held_out_risks`."""
     return curves.decision_curve(held_out_risks(result), threshold_mark(result))
+
+
+def risk_groups(result: StudyResult) -> Figure:
+    """The cumulative incidence in groups by the recommended model's held-out risks."""
+    if not result.risk_groups:
+        raise InputError("risk groups need a time and a horizon, a model, and 20 patients or more")
+    return incidence.curves(result.risk_groups)
 
 
 def confusion(result: StudyResult) -> Figure:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from medfast.report import cohort as tables
-from medfast.report import methods, performance, phrases, plots
+from medfast.report import incidence, methods, performance, phrases, plots
 from medfast.report.curves import shown_classes
 from medfast.report.exhibits import Plot
 from medfast.report.page import Page, render_page
@@ -65,6 +65,7 @@ def study_page(study: StudyResult) -> Page:
         curves=performance.curve_plots(risks, lines + pooled, plots.threshold_mark(result)),
         site_plot=result.by_site and site_plot(result.by_site),
         confusion=_confusion_plot(result),
+        risk_groups=incidence.exhibits(result.risk_groups),
         importance=_importance_plot(study) if important else None,
         n_left_out=N_OUT_OF_BAG,
         n_resamples=N_RESAMPLES,

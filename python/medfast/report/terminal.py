@@ -1,7 +1,7 @@
 """A study as plain text that fits 80 columns."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from medfast.report import phrases
 from medfast.report.baseline_text import baseline_lines
@@ -9,6 +9,7 @@ from medfast.report.site_text import site_lines
 from medfast.report.text_layout import metric_table, with_interval, wrap
 from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import COUNTS, OperatingPoint
+from medfast.stats.risk_groups import RiskGroup
 from medfast.stats.scores import Scores
 from medfast.study.results import StudyResult
 from medfast.tables.wording import counted
@@ -23,6 +24,7 @@ def summary_lines(result: StudyResult) -> list[str]:
         conclusion_lines(result),
         headline_lines(result),
         *comparison_blocks(result),
+        risk_group_lines(result.risk_groups),
         _prevalence(result),
         *_subgroups(result),
         _selection(result),
@@ -41,6 +43,8 @@ def headline_lines(result: StudyResult) -> Iterator[str]:
     """The recommended model's scores, at its threshold if it has one."""
     threshold, positive = result.threshold, result.cohort.positive
     title = f"{result.recommended}, {phrases.how_scored(result)}"
+    if follow_up := result.cohort.follow_up:
+        title += f", for {result.cohort.target} {follow_up.endpoint}"
     yield from score_lines(title, result.recommended_scores, positive)
     if threshold:
         aim = f", set for a sensitivity of {threshold.sensitivity}" if threshold.sensitivity else ""
@@ -69,6 +73,15 @@ def score_lines(title: str, scores: Scores, positive: str | None) -> Iterator[st
         for names in (("sensitivity", "specificity", "auc"), ("ppv", "npv", "f1")):
             yield ""
             yield from metric_table("class", names, scores.per_class.items())
+
+
+def risk_group_lines(groups: Sequence[RiskGroup]) -> Iterator[str]:
+    """Each group's predicted risk beside the one that was observed."""
+    if groups:
+        yield f"{'risk group':16}{'rows':>7}  {'predicted':11}observed by the horizon"
+    for group in groups:
+        n_rows, observed = len(group.follow_up.times), with_interval(group.observed, "ppv")
+        yield f"  {group.name:14}{n_rows:7,}  {group.predicted:<11.3f}{observed}"
 
 
 def _ranking(result: StudyResult) -> Iterator[str]:

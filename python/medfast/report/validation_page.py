@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from medfast.report import curves, performance, phrases
+from medfast.report import curves, incidence, performance, phrases
 from medfast.report.exhibits import Plot
 from medfast.report.matrices import draw_matrices
 from medfast.report.page import render
@@ -19,7 +19,7 @@ MAX_SHIFTS = 60
 def validation_html(result: ValidationResult) -> str:
     """One page that works offline, prints well and holds no patient's row."""
     classes, positive = result.classes, result.positive
-    risks = curves.by_class(result.labels, result.probabilities, classes, positive)
+    risks = curves.by_class(result.labels, result.probabilities, classes, positive, result.weights)
     counts = np.bincount(result.labels, minlength=len(classes)).tolist()
     shifts = sorted(result.shifts, key=lambda shift: -shift.size)
     changed_units = [item.shareable for item in result.findings if item.kind == "unit-change"]
@@ -36,9 +36,11 @@ def validation_html(result: ValidationResult) -> str:
         ),
         confusion=Plot(
             "Confusion",
-            "Rows, shaded by their share of the true class.",
+            "Rows, shaded by their share of the true class."
+            + " They are weighted to allow for censoring." * bool(result.follow_up),
             partial(draw_matrices, {result.model: result.scores.confusion}, classes),
         ),
+        risk_groups=incidence.exhibits(result.risk_groups),
         shifts=shifts[:MAX_SHIFTS],
         shifted=[shift.column for shift in shifts if shift.size >= 1],
         large_difference=LARGE_DIFFERENCE,

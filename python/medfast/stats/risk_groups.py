@@ -5,13 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.follow_up import CENSORED, EVENT, FollowUp
 from medfast.stats.intervals import Estimate, proportion_interval
 from medfast.stats.sampling import patient_codes
 
-_MAX_GROUPS = 4
+_NAMES = [
+    ["all"],
+    ["lower risk", "higher risk"],
+    ["low risk", "middle risk", "high risk"],
+    ["lowest risk", "low risk", "high risk", "highest risk"],
+]
 #: The patients in a group. Fewer give a curve of single patients' steps.
 _USUAL_SIZE, _LEAST_SIZE = 40, 20
 
@@ -20,6 +26,7 @@ _USUAL_SIZE, _LEAST_SIZE = 40, 20
 class RiskGroup:
     """Rows of like risk, their mean `predicted` risk, and the `observed` risk by the horizon."""
 
+    name: str
     follow_up: FollowUp
     predicted: float
     observed: Estimate
@@ -27,6 +34,7 @@ class RiskGroup:
     def to_dict(self) -> dict[str, Any]:
         """Plain values for JSON."""
         return {
+            "name": self.name,
             "rows": len(self.follow_up.times),
             "events": int(np.sum(self.follow_up.status_at_horizon == EVENT)),
             "predicted": self.predicted,
@@ -35,22 +43,22 @@ class RiskGroup:
 
 
 def risk_groups(
-    follow_up: FollowUp | None, probabilities: Floats, patients: Codes | None = None
+    follow_up: FollowUp | None, probabilities: Floats, patients: ArrayLike | None = None
 ) -> list[RiskGroup]:
     """Up to four groups of equal size, the lowest risks first. Equal risks are never parted."""
     if follow_up is None:
         return []
     risks, patients = probabilities[:, 1], patient_codes(patients, len(probabilities))
-    n_groups = min(max((patients.max() + 1) // _USUAL_SIZE, 1), _MAX_GROUPS)
+    n_groups = min(max((patients.max() + 1) // _USUAL_SIZE, 1), len(_NAMES))
     codes = np.quantile(risks, np.arange(1, n_groups) / n_groups, method="lower").searchsorted(
         risks
     )
+    parts = [np.flatnonzero(codes == code) for code in np.unique(codes)]
+    parts = [rows for rows in parts if len(np.unique(patients[rows])) >= _LEAST_SIZE]
     groups = []
-    for code in np.unique(codes):
-        rows = np.flatnonzero(codes == code)
-        if len(np.unique(patients[rows])) >= _LEAST_SIZE:
-            part = follow_up.take(rows)
-            groups.append(RiskGroup(part, float(risks[rows].mean()), risk(part, patients[rows])))
+    for name, rows in zip(_NAMES[len(parts) - 1], parts, strict=False):
+        part = follow_up.take(rows)
+        groups.append(RiskGroup(name, part, float(risks[rows].mean()), risk(part, patients[rows])))
     return groups
 
 

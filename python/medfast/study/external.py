@@ -1,12 +1,14 @@
 """What scoring a frozen model on another table found, as plain data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.finding import Finding
+from medfast.data.follow_up import FollowUp
 from medfast.stats.intervals import Estimate
+from medfast.stats.risk_groups import RiskGroup
 from medfast.stats.scores import Scores
 
 LARGE_DIFFERENCE = 0.5  # standard deviations
@@ -63,6 +65,8 @@ class ValidationResult:
         The training rows of each class.
     threshold
         The probability from which a row is called positive, if the model has one.
+    follow_up, risk_groups
+        With a horizon, each row's time and status, and what became of rows with like risks.
     """
 
     model: str
@@ -79,3 +83,10 @@ class ValidationResult:
     findings: list[Finding]
     threshold: float | None = None
     seed: int = 0
+    follow_up: FollowUp | None = None
+    risk_groups: list[RiskGroup] = field(default_factory=list)
+
+    @property
+    def weights(self) -> Floats | None:
+        """Those that make up for censoring, which every use of `labels` needs."""
+        return None if self.follow_up is None else self.follow_up.weights()

@@ -12,6 +12,8 @@ from medfast.pipeline.learner import Blending, Learner
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
 from medfast.stats.operating_point import OperatingPoint
+from medfast.stats.ranking import NULL_MODEL
+from medfast.stats.risk_groups import RiskGroup, risk_groups
 from medfast.stats.scores import Scores
 from medfast.study.baseline import Baseline
 from medfast.study.design import Design
@@ -171,6 +173,16 @@ class StudyResult:
     def class_name(self, label: str) -> str:
         """What a report calls this class."""
         return self.cohort.codebook.level(self.cohort.target, label)
+
+    @cached_property
+    def risk_groups(self) -> list[RiskGroup]:
+        """With a horizon, what became of rows to which the recommended model gave like risks."""
+        design, held_out = self.design, self.models[self.recommended].probabilities[0]
+        if self.recommended == NULL_MODEL:  # its risks tell nothing but the fold
+            return []
+        return risk_groups(
+            design.outcome.follow_up, held_out, design.data.patients_of(design.tested)
+        )
 
     @cached_property
     def importance(self) -> pd.DataFrame:

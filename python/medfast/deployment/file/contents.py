@@ -4,6 +4,7 @@ Once a format version is released, any change here needs a new version and a mig
 """
 
 from medfast.data.codebook import Codebook, Legend
+from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
 from medfast.deployment.file.codec import (
@@ -143,6 +144,7 @@ MODEL = Record(
     target=TEXT,
     positive=OrNull(TEXT),
     group=OrNull(TEXT),
+    endpoint=OrNull(Record(Endpoint, time=TEXT, horizon=NUMBER, censored=TEXTS)),
     class_counts=ByName(INTEGER),
     class_of=ByName(TEXT),
     table_columns=TEXTS,

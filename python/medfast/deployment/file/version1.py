@@ -52,6 +52,7 @@ def migrate(content: Any) -> dict[str, Any]:
         "columns": [_record(column) for column in model["columns"]],
         "metrics": [[name, _record(estimate)] for name, estimate in model["metrics"]["dict"]],
         "operating_point": None,
+        "endpoint": None,
         "pipeline": _pipeline(pipeline, codes),
     }
 

@@ -42,16 +42,12 @@ def read_follow_up(
 ) -> tuple[Target, FollowUp]:
     """The classes, with the event last and whenever it came, and each row's follow-up."""
     labels = labels_of(status)
-    events, censored = _events_and_censored(status.name, labels, options)
+    meaning = read_meaning(status.name, labels, options)
+    events, censored = _labelled(meaning, EVENT), _labelled(meaning, CENSORED)
     endpoint = Endpoint(time.name, float(options.horizon or 0), censored)
-    kinds = [EVENT if x in events else CENSORED if x in censored else COMPETING for x in labels]
-    follow_up = follow_up_of(endpoint, time, np.array(kinds, np.int32)[status.codes()])
-    if not np.any(follow_up.status_at_horizon == EVENT):
-        first = number_text(follow_up.times[follow_up.status == EVENT].min())
-        raise InputError(
-            f"--horizon: no row has the event {endpoint}. The first is at {first}; "
-            f"give the horizon in the unit of {quoted(time.name)}."
-        )
+    follow_up = follow_up_of(
+        endpoint, time, np.array([*meaning.values()], np.int32)[status.codes()]
+    )
     others = [label for label in labels if label not in events]
     classes = ["+".join(others) or f"not {'+'.join(events)}", "+".join(events)]
     is_event = (follow_up.status if others else follow_up.status_at_horizon) == EVENT
@@ -62,6 +58,13 @@ def read_follow_up(
 def follow_up_of(endpoint: Endpoint, time: Profile, status: Codes) -> FollowUp:
     """The follow-up in a column with no blanks, if that holds times that reach the horizon."""
     follow_up = FollowUp(endpoint, _times(time), status)
+    if not np.any(follow_up.status_at_horizon == EVENT):
+        later = follow_up.times[status == EVENT]
+        first = f", and the first is at {number_text(later.min())}" if len(later) else ""
+        raise InputError(
+            f"no row has the event {endpoint}{first}. The horizon must be in the unit of "
+            f"{quoted(time.name)}."
+        )
     if not _is_long_enough(follow_up):
         n_free = int(follow_up.is_event_free.sum())
         reached = f"only {counted(n_free, 'row')}" if n_free else "no row"
@@ -75,11 +78,10 @@ def follow_up_of(endpoint: Endpoint, time: Profile, status: Codes) -> FollowUp:
     return follow_up
 
 
-def describe(follow_up: FollowUp, target: str, class_of: dict[str, str], event: str) -> Finding:
+def describe(follow_up: FollowUp, target: str, meaning: dict[str, int]) -> Finding:
     """How the status was read, and what is known at the horizon."""
     endpoint, found = follow_up.endpoint, follow_up.to_dict()
-    events = [label for label, name in class_of.items() if name == event]
-    competing = [label for label in class_of if label not in events + endpoint.censored]
+    events, competing = _labelled(meaning, EVENT), _labelled(meaning, COMPETING)
     meanings = [f"{target} {listed(events)} is the event"]
     meanings += [f"{listed(endpoint.censored)} is censoring"] * bool(endpoint.censored)
     meanings += [f"{listed(competing)} competes with it"] * bool(competing)
@@ -104,10 +106,8 @@ def thin_follow_up(follow_up: FollowUp) -> list[str]:
     ]
 
 
-def _events_and_censored(
-    name: str, labels: list[str], options: TableOptions
-) -> tuple[list[str], list[str]]:
-    """The labels of the event and of censoring. Each may follow from the other."""
+def read_meaning(name: str, labels: list[str], options: TableOptions) -> dict[str, int]:
+    """The status that each label means. The event and censoring may follow from each other."""
     events = find_labels(split(options.positive, labels), labels, name)
     wanted = split(options.censored, labels)
     has_none = [key(text) for text in wanted] == ["none"] and "none" not in map(key, labels)
@@ -135,7 +135,16 @@ def _events_and_censored(
         raise InputError(
             f"which of {listed(rest)} in {quoted(name)} is the event? Name it with --positive."
         )
-    return events or rest, censored
+    return meaning_of(labels, events or rest, censored)
+
+
+def meaning_of(labels: list[str], events: list[str], censored: list[str]) -> dict[str, int]:
+    """Each label's status. What is neither the event nor censoring competes."""
+    return {x: EVENT if x in events else CENSORED if x in censored else COMPETING for x in labels}
+
+
+def _labelled(meaning: dict[str, int], status: int) -> list[str]:
+    return [label for label in meaning if meaning[label] == status]
 
 
 def _times(column: Profile) -> Floats:

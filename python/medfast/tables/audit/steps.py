@@ -225,8 +225,8 @@ class Audit:
         if follow_up is None:
             horizon_advice.add(self.findings, self.columns, self._name, self._options)
             return
-        summary = horizon.describe(follow_up, self._name, target.class_of, target.classes[1])
-        self.findings.insert(0, summary)
+        meaning = horizon.read_meaning(self._name, [*target.class_of], self._options)
+        self.findings.insert(0, horizon.describe(follow_up, self._name, meaning))
         self.caveats += horizon.thin_follow_up(follow_up)
         self.features = dropout.without_entry_dates(
             self.features, follow_up, self._kept, self.findings, self.caveats
