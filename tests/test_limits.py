@@ -11,6 +11,7 @@ import pytest
 from medfast import InputError, read_table
 from medfast.tables import limits
 from tests.tables.old_excel import compound_file, workbook_stream
+from tests.tables.test_archives import zipped
 from tests.tables.test_formats import FILES, as_bytes, book, edited
 
 CHILD = """
@@ -62,6 +63,14 @@ def stated_size(n_bytes):
     return content
 
 
+def stated_member(n_bytes):
+    """An archive of two members, each of which says that it has this size."""
+    content = bytearray(zipped({"a.csv": "x,y\n1,2", "b.csv": "x,y\n1,2"}))
+    for at in (content.index(b"PK\x01\x02"), content.rindex(b"PK\x01\x02")):
+        struct.pack_into("<I", content, at + 24, n_bytes)
+    return content
+
+
 def levels(header, row):
     return (header + "".join(row.format(at % 1001, at % 2) for at in range(5005))).encode()
 
@@ -69,6 +78,7 @@ def levels(header, row):
 #: The start of the file, the size to which a hole extends it, and the message.
 CASES = {
     "file": (lambda: b"x,y\n", 2**32 + 1, "bytes in the file"),
+    "zip": (lambda: stated_member(2**32 - 2), 0, "bytes in the file"),
     "line": (lambda: b"a" * (2**24 + 1), 0, "bytes in one line"),
     "columns": (lambda: (b"a," * 100_000 + b"y\n1") * 2, 0, "columns, and the limit is 100,000"),
     "categories": (lambda: levels("x,y\n", "c{},{}\n"), 0, "categories, and the limit is 1,000"),
@@ -109,6 +119,13 @@ def test_the_refusal_is_quick_and_clear(outcomes, name):
     message, seconds = outcomes[name]
     assert CASES[name][2] in message
     assert seconds < 5
+
+
+def test_a_text_file_with_too_many_cells_is_not_split(tmp_path, monkeypatch):
+    (tmp_path / "table").write_text("x,y\n" + "1,2\n" * 600)
+    monkeypatch.setattr(limits, "MAX_CELLS", 1000)
+    with pytest.raises(InputError, match="1,200 cells"):
+        read_table(tmp_path / "table")
 
 
 def test_a_file_that_states_too_many_cells_is_not_read_to_its_end(tmp_path, monkeypatch):

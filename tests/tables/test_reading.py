@@ -214,6 +214,7 @@ def test_missing_codes(saved, option):
         (TEXT.replace("81.25", "179 lb", 1), "179 lb"),
         (TEXT.replace("81.25", "inf", 1), "infinite in line 4"),
         ("x;y\n1.5;b\n(2.5);a\n0.5-;a\n(3.5);b\n", r'line 3 \("\(2.5\)"\), line 4'),
+        ("x;y\n1.5;b\n(2.5);a\n(3);a\n4-;b\n", r"line 3 .*line 4 .*line 5"),
         ("x;y\n1.234;a\n950;b\n", r'thousands in line 2 \("1.234"\)'),
         ("x\ty\n1,234\ta\n2,345\tb\n", "thousands in line 2"),
         ('a,b,c\n1,2,x\n3,4,"y\n5,6,x\n7,8,y\n', "line 3 has a quote"),

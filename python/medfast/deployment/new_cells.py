@@ -1,6 +1,7 @@
 """A new table's cells as the values of one feature. Each is read by itself and by what training
 learned, so that a patient's values depend neither on the other rows nor on the file's format."""
 
+import functools
 import math
 from collections.abc import Iterable
 
@@ -46,29 +47,31 @@ def read_feature(feature: Feature, training: TrainingColumn, parser: ColumnParse
 def read_categories(feature: Feature, parser: ColumnParser) -> Floats:
     """Each row's place among the feature's categories, however it is spelled."""
     categories = feature.categories or []
-    exact, by_key = set(categories), _unique((_spelling(text), text) for text in categories)
+    spelling = functools.partial(_spelling, keeps_zeros=feature.notation.is_coded)
+    exact, by_key = set(categories), _unique((spelling(text), text) for text in categories)
     if not parser.is_text:  # a workbook has made numbers of 007 and 3E1
         numbers = ((readings(text)[0], text) for text in categories)
         by_key = _unique((number_text(n), text) for n, text in numbers if n is not None) | by_key
     missing = missing_keys(categories).difference(by_key)
-    own_labels = parser.notation.value_labels
+    own_labels, trained_labels = parser.notation.value_labels, feature.notation.value_labels
 
     def find(text: str) -> str | None:
         code = key(text)
         labelled = own_labels.get(code), text, None if own_labels else trained_labels.get(code)
         for spelled in filter(None, labelled):
-            if found := tidy(spelled) if tidy(spelled) in exact else by_key.get(_spelling(spelled)):
+            if found := tidy(spelled) if tidy(spelled) in exact else by_key.get(spelling(spelled)):
                 return found
         return None if code in missing else text
 
-    trained_labels = feature.notation.value_labels
     texts = blank_texts(parser.spelled, parser.notation.missing, parser.n_blanked)
     return feature.encode([*map(find, texts.levels.to_pylist())], texts.codes, UNSEEN)
 
 
-def _spelling(text: str) -> str:
-    """A key under which 0,5 is 0.5 and TRUE is 1."""
+def _spelling(text: str, keeps_zeros: bool) -> str:
+    """A key under which 0,5 is 0.5 and TRUE is 1, and unless they are codes 007 is 7."""
     name = key(text)
+    if name.isdecimal() and not keeps_zeros:
+        return name.lstrip("0") or "0"
     return _TRUTHS.get(name) or (key(name.replace(",", ".")) if name[:1].isdigit() else name)
 
 

@@ -61,7 +61,7 @@ class Cohort:
     class_of : dict
         The class of each label in the target column. They differ where `positive` merged labels.
     missing_codes : dict
-        The values that the user called missing, by column.
+        The values that were taken as missing, by column.
     caveats : list of str
         What in the table limits the score, in short sentences that quote no cell.
     notations : dict

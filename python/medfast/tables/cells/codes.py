@@ -26,7 +26,7 @@ _BAND = re.compile(
     r"|\d.* (or|and) (more|less|over|under|above|below|older|younger|up)"
 )
 #: Negative in accounts, but in a clinic as likely uncertain or mistyped: (2.5) and 2.5-.
-_DOUBTFUL = re.compile(r"\(\d+[.,][\d.,]+\)|\d+[.,][\d.,]+-")
+_DOUBTFUL = re.compile(r"\(\d[\d.,]*\)|\d[\d.,]*-")
 
 
 def are_codes(name: str, cells: Cells, values: Floats, low: float) -> bool:
@@ -62,7 +62,8 @@ def are_measurements(numbers: Numbers, texts: Texts) -> bool:
     n_numbers, n_strays = counts[is_number].sum(), counts[numbers.strays].sum()
     if is_number.sum() >= max(10, 3 * len(numbers.strays)):
         return True
-    if n_strays and all(_DOUBTFUL.fullmatch(texts.levels[at].as_py()) for at in numbers.strays):
+    strays = texts.levels.take(np.array(numbers.strays, int)).to_pylist()
+    if all(map(_DOUBTFUL.fullmatch, strays)) and re.search("[.,]", "".join(strays)):
         return True
     return bool(n_numbers > n_strays and n_strays <= max(2, n_numbers / 4))
 

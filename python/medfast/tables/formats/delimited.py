@@ -34,7 +34,8 @@ from medfast.tables.formats.streams import pieces, section, spool
 from medfast.tables.limits import check_limit
 from medfast.tables.wording import counted
 
-BLOCK_BYTES = 2**21
+#: Arrow reads some thirty blocks ahead of a stream.
+BLOCK_BYTES = 2**20
 _END_BYTES = 2**17
 _SEPARATOR_LINE = re.compile(r'"?sep=([,;\t| :])"?[\r\n]')
 
