@@ -25,6 +25,7 @@ class TimeShape:
     #: The chance that an event has the smaller value of a pair, and its distance from a half.
     auc: float
     z: float
+    n_events: int
     n_spared: int
     #: The events' 5th percentile and the median of the spared, over the latter's 98th percentile.
     start: float
@@ -44,7 +45,8 @@ class TimeShape:
     @property
     def starts_at_zero(self) -> bool:
         """Whether events begin at once, but are not a heap of zeros as in a count or a dose."""
-        return self.start <= 0.12 and self.early >= 0.15 and self.at_floor <= 0.3
+        slack = min(2 / self.n_events, 0.06)  # the earliest of a few events is not so early
+        return self.start <= 0.11 + slack and self.early >= 0.17 - slack and self.at_floor <= 0.3
 
     @property
     def ends_on_one_day(self) -> bool:
@@ -54,7 +56,9 @@ class TimeShape:
     @property
     def stops_at_a_ceiling(self) -> bool:
         """Whether the times of the spared end abruptly, and the events' come before."""
-        return self.tail <= 0.75 and self.middle >= 0.38 and self.auc >= 0.62
+        if self.auc >= 0.7 and self.middle >= 0.42 and self.event_skew >= 0.5:
+            return self.tail <= 1.05
+        return self.tail <= 0.8 and self.middle >= 0.33 and self.auc >= 0.62
 
     @property
     def events_come_early(self) -> bool:
@@ -82,6 +86,7 @@ def shape_of(times: Floats, events: Mask) -> TimeShape | None:
     return TimeShape(
         auc=n_below / n_pairs,
         z=(n_below - n_pairs / 2) / math.sqrt(n_pairs * (len(both) + 1) / 12),
+        n_events=len(struck),
         n_spared=len(spared),
         start=first / top,
         middle=middle / top,
@@ -99,10 +104,10 @@ def _percentiles(ordered: Floats, *percents: int) -> list[float]:
 
 
 def _could_be_uniform(ordered: Floats) -> bool:
-    """Kolmogorov's test at about 1%, with room for the steps of rounded values."""
+    """Kuiper's test at 10%, with room for the steps of rounded values."""
     steps = np.diff(ordered)
     if not (steps := steps[steps > 0]).size:
         return True
     width = ordered[-1] - ordered[0]
-    distance = np.abs((ordered - ordered[0]) / width - np.linspace(0, 1, len(ordered))).max()
-    return bool(distance <= 1.5 / math.sqrt(len(ordered)) + steps.min() / width / 2)
+    distance = np.ptp((ordered - ordered[0]) / width - np.linspace(0, 1, len(ordered)))
+    return bool(distance <= 1.62 / math.sqrt(len(ordered)) + steps.min() / width)

@@ -137,8 +137,8 @@ def _changes_at_once(intervals: Intervals, at: int) -> bool:
     if len(wrong) > 2 and np.ptp(values[start + wrong]) == 0:
         return True
     # An overlap puts most errors within a few times their number of rows from the cut.
-    n_near = int(np.count_nonzero(np.abs(wrong - cut + 0.5) <= 2 * len(wrong) + 2))
-    return len(wrong) >= 3 and n_near <= len(wrong) / 4
+    n_near = int(np.count_nonzero(np.abs(wrong - cut + 0.5) <= 2 * len(wrong) + 6))
+    return n_near <= len(wrong) / 4
 
 
 def _lies_in_a_trough(intervals: Intervals, at: int) -> bool:
@@ -147,6 +147,10 @@ def _lies_in_a_trough(intervals: Intervals, at: int) -> bool:
     values, cut = intervals.values[start:end], cut - start
     smaller = min(cut, len(values) - cut)
     n_near = min(max(smaller // 5, 3), smaller)
+    steps = np.diff(values[cut - n_near : cut + n_near])
+    gap, others = steps[n_near - 1], np.delete(steps, n_near - 1)
+    if n_near >= 3 and others.any() and gap > max(15 * others.mean(), 3 * others[others > 0].min()):
+        return True
     for scale in [values, np.log(values)] if values[0] > 0 else [values]:
         low, high = scale[cut - n_near], scale[cut + n_near - 1]
         # Rounded values lie in heaps, of which each of the outer two counts half.

@@ -39,9 +39,10 @@ def equal_rows(features: list[Profile], patients: Groups | None = None) -> Dupli
     is_rare = _expected_matches(features) <= _COMMONPLACE
     n_blanks = np.sum([column.blanks() for column in features], axis=0)
     is_full = n_blanks <= max(1, len(features) / 10)
+    is_new = ~pd.DataFrame({"patient": patients, "row": hashes}).duplicated().to_numpy()
+    # Full rows of a few dependent categories can chain too, and then only rare rows may link.
     for may_link in (is_rare | is_full, is_rare):
-        pairs = pd.DataFrame({"patient": patients, "row": hashes})
-        found = _beyond_chance(features, hashes, rows[may_link & ~pairs.duplicated().to_numpy()])
+        found = _beyond_chance(features, hashes, rows[may_link & is_new])
         merged = partitions.merge(patients, found.groups if found else None)
         assert merged is not None
         if np.bincount(merged).max() <= max(len(rows) / 4, 3 * np.bincount(patients).max()):
@@ -51,7 +52,7 @@ def equal_rows(features: list[Profile], patients: Groups | None = None) -> Dupli
 
 def record_numbers(features: list[Profile], labels: Codes) -> list[Profile]:
     """Whole numbers that never repeat, in rows that are otherwise copies, target and all."""
-    numbers = [c for c in features if c.is_whole and c.n_distinct >= 0.98 * len(labels)]
+    numbers = [c for c in features if c.could_number_rows]
     names = {column.name for column in numbers}
     rest = [column for column in features if column.name not in names]
     if not 0 < len(numbers) <= 3 or len(rest) < 2 or (found := equal_rows(rest)) is None:

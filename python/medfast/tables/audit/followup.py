@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from medfast.data.arrays import Codes, Floats, Mask, Rows
-from medfast.tables.audit import vocabulary
+from medfast.tables.audit import ties, vocabulary
 from medfast.tables.audit.censoring import TimeShape, shape_of
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import Leak
-from medfast.tables.audit.sampling import rows_of_each_class
+from medfast.tables.audit.sampling import at_both_ends, rows_of_each_class
 from medfast.tables.audit.target import Target
 
 _SAMPLE_ROWS = 10_000
@@ -60,7 +60,7 @@ class TimeSearch:
 
     def run(self) -> list[Leak]:
         """Find the times."""
-        shorter, by_shape = [], []
+        by_shape = []
         differing = {column.name for column in self._differing()}
         for column in self._numbers:
             hint = vocabulary.time_hint(column.name)
@@ -69,15 +69,15 @@ class TimeSearch:
                 self.times[column.name] = column, evidence
             elif evidence := self._by_shape(column, shapes):
                 by_shape.append((column, hint, evidence))
-            elif any(shape.starts_at_zero and shape.z >= 3 for shape, _ in shapes):
-                shorter.append(column)
-                if hint in ("bare time", "some time") and not all(r.is_contrary for _, r in shapes):
-                    self.doubtful.append(column.name)
+            elif hint in ("bare time", "some time") and any(
+                shape.starts_at_zero and shape.z >= 3 and not reading.is_contrary
+                for shape, reading in shapes
+            ):
+                self.doubtful.append(column.name)
         for column, hint, evidence in by_shape if len(by_shape) <= _MAX_BY_SHAPE else []:
             if hint != "baseline":
                 self.times[column.name] = column, evidence
-        for column in shorter[:MAX_COMPARED]:
-            self._try_as_one_of_a_pair(column)
+        self._add_pairs()
         self._add_related_times()
         self.doubtful = [name for name in self.doubtful if name not in self.times]
         return [Leak("follow-up", [name], why) for name, (_, why) in self.times.items()]
@@ -139,7 +139,7 @@ class TimeSearch:
         for shape, reading in shapes:
             if shape.z * self._discount < self._least_z:
                 continue
-            if shape.ends_on_one_day and (shape.starts_at_zero or column.n_distinct > 40):
+            if shape.ends_on_one_day and (shape.start <= 0.15 or column.n_distinct > 40):
                 return "ends on one value for most of one class, and earlier in the other"
             # Classes that do not overlap are a cut or two populations.
             if not shape.starts_at_zero or shape.is_flat or shape.auc > 0.997:
@@ -159,18 +159,35 @@ class TimeSearch:
                 )
         return ""
 
-    def _try_as_one_of_a_pair(self, column: Profile) -> None:
+    def _add_pairs(self) -> None:
         """A time to relapse equals the time to death or censoring, unless there was a relapse."""
-        times = self.cells(column)
-        for other in self._numbers:
-            if other is column or not _are_tied(times, others := self.cells(other)):
+        varied = [c for c in self._numbers if c.n_distinct >= 15 and _reaches_zero(c)]
+        pairs = ties.often_equal(at_both_ends(varied), self.rows)
+        if not (pairs := pairs[:MAX_COMPARED]):
+            return
+        flags = [self.labels / 1, *map(self.cells, at_both_ends(self.flags))]
+        for column, other in pairs:
+            first, second = self.cells(column), self.cells(other)
+            if ((first < second).any() and (first > second).any()) or not ties.are_tied(
+                first, second
+            ):
                 continue
-            is_ordered = not (times < others).any() or not (times > others).any()
-            events = [self.labels / 1, *map(self.cells, self.flags)]
-            if is_ordered and any(ends_early(times, others, flag) for flag in events):
-                evidence = f"equals {other.name} unless an event ended one of them early"
-                self.times.setdefault(column.name, (column, evidence))
-                return
+            # Times that have nothing to do with the target do no harm.
+            is_shorter = self._shapes(column) or self._shapes(other)
+            for flag in flags:
+                if ties.ends_early(first, second, flag) and (
+                    is_shorter or self.association(flag) >= 0.3
+                ):
+                    evidence = f"equals {other.name} unless an event ended one of them early"
+                    self.times.setdefault(column.name, (column, evidence))
+
+    def association(self, flag: Floats) -> float:
+        """The size of a flag's correlation with the target's event, or 0 if it could be chance."""
+        known = ~np.isnan(flag)
+        pairs = [np.array([flag[known], reading.events[known]]) for reading in self.readings]
+        varying = [pair for pair in pairs if pair.size and np.ptp(pair, axis=1).all()]
+        size = max((abs(np.corrcoef(pair)[0, 1]) for pair in varying), default=0)
+        return size if size * math.sqrt(known.sum()) * self._discount >= 3.5 else 0
 
     def _add_related_times(self) -> None:
         """Times to other events end with the same censoring, or lie within it."""
@@ -180,21 +197,11 @@ class TimeSearch:
                 return
             times = self.cells(time)
             for column in self._numbers:
-                if column.name not in self.times and (how := _relation(self.cells(column), times)):
+                if column.name not in self.times and (
+                    how := ties.relation(self.cells(column), times)
+                ):
                     self.times[column.name] = column, how.format(time.name)
                     known.append(column)
-
-
-def ends_early(first: Floats, second: Floats, flag: Floats) -> bool:
-    """Whether `flag` has one value wherever one of two times is the earlier, and seldom else."""
-    known = ~np.isnan(first + second + flag)
-    for differs in (first < second, first > second):
-        unequal, equal = flag[known & differs], flag[known & (first == second)]
-        if min(len(unequal), len(equal)) >= 10:
-            value = np.median(unequal)
-            if np.mean(unequal == value) >= 0.98 and np.mean(equal == value) <= 0.5:
-                return True
-    return False
 
 
 def _readings(target: Target, name: str, labels: Codes) -> Iterator[Reading]:
@@ -212,33 +219,3 @@ def _could_be_time(column: Profile) -> bool:
 
 def _reaches_zero(column: Profile) -> bool:
     return column.distinct is not None and column.distinct[0] <= column.distinct[-1] / 5
-
-
-def _are_tied(first: Floats, second: Floats) -> bool:
-    """Whether two columns are equal in many rows, and at too many values for counts or chance."""
-    equal = first == second
-    if np.count_nonzero(equal) < max(15, 0.1 * np.count_nonzero(~np.isnan(first + second))):
-        return False
-    values, counts = np.unique(first[equal], return_counts=True)
-    by_chance = np.count_nonzero(first == np.roll(second, len(second) // 2))
-    return len(values) >= 15 and counts.sum() - counts.max() >= 3 * (by_chance - counts.max())
-
-
-def _relation(values: Floats, times: Floats) -> str:
-    """How a column is bound to a follow-up time, with a place for the latter's name; or nothing."""
-    if _are_tied(values, times):
-        return "equals {} in many rows, as times that end together do"
-    both = ~np.isnan(values + times)
-    values, times = values[both], times[both]
-    if len(values) < 20 or not np.ptp(values) or not np.ptp(times):
-        return ""
-    end = times.max()
-    if values.max() == end and min(np.mean(values == end), np.mean(times == end)) >= 0.2:
-        return "ends on the same day as {}"
-    if np.corrcoef(values, times)[0, 1] > 0.99:
-        return "is {} in another unit"
-    if both.mean() <= 0.9 and (values <= times).all():
-        beyond_by_chance = np.sort(times).searchsorted(values).sum() / len(values)
-        if beyond_by_chance >= 8:
-            return "is blank or else within {}, as the time of an event is"
-    return ""

@@ -31,7 +31,6 @@ _THIN = 0.01
 #: Finding every made row compares all pairs in a class, so a larger one is refused.
 _MAX_CLEANED_ROWS = 20_000
 _CELLS_AT_ONCE = 2_000_000
-_PROBES_AT_ONCE = 500
 
 
 class _Cloud:
@@ -44,9 +43,11 @@ class _Cloud:
         # Parents were neighbours either after scaling or in the table's own units.
         self._metrics = [1 / spreads, steps / (steps * spreads).max()]
 
-    def line_widths(self, probes: Rows, among: Rows, as_decoys: bool = False) -> Floats:
+    def line_widths(
+        self, probes: Rows, among: Rows, as_decoys: bool = False, count: int = _NEIGHBOURS
+    ) -> Floats:
         """For each probe, the `_line_widths` of its neighbours `among` the cloud's rows."""
-        neighbours = self._neighbours(probes, among, _NEIGHBOURS)
+        neighbours = self._neighbours(probes, among, count)
         points = self.points[probes]
         if as_decoys:
             places = np.random.default_rng(0).integers(neighbours.shape[1], size=(2, len(probes)))
@@ -56,7 +57,9 @@ class _Cloud:
             runner_up = np.sort(np.abs(directions), axis=1)[:, -2:-1]
             points = points + directions * 4 / np.maximum(runner_up, 4)
         is_self = neighbours == probes[:, None]
-        blocks = np.array_split(np.arange(len(probes)), 1 + len(probes) // _PROBES_AT_ONCE)
+        blocks = np.array_split(
+            np.arange(len(probes)), 1 + len(probes) * 4 * count**2 // _CELLS_AT_ONCE
+        )
         offsets = ((self.points[neighbours[at]] - points[at, None], is_self[at]) for at in blocks)
         return np.concatenate([_line_widths(*block) for block in offsets])
 
@@ -128,10 +131,15 @@ def _all_made_rows(cloud: _Cloud) -> Mask:
     """Peel off rows on lines until none is left: each round brings farther parents into view."""
     everyone = np.arange(len(cloud.points))
     left = everyone[~cloud.near_copies(everyone)]
-    for _ in range(10):
-        if len(left) < 3 or not (made := np.isfinite(cloud.line_widths(left, left))).any():
-            break
-        left = left[~made]
+    # Among many more neighbours, wide lines pass through real rows too.
+    for count, widest in ((_NEIGHBOURS, 1), (3 * _NEIGHBOURS, _THIN / 10)):
+        for _ in range(6):
+            if (
+                len(left) < 3
+                or not (made := cloud.line_widths(left, left, False, count) <= widest).any()
+            ):
+                break
+            left = left[~made]
     return ~np.isin(everyone, left)
 
 

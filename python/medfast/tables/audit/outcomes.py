@@ -6,27 +6,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from medfast.data.arrays import Codes, Floats
-from medfast.tables.audit import vocabulary
+from medfast.tables.audit import ties, vocabulary
 from medfast.tables.audit.blanks import flags_of
 from medfast.tables.audit.censoring import shape_of
-from medfast.tables.audit.followup import MAX_COMPARED, TimeSearch, ends_early
+from medfast.tables.audit.followup import MAX_COMPARED, TimeSearch
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import Leak
+from medfast.tables.audit.sampling import at_both_ends
 
 _MAX_STATUSES = 5
-#: In a wider table, the yes/no columns at its two ends are compared with the times.
-_MAX_FLAGS = 200
 
 
 def find_other_outcomes(features: list[Profile], search: TimeSearch) -> list[Leak]:
     """The columns that record what else happened during the follow-up that `search` found."""
     times = [column for column, _ in search.times.values()][:MAX_COMPARED]
-    flags = search.flags
-    if len(flags) > _MAX_FLAGS:
-        flags = flags[: _MAX_FLAGS // 2] + flags[-_MAX_FLAGS // 2 :]
+    flags = at_both_ends(search.flags)
     found: dict[str, str] = {}
-    for name, evidence in _events_of(times, flags, search):
-        found.setdefault(name, evidence)
+    if times and flags:
+        found = dict(_events_of(times, flags, search))
+        found = dict(_best_events(times, flags, search, len(found))) | found
     for column in features:
         if not 2 <= column.n_distinct <= _MAX_STATUSES or column.name in found:
             continue
@@ -43,8 +41,6 @@ def _events_of(
     times: list[Profile], flags: list[Profile], search: TimeSearch
 ) -> Iterator[tuple[str, str]]:
     """The yes/no columns that say how one of the times ended, each with its evidence."""
-    if not times:
-        return
     cells = {column.name: search.cells(column) for column in times + flags}
     for at, time in enumerate(times):
         if time.n_missing:
@@ -54,10 +50,15 @@ def _events_of(
             first, second = cells[time.name], cells[other.name]
             if np.count_nonzero(first == second) >= 10:
                 for flag in flags:
-                    if ends_early(first, second, cells[flag.name]):
+                    if ties.ends_early(first, second, cells[flag.name]):
                         yield flag.name, f"says when {time.name} and {other.name} differ"
 
-    # A risk factor shortens a time too, but less than the time's own event does.
+
+def _best_events(
+    times: list[Profile], flags: list[Profile], search: TimeSearch, n_found: int
+) -> Iterator[tuple[str, str]]:
+    """For each time but the target's, the yes/no column that is most like its event."""
+    cells = {column.name: search.cells(column) for column in times + flags}
     with_target = {
         time.name: max(
             (_shortening(cells[time.name], r.events / 1) for r in search.readings), default=0
@@ -65,15 +66,27 @@ def _events_of(
         for time in times
     }
     targets_own = max(with_target, key=with_target.__getitem__)
-    for time in times if flags else []:
+    for time in times:
+        # A risk factor shortens a time too, but less than the time's own event does.
         auc, name = max((_shortening(cells[time.name], cells[f.name]), f.name) for f in flags)
-        least = max(with_target[time.name], 0.65)
-        if time.name == targets_own and search.has_other_status:
-            continue
-        if time.name == targets_own:
-            least = max(with_target[time.name] + 0.05, 0.8)
-        if auc > least:
+        if time.name != targets_own:
+            is_event = auc > max(with_target[time.name], 0.65)
+        else:
+            is_event = auc > 0.8 and with_target[time.name] < 0.62 and not search.has_other_status
+        if is_event:
+            n_found += 1
             yield name, f"is the event that ends {time.name} (AUC {auc:.2f})"
+    # A second time has a second event, even where censoring hides which.
+    complete = [cells[time.name] for time in times if not time.n_missing]
+    if (
+        not n_found
+        and not search.has_other_status
+        and len(complete) > 1
+        and ties.are_tied(*complete[:2])
+    ):
+        size, name = max((search.association(cells[flag.name]), flag.name) for flag in flags)
+        if size >= 0.3:
+            yield name, "goes closely with the target, in a table with a time for a second event"
 
 
 def _shortening(times: Floats, flag: Floats) -> float:

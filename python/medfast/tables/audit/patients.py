@@ -17,6 +17,7 @@ from medfast.tables.audit import partitions, vocabulary
 from medfast.tables.audit.partitions import Groups
 from medfast.tables.audit.profiles import Profile, is_site
 from medfast.tables.audit.resemblance import Panel, Witness
+from medfast.tables.audit.sampling import at_both_ends
 from medfast.tables.wording import listed
 
 _FEW_GROUPS = 10
@@ -51,9 +52,7 @@ def search(
     found = [p for column in named if (p := _from_identifier(column, panel, labels, folds))]
     if people := [p for p in found if identifiers.names_a_person(p.column.name)]:
         return min(people, key=lambda patients: patients.count)
-    others = [column for column in others if _could_number(column)]
-    if len(others) > _MAX_CANDIDATES:
-        others = others[: _MAX_CANDIDATES - 50] + others[-50:]
+    others = at_both_ends([column for column in others if _could_number(column)], _MAX_CANDIDATES)
     shown = [patients for column in others if (patients := _from_values(column, panel))]
     if found:
         best = min(found, key=lambda patients: patients.count)
@@ -111,14 +110,24 @@ def is_lookup_code(column: Profile) -> bool:
     name = column.name
     if not identifiers.names_only_an_id(name) or 3 * column.n_distinct > column.n_filled:
         return False
-    return vocabulary.names_a_lookup(name) or has_large_groups(column.n_distinct, column.n_filled)
+    if vocabulary.names_a_lookup(name) or has_large_groups(column.n_distinct, column.n_filled):
+        return True
+    return column.n_filled > 5 * column.n_distinct and not _come_in_blocks(column.codes())
+
+
+def _come_in_blocks(codes: Codes | Groups) -> bool:
+    """Whether the rows of each group follow each other, with few exceptions."""
+    codes = codes[codes >= 0]
+    n_groups = np.count_nonzero(np.bincount(codes))
+    n_runs = 1 + np.count_nonzero(codes[1:] != codes[:-1])
+    return bool(n_runs - n_groups <= 0.1 * (len(codes) - n_groups))
 
 
 def _holds_single_words(column: Profile) -> bool:
     """First names, under a heading such as "name" or one in another language."""
-    if not column.is_text or identifiers.is_certain_name(column.name):
+    if identifiers.names_a_person(column.name) and column.name.lower() != "name":
         return False
-    return all(text.isalpha() and text.istitle() for text in column.values.sample[:50])
+    return column.is_text and all(map(str.isalpha, column.values.sample[:50]))
 
 
 def _could_number(column: Profile) -> bool:
@@ -128,13 +137,11 @@ def _could_number(column: Profile) -> bool:
 
 
 def _from_values(column: Profile, panel: Panel) -> Patients | None:
-    if column.is_first or column.is_text:
-        groups = partitions.carried_down(column)
-        if groups is not None and _are_patients(
-            groups, seen := panel.witnesses(groups, column.name)
-        ):
-            evidence = f"given on each patient's first row; {_describe(seen)}"
-            return Patients(column, groups, evidence, "carried down, ", weight=_weight(seen))
+    is_identifier = column.is_text or _are_serial_numbers(column)
+    blocks = partitions.carried_down(column) if is_identifier or column.is_first else None
+    if blocks is not None and _are_patients(blocks, seen := panel.witnesses(blocks, column.name)):
+        evidence = f"given on each patient's first row; {_describe(seen)}"
+        return Patients(column, blocks, evidence, "carried down, ", weight=_weight(seen))
     if column.n_filled - column.n_distinct < 5 or column.n_filled < column.n_missing:
         return None
     codes = column.codes()
@@ -146,7 +153,6 @@ def _from_values(column: Profile, panel: Panel) -> Patients | None:
         seen = [witness for witness in seen if not witness.is_target]
     if not _are_patients(codes, seen):
         return _counting_in_blocks(column)
-    is_identifier = column.distinct is None or _are_serial_numbers(column)
     groups = partitions.by_value(column)
     return Patients(column, groups, _describe(seen), "", is_identifier, _weight(seen))
 
@@ -164,7 +170,8 @@ def _counting_in_blocks(column: Profile) -> Patients | None:
     groups = partitions.by_value(column)
     sizes = np.bincount(groups)
     # A table sorted by age counts up too, but unevenly and not as far.
-    if len(sizes) <= 120 and np.mean(sizes == np.median(sizes)) < 0.9:
+    is_far = len(sizes) > 120 and sizes.mean() <= 12
+    if not is_far and np.mean(sizes == np.median(sizes)) < 0.9:
         return None
     return Patients(column, groups, "counts upwards in short blocks of rows", weight=0.1)
 
@@ -187,8 +194,7 @@ def _are_patients(codes: Codes | Groups, seen: list[Witness]) -> bool:
     if n_groups < _FEW_GROUPS:
         return False
     size = len(codes) / n_groups
-    n_runs = 1 + int(np.count_nonzero(codes[1:] != codes[:-1]))
-    in_blocks = n_runs - n_groups <= 0.1 * (len(codes) - n_groups)
+    in_blocks = _come_in_blocks(codes)
     n_constant = sum(witness.is_constant and not witness.is_target for witness in seen)
     # What a code or a ward fixes, it fixes exactly. Only in a person do results stay merely close.
     personal = [w.resemblance for w in telling if w.is_target or not w.is_constant]
@@ -197,7 +203,7 @@ def _are_patients(codes: Codes | Groups, seen: list[Witness]) -> bool:
         return is_ample and max(personal, default=0) >= 0.5 and (in_blocks or n_constant > 0)
     if in_blocks:
         return is_ample or max(witness.z for witness in telling) >= 4.5
-    if size >= 2 and any(witness.is_target and witness.is_constant for witness in seen):
+    if size >= 1.3 and any(witness.is_target and witness.is_constant for witness in seen):
         return True
     return is_ample and (size <= 8 or bool(personal) or n_constant >= 3)
 
@@ -210,8 +216,9 @@ def _are_serial_numbers(column: Profile) -> bool:
         return True
     if high - low + 1 == column.n_distinct and low >= 100:
         return True
-    is_sorted = not (np.diff(column.values) < 0).any()
-    if high > 250 and (column.is_first or is_sorted):  # above any age, height or weight
+    if high <= 250:  # as an age, a height or a weight is
+        return False
+    if column.is_first or (np.diff(column.values[~column.blanks()]) >= 0).all():
         return True
     return bool(high >= 1000 and identifiers.are_spread_evenly(column.distinct))
 

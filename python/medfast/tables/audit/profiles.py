@@ -62,6 +62,11 @@ class Profile:
         """The number of cells that are not missing."""
         return len(self.values) - self.n_missing
 
+    @property
+    def could_number_rows(self) -> bool:
+        """Whether it holds whole numbers that next to never repeat."""
+        return self.is_whole and self.n_distinct >= 0.98 * len(self.values)
+
     def codes(self) -> NDArray[np.int32]:
         """Each row's place among the distinct values, or -1."""
         if isinstance(self.values, Texts):

@@ -50,7 +50,8 @@ class Panel:
     """The target and a bounded number of columns, against which any grouping can be tried."""
 
     def __init__(self, columns: Sequence[Profile], labels: Codes) -> None:
-        columns = [column for column in columns if column.n_distinct > 1]
+        # A record number would make copies of a row look like a patient's visits.
+        columns = [c for c in columns if c.n_distinct > 1 and not c.could_number_rows]
         if len(columns) > _MAX_WITNESSES:
             # Who the patient is tends to come first, and what was measured after it.
             half = _MAX_WITNESSES // 2
