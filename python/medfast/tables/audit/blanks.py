@@ -21,10 +21,11 @@ def find_blank_leaks(features: list[Profile], labels: Codes) -> tuple[list[Leak]
     least_evidence = math.log(100 * max(len(with_blanks), 1) * (len(sizes) - 1))
     leaks, weaker = [], []
     for column in with_blanks:
-        if column.n_missing < 2 * (_TELLS - 0.5) * sizes.min():
-            continue
         blanks = np.bincount(labels[column.blanks()], minlength=len(sizes))
-        accuracy = _balanced_accuracy(blanks / sizes, sizes / 1, least_evidence)
+        rates = blanks / sizes
+        if rates.max() - rates.min() < 2 * (_TELLS - 0.5):
+            continue
+        accuracy = _balanced_accuracy(rates, sizes / 1, least_evidence)
         if accuracy >= _LEAKS:
             evidence = (
                 f"gives the target by being blank, with a balanced accuracy of {accuracy:.2f}"

@@ -39,8 +39,6 @@ class TimeShape:
     tail: float
     #: The share of the spared at the highest value, less ten times that of the events.
     at_ceiling: float
-    #: Whether the values of all rows together could be uniform, which censored times are not.
-    is_flat: bool
 
     @property
     def starts_at_zero(self) -> bool:
@@ -95,7 +93,6 @@ def shape_of(times: Floats, events: Mask) -> TimeShape | None:
         event_skew=float(np.mean((struck - struck.mean()) ** 3) / spread**3) if spread else 0,
         tail=(top - upper) / max(upper - lower, top / 5),
         at_ceiling=float(np.mean(spared == both[-1]) - 10 * np.mean(struck == both[-1])),
-        is_flat=_could_be_uniform(both),
     )
 
 
@@ -103,11 +100,10 @@ def _percentiles(ordered: Floats, *percents: int) -> list[float]:
     return [float(ordered[round(percent / 100 * (len(ordered) - 1))]) for percent in percents]
 
 
-def _could_be_uniform(ordered: Floats) -> bool:
-    """Kuiper's test at 10%, with room for the steps of rounded values."""
-    steps = np.diff(ordered)
-    if not (steps := steps[steps > 0]).size:
-        return True
-    width = ordered[-1] - ordered[0]
+def could_be_uniform(values: Floats) -> bool:
+    """Whether a column is flat, as censored times are not: Kuiper's test at 10%, to within 0.07."""
+    ordered = np.sort(values[~np.isnan(values)])
+    steps, width = np.diff(ordered), ordered[-1] - ordered[0]
     distance = np.ptp((ordered - ordered[0]) / width - np.linspace(0, 1, len(ordered)))
-    return bool(distance <= 1.62 / math.sqrt(len(ordered)) + steps.min() / width)
+    rounding = steps[steps > 0].min() / width
+    return bool(distance <= max(1.62 / math.sqrt(len(ordered)), 0.07) + rounding)

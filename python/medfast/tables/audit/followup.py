@@ -8,7 +8,7 @@ import numpy as np
 
 from medfast.data.arrays import Codes, Floats, Mask, Rows
 from medfast.tables.audit import ties, vocabulary
-from medfast.tables.audit.censoring import TimeShape, shape_of
+from medfast.tables.audit.censoring import TimeShape, could_be_uniform, shape_of
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import Leak
 from medfast.tables.audit.sampling import at_both_ends, rows_of_each_class
@@ -90,7 +90,7 @@ class TimeSearch:
         """The columns whose mean differs with the event at all: a cheap screen for wide tables."""
         if not self.readings:
             return
-        events = np.array([reading.events for reading in self.readings], float).T
+        events = np.array([reading.events for reading in self.readings], float)
         for start in range(0, len(self._numbers), _BATCH):
             batch = self._numbers[start : start + _BATCH]
             values = np.sqrt([np.maximum(self.cells(column), 0) for column in batch])
@@ -98,9 +98,11 @@ class TimeSearch:
             values[~filled] = 0
             n_filled = np.maximum(filled.sum(axis=1, keepdims=True), 1)
             values = (values - values.sum(axis=1, keepdims=True) / n_filled) * filled
-            shares = filled @ events / n_filled
+            shares = np.einsum("cr,er->ce", filled, events) / n_filled
             variances = (values**2).sum(axis=1, keepdims=True) * shares * (1 - shares)
-            differs = (values @ events < -2.3 * np.sqrt(variances)).any(axis=1)
+            differs = (np.einsum("cr,er->ce", values, events) < -2.3 * np.sqrt(variances)).any(
+                axis=1
+            )
             yield from (batch[at] for at in np.flatnonzero(differs))
 
     def _shapes(self, column: Profile) -> list[tuple[TimeShape, Reading]]:
@@ -142,7 +144,7 @@ class TimeSearch:
             if shape.ends_on_one_day and (shape.start <= 0.15 or column.n_distinct > 40):
                 return "ends on one value for most of one class, and earlier in the other"
             # Classes that do not overlap are a cut or two populations.
-            if not shape.starts_at_zero or shape.is_flat or shape.auc > 0.997:
+            if not shape.starts_at_zero or shape.auc > 0.997:
                 continue
             if len(self._numbers) > _WIDE and shape.auc < 0.7:
                 continue
@@ -152,7 +154,7 @@ class TimeSearch:
                 is_time = is_time and shape.auc >= 0.75
             else:
                 is_time = shape.stops_at_a_ceiling or shape.events_come_early
-            if is_time:
+            if is_time and not could_be_uniform(column.values):
                 return (
                     "runs from zero in one class and up to a ceiling in the other, as censored "
                     f"times do (AUC {shape.auc:.2f})"

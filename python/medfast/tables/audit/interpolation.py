@@ -15,6 +15,7 @@ import shlex
 
 import numpy as np
 
+from medfast import _core
 from medfast.data.arrays import Floats, Mask, Rows
 from medfast.errors import InputError
 from medfast.tables.audit.profiles import Profile
@@ -24,8 +25,8 @@ from medfast.tables.wording import quoted
 _MAX_COLUMNS = 24
 _MAX_CLASSES = 12
 _NEIGHBOURS = 16
-#: Rows tried in each class, and then in one that shows any sign.
-_FIRST_PROBES, _SECOND_PROBES = 32, 300
+#: How many rows of a class are tried, and by how many standard errors they must lead the decoys.
+_STAGES = ((32, 0.5), (96, 1.7), (300, 3.2))
 #: A thin line fills at most this share of the box that its ends span.
 _THIN = 0.01
 #: Finding every made row compares all pairs in a class, so a larger one is refused.
@@ -37,17 +38,14 @@ class _Cloud:
     """The rows of one class, in units of each column's rounding."""
 
     def __init__(self, columns: list[Profile], steps: Floats, rows: Rows) -> None:
-        values = np.array([column.values[rows] for column in columns]).T
-        self.points: Floats = (values - values.mean(axis=0)) / steps
+        values = np.array([column.values[rows] for column in columns]).T / steps
+        self.points: Floats = np.ascontiguousarray(values - values.mean(axis=0))
         spreads = np.maximum(self.points.std(axis=0), 1)
         # Parents were neighbours either after scaling or in the table's own units.
-        self._metrics = [1 / spreads, steps / (steps * spreads).max()]
+        self._scaled = [self.points / spreads, self.points * (steps / steps.max())]
 
-    def line_widths(
-        self, probes: Rows, among: Rows, as_decoys: bool = False, count: int = _NEIGHBOURS
-    ) -> Floats:
-        """For each probe, the `_line_widths` of its neighbours `among` the cloud's rows."""
-        neighbours = self._neighbours(probes, among, count)
+    def line_widths(self, probes: Rows, neighbours: Rows, as_decoys: bool = False) -> Floats:
+        """The `_line_widths` of some rows, or of their decoys, among each one's neighbours."""
         points = self.points[probes]
         if as_decoys:
             places = np.random.default_rng(0).integers(neighbours.shape[1], size=(2, len(probes)))
@@ -57,27 +55,24 @@ class _Cloud:
             runner_up = np.sort(np.abs(directions), axis=1)[:, -2:-1]
             points = points + directions * 4 / np.maximum(runner_up, 4)
         is_self = neighbours == probes[:, None]
-        blocks = np.array_split(
-            np.arange(len(probes)), 1 + len(probes) * 4 * count**2 // _CELLS_AT_ONCE
-        )
+        n_blocks = 1 + neighbours.size * neighbours.shape[1] // _CELLS_AT_ONCE
+        blocks = np.array_split(np.arange(len(probes)), n_blocks)
         offsets = ((self.points[neighbours[at]] - points[at, None], is_self[at]) for at in blocks)
         return np.concatenate([_line_widths(*block) for block in offsets])
 
     def near_copies(self, among: Rows) -> Mask:
         """Whether each row is an earlier one but for rounding, as one made at a line's end is."""
-        neighbours = self._neighbours(among, among, 4)
+        neighbours = self.neighbours(among, among, 4)
         gaps = np.abs(self.points[neighbours] - self.points[among, None]).max(axis=2)
         return ((gaps <= 1.5) & (neighbours < among[:, None])).any(axis=1)
 
-    def _neighbours(self, probes: Rows, among: Rows, count: int) -> Rows:
+    def neighbours(self, probes: Rows, among: Rows, count: int = _NEIGHBOURS) -> Rows:
+        """For each probe, itself and the `count` nearest rows under each of the two scalings."""
         count = min(count, len(among) - 1)
-        blocks = np.array_split(probes, 1 + len(probes) * len(among) // _CELLS_AT_ONCE)
-        points, found = self.points[among], []
-        for metric in self._metrics:
-            halves = points**2 @ metric**2 / 2
-            distances = (halves - (self.points[block] * metric**2) @ points.T for block in blocks)
-            nearest = [block.argpartition(count)[:, : count + 1].copy() for block in distances]
-            found.append(np.vstack(nearest))
+        found = [
+            _core.NeighborIndex(points[among], 2, None).find(points[probes], count + 1, None)[1]
+            for points in self._scaled
+        ]
         return among[np.hstack(found)]
 
 
@@ -86,6 +81,10 @@ def find_interpolated(
 ) -> Mask | None:
     """The rows that were made from others, or None. With `keep` they are noticed, not marked."""
     columns = [c for c in features if not (c.is_text or c.n_missing) and c.n_distinct >= 10]
+    # Differences of the very largest numbers overflow.
+    columns = [
+        c for c in columns if c.distinct is not None and abs(c.distinct[[0, -1]]).max() < 1e150
+    ]
     columns = sorted(columns, key=lambda column: -column.n_distinct)[:_MAX_COLUMNS]
     if len(columns) < 2:
         return None
@@ -115,15 +114,19 @@ def find_interpolated(
 def _chance_if_oversampled(cloud: _Cloud) -> float | None:
     """If the class is oversampled, the share of real rows that would be taken for made ones."""
     everyone = np.arange(len(cloud.points))
-    probes = np.random.default_rng(0).choice(everyone, min(len(everyone), _SECOND_PROBES), False)
-    for tried, least_z in ((probes[:_FIRST_PROBES], 0.5), (probes, 3.2)):
-        if not (n_rows := np.count_nonzero(cloud.line_widths(tried, everyone) <= _THIN)):
-            return None
-        decoys = cloud.line_widths(tried, everyone, as_decoys=True)
-        n_decoys = np.count_nonzero(decoys <= _THIN)
+    shuffled = np.random.default_rng(0).choice(everyone, min(len(everyone), _STAGES[-1][0]), False)
+    rows, decoys = np.empty(0), np.empty(0)
+    for n_probes, least_z in _STAGES:
+        if len(probes := shuffled[len(rows) : n_probes]):
+            neighbours = cloud.neighbours(probes, everyone)
+            rows = np.r_[rows, cloud.line_widths(probes, neighbours)]
+            if rows.min() > _THIN:
+                return None
+            decoys = np.r_[decoys, cloud.line_widths(probes, neighbours, as_decoys=True)]
+        n_rows, n_decoys = int((rows <= _THIN).sum()), int((decoys <= _THIN).sum())
         if n_rows - n_decoys < least_z * math.sqrt(n_rows + n_decoys):
             return None
-    is_plain = n_rows >= 3 * n_decoys and n_rows >= len(probes) / 20
+    is_plain = n_rows >= 3 * n_decoys and n_rows >= len(rows) / 20
     return float(np.isfinite(decoys).mean()) if is_plain else None
 
 
@@ -134,10 +137,8 @@ def _all_made_rows(cloud: _Cloud) -> Mask:
     # Among many more neighbours, wide lines pass through real rows too.
     for count, widest in ((_NEIGHBOURS, 1), (3 * _NEIGHBOURS, _THIN / 10)):
         for _ in range(6):
-            if (
-                len(left) < 3
-                or not (made := cloud.line_widths(left, left, False, count) <= widest).any()
-            ):
+            made = cloud.line_widths(left, cloud.neighbours(left, left, count)) <= widest
+            if not made.any() or made.all():
                 break
             left = left[~made]
     return ~np.isin(everyone, left)
@@ -154,8 +155,8 @@ def _rounding_step(column: Profile) -> float:
 def _line_widths(offsets: Floats, is_self: Mask) -> Floats:
     """The share of its box that the line through each probe fills, or infinity if there is none.
 
-    `offsets` is probes × neighbours × columns, from each probe. The line joins the two neighbours,
-    on opposite sides, that pass closest to it.
+    `offsets` is probes × neighbours × columns, from each probe. A line joins two neighbours on
+    opposite sides. The closest is tried, and the longest of those that are close.
     """
     products = offsets @ offsets.transpose(0, 2, 1)
     squares = np.einsum("pii->pi", products)
@@ -163,13 +164,18 @@ def _line_widths(offsets: Floats, is_self: Mask) -> Floats:
     heights = (squares[:, :, None] * squares[:, None] - products**2) / np.maximum(lengths, 1)
     usable = ~is_self & (np.abs(offsets).max(axis=2) > 1.5)
     heights[(products >= 0) | ~(usable[:, :, None] & usable[:, None])] = np.inf
-    probes = np.arange(len(offsets))
-    first, second = np.divmod(heights.reshape(len(probes), -1).argmin(axis=1), offsets.shape[1])
-
-    start, span = offsets[probes, first], offsets[probes, second] - offsets[probes, first]
-    along = -(start * span).sum(axis=1) / np.maximum((span**2).sum(axis=1), 1)
-    is_on_line = np.abs(start + along[:, None] * span).max(axis=1) <= 1.25
-    is_on_line &= np.isfinite(heights[probes, first, second])
-    # The longest side only says where on the line the probe is.
-    sides = np.sort(np.abs(span), axis=1)[:, :-1]
-    return np.where(is_on_line, (2.5 / np.maximum(sides, 2.5)).prod(axis=1), np.inf)
+    heights, lengths = heights.reshape(len(offsets), -1), lengths.reshape(len(offsets), -1)
+    # Rounding three rows leaves a squared distance of about 0.15 for each column.
+    is_near = heights <= 0.2 * offsets.shape[2]
+    probes, widths = np.arange(len(offsets)), np.full(len(offsets), np.inf)
+    for pair in (heights.argmin(axis=1), (lengths * is_near).argmax(axis=1)):
+        first, second = np.divmod(pair, offsets.shape[1])
+        start, span = offsets[probes, first], offsets[probes, second] - offsets[probes, first]
+        along = -(start * span).sum(axis=1) / np.maximum((span**2).sum(axis=1), 1)
+        is_on_line = np.abs(start + along[:, None] * span).max(axis=1) <= 1.25
+        is_on_line &= np.isfinite(heights[probes, pair])
+        # The longest side only says where on the line the probe is.
+        sides = np.sort(np.abs(span), axis=1)[:, :-1]
+        shares = (2.5 / np.maximum(sides, 2.5)).prod(axis=1)
+        widths = np.minimum(widths, np.where(is_on_line, shares, np.inf))
+    return widths

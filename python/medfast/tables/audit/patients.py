@@ -57,7 +57,9 @@ def search(
     if found:
         best = min(found, key=lambda patients: patients.count)
     elif shown:
-        best = max(shown, key=lambda p: (p.is_identifier, p.column.is_first, p.weight))
+        best = max(
+            shown, key=lambda p: (p.is_identifier, p.is_identifier and p.column.is_first, p.weight)
+        )
     else:
         return None
     # A stay or an eye lies within a patient.

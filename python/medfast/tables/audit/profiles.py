@@ -75,6 +75,10 @@ class Profile:
             places = np.unique(self.values, return_inverse=True)[1]
         elif self.is_whole and self.distinct[-1] - self.distinct[0] == self.n_distinct - 1:
             places = self.values - self.distinct[0]
+        elif self.is_whole and self.distinct[-1] - self.distinct[0] < len(self.values):
+            low = self.distinct[0]
+            by_offset = np.cumsum(np.bincount((self.distinct - low).astype(np.intp))) - 1
+            places = by_offset[np.fmax(self.values - low, 0).astype(np.intp)]
         else:
             places = self.distinct.searchsorted(self.values)
         return (np.where(np.isnan(self.values), -1, places) if self.n_missing else places).astype(

@@ -23,6 +23,7 @@ from medfast.tables.audit.profiles import Profile
 _MAX_WITNESSES = 48
 _MAX_PAIRS = 300
 _PAIRS_PER_VALUE = 8
+_ROWS_PER_VALUE = 40
 _LEAST_Z = 3.3
 _LEAST_RESEMBLANCE = 0.25
 _CONSTANT = 0.9
@@ -71,10 +72,16 @@ class Panel:
 
     def witnesses(self, codes: Codes | Rows, candidate: str) -> list[Witness]:
         """The columns that resemble each other within `codes`, of which -1 is no group."""
+        # Of a few values in a long table, some of the rows are enough.
+        step = max(len(codes) // (_ROWS_PER_VALUE * (int(codes.max()) + 2)), 1)
+        chosen = np.arange(len(codes))
+        if step > 1:
+            chosen = np.random.default_rng(0).choice(len(codes), len(codes) // step, replace=False)
+            codes = codes[chosen]
         sizes = np.bincount(codes + 1)[1:]
         if np.count_nonzero(sizes > 1) < 5:
             return []
-        rows, mates, strangers = map(self._cells, _triples(codes, sizes))
+        rows, mates, strangers = (self._cells(chosen[at]) for at in _triples(codes, sizes))
         near, far = self._distances(rows, mates), self._distances(rows, strangers)
         names = [column.name for column in self._columns] + [""]
         is_other = np.array([name != candidate for name in names])

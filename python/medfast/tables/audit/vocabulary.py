@@ -81,7 +81,8 @@ def _words(name: str) -> list[str]:
 
 def _joined(name: str) -> str:
     # The patterns backtrack, and no name that they are meant for is longer.
-    return "".join(_words(name))[:40]
+    joined = "".join(_words(name))
+    return joined if len(joined) <= 40 else ""
 
 
 def names_a_site(name: str) -> bool:
@@ -117,9 +118,9 @@ def names_the_spared(name: str) -> bool:
 def time_hint(name: str) -> TimeHint:
     """How far a name suggests a follow-up time."""
     parts = _words(name)
-    joined = "".join(parts)[:40]
+    joined = _joined(name)
     has_unit = any(map(_IS_UNIT.fullmatch, parts))
-    if _FOLLOW_UP.search(joined) or _SAYS_FOLLOW_UP.fullmatch(joined):
+    if _FOLLOW_UP.search("".join(parts)) or _SAYS_FOLLOW_UP.fullmatch(joined):
         return "follow-up"
     if any(map(_BEFORE.fullmatch, parts)) or (
         not has_unit and any(map(_MEASURED.fullmatch, parts))
