@@ -48,12 +48,13 @@ class _Cloud:
         """The `_line_widths` of some rows, or of their decoys, among each one's neighbours."""
         points = self.points[probes]
         if as_decoys:
-            places = np.random.default_rng(0).integers(neighbours.shape[1], size=(2, len(probes)))
-            first, second = neighbours[np.arange(len(probes)), places]
-            directions = self.points[first] - self.points[second]
+            places = np.random.default_rng(0).integers(neighbours.shape[1], size=(4, len(probes)))
+            # Two neighbours may well lie on the probe's own line, but hardly four.
+            corners = self.points[neighbours[np.arange(len(probes)), places]]
+            directions = corners[0] - corners[1] + corners[2] - corners[3]
             # A step in one column alone may be a step along the line.
             runner_up = np.sort(np.abs(directions), axis=1)[:, -2:-1]
-            points = points + directions * 4 / np.maximum(runner_up, 4)
+            points = points + directions * 6 / np.maximum(runner_up, 6)
         is_self = neighbours == probes[:, None]
         n_blocks = 1 + neighbours.size * neighbours.shape[1] // _CELLS_AT_ONCE
         blocks = np.array_split(np.arange(len(probes)), n_blocks)

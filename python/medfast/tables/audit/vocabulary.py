@@ -35,7 +35,7 @@ _FOLLOW_UP = re.compile(
 _SURVIVAL = "surv(ival)?|uberlebens?|supervivencia|sobrevida|survie|sopravvivenza|sagkalim"
 _ENDPOINT = "os|dfs|pfs|rfs|efs|dss|dmfs|ttp|tte|fu|fup"
 _DEATH = (
-    "deaths?|dead|died|deceased|dth|mortality|expired|exitus|tod|verstorben|muerte|fallecido"
+    "deaths?|dead|died|deceased|dth|mortality|expired?|exitus|tod|verstorben|muerte|fallecido"
     "|obito|deces|decesso|olum|смерть|死亡"
 )
 _EVENT = (
