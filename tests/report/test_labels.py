@@ -103,3 +103,18 @@ def test_labels_that_do_not_fit_are_named(table, tmp_path):
     ]:
         with pytest.raises(medfast.InputError, match=words):
             medfast.inspect(table, labels=labels)
+
+
+def test_sites_and_the_time_column_are_named_too(table):
+    rng = np.random.default_rng(1)
+    times, sites = rng.exponential(8, 200).round(2) + 0.01, rng.choice([7, 8, 9], 200)
+    table = table[["v1"]].assign(v2=sites, v3=times, v5=(table["v5"] > 0).astype(int))
+    labels = {"v1": "Age", "v3": {"label": "Follow-up", "unit": "years"}, "v5": "Death"}
+    labels["v2"] = {"label": "Hospital", "levels": "7=North; 8=South; 9=East"}
+    options = {"models": "logistic", "site": "v2", "time": "v3", "horizon": 5, "baseline": "v1"}
+    html = medfast.compare(
+        table.assign(z=rng.normal(size=200)), "v5", labels=labels, **options
+    ).to_html()
+    page = Page("".join(re.findall(r"(?s)<figure.*?</figure>", html)))
+    assert re.findall(r".{0,30}\bv\d\b", " ".join([page.text, *page.labels])) == []
+    assert {"North", "Follow-up (years)"} <= {text.strip() for text in page.labels}

@@ -102,6 +102,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
     if study.threshold and (positive := study.design.outcome.positive) is not None:
         pipeline = replace(pipeline, threshold=Cutoff(positive, study.threshold.value))
     values = study.design.data.values.T[fit.pipeline.transform.columns]
+    times = [cohort.follow_up.endpoint.time] if cohort.follow_up else []
     return Model(
         pipeline=pipeline,
         name=study.recommended,
@@ -119,7 +120,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
         ],
         table_columns=cohort.header,
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
-        codebook=cohort.codebook.of([cohort.target, *pipeline.schema.names]),
+        codebook=cohort.codebook.of([cohort.target, *times, *pipeline.schema.names]),
         target_notation=cohort.notations[cohort.target],
         most_blanks=int(np.isnan(values).sum(axis=0).max()),
         metrics=study.recommended_scores.metrics,

@@ -26,8 +26,7 @@ def row_flow(result: StudyResult) -> tuple[list[Stage], list[Stage]]:
         analysed.append(f"{cohort.groups.max() + 1:,} {kind}")
     if n_incomplete := int(np.isnan(design.data.values).any(axis=1).sum()):
         analysed.append(f"{n_incomplete:,} with a predictor missing")
-    scheme = design.scheme.description
-    scored = [f"{counted(n_tested, 'row')} scored while held out", scheme[0].upper() + scheme[1:]]
+    scored = [f"{counted(n_tested, 'row')} scored while held out", design.scheme.heading]
     n_used = len(np.unique(np.concatenate([design.tested, design.folds[0].training.rows])))
     rest = {
         "For training only": n_used - n_tested,
@@ -42,9 +41,9 @@ def row_flow(result: StudyResult) -> tuple[list[Stage], list[Stage]]:
 
 def _ends(result: StudyResult) -> Iterator[tuple[str, int]]:
     outcome = result.design.outcome
-    if (follow_up := outcome.follow_up) is not None:
-        found, when = follow_up.to_dict(), str(follow_up.endpoint)
-        yield f"Event {when}", found["events"]
+    if outcome.follow_up and result.cohort.follow_up:
+        found = outcome.follow_up.to_dict()
+        yield f"Event {result.cohort.follow_up.endpoint}", found["events"]
         if found["competing_events"]:
             yield "Competing event", found["competing_events"]
         yield "No event by then", found["event_free"]

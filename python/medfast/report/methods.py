@@ -85,13 +85,13 @@ def _paragraph(*parts: Iterable[str]) -> str:
 
 
 def _outcome(result: StudyResult) -> Iterator[str]:
-    cohort, outcome = result.cohort, result.design.data.outcome
+    cohort = result.cohort
     name = cohort.codebook.title(cohort.target)
     if cohort.positive is None:
         yield f"The outcome was {name}, in {len(cohort.classes)} classes."
     else:
         yield f"The outcome was {name}, with “{result.class_name(cohort.positive)}” as positive."
-    yield outcome.description
+    yield cohort.outcome.description
 
 
 def _missing_codes(cohort: Cohort) -> Iterator[str]:

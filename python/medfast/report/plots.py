@@ -8,6 +8,7 @@ from medfast.report.flow import row_flow
 from medfast.report.flow_diagram import flow_diagram
 from medfast.report.forest_plot import forest
 from medfast.report.matrices import draw_matrices
+from medfast.report.naming import named, named_groups, named_sites
 from medfast.report.site_plot import site_forest
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
@@ -19,7 +20,7 @@ _BASELINE = "baseline"
 
 def flow(result: StudyResult) -> Figure:
     """Where the rows went."""
-    return flow_diagram(*row_flow(result))
+    return flow_diagram(*row_flow(named(result)))
 
 
 def ranking(result: StudyResult) -> Figure:
@@ -41,7 +42,7 @@ def sites(result: StudyResult) -> Figure:
     """The forest plot of the recommended model's scores at each site."""
     if result.by_site is None:
         raise InputError("this study has no sites: pass site= to compare")
-    return site_forest(result.by_site)
+    return site_forest(named_sites(result.by_site, result.cohort.codebook))
 
 
 def roc(result: StudyResult) -> Figure:
@@ -68,7 +69,7 @@ def risk_groups(result: StudyResult) -> Figure:
     """The cumulative incidence in groups by the recommended model's held-out risks."""
     if not result.risk_groups:
         raise InputError("risk groups need a time and a horizon, a model, and 20 patients or more")
-    return incidence.curves(result.risk_groups)
+    return incidence.curves(named_groups(result.risk_groups, result.cohort.codebook))
 
 
 def confusion(result: StudyResult) -> Figure:

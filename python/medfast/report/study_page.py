@@ -6,6 +6,7 @@ from medfast.report import cohort as tables
 from medfast.report import incidence, methods, performance, phrases, plots
 from medfast.report.curves import shown_classes
 from medfast.report.exhibits import Plot
+from medfast.report.naming import named, named_groups
 from medfast.report.page import Page, render_page
 from medfast.report.site_plot import site_plot
 from medfast.report.withholding import shareable
@@ -24,7 +25,8 @@ def study_page(study: StudyResult) -> Page:
     >>> study_page(medfast.compare(models=["logistic"])).html.startswith("<!DOCTYPE html>")
     True
     """
-    result, cohort = shareable(study), study.cohort
+    result = named(shareable(study))
+    cohort = result.cohort
     # Someone who pressed Ctrl-C has not asked to wait for more predictions.
     has_importance = result.recommended != "majority" and not result.interrupted
     important = list(study.importance.index) if has_importance else []
@@ -65,7 +67,7 @@ def study_page(study: StudyResult) -> Page:
         curves=performance.curve_plots(risks, lines + pooled, plots.threshold_mark(result)),
         site_plot=result.by_site and site_plot(result.by_site),
         confusion=_confusion_plot(result),
-        risk_groups=incidence.exhibits(result.risk_groups),
+        risk_groups=incidence.exhibits(named_groups(result.risk_groups, cohort.codebook)),
         importance=_importance_plot(study) if important else None,
         n_left_out=N_OUT_OF_BAG,
         n_resamples=N_RESAMPLES,
