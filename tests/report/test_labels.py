@@ -117,4 +117,5 @@ def test_sites_and_the_time_column_are_named_too(table):
     ).to_html()
     page = Page("".join(re.findall(r"(?s)<figure.*?</figure>", html)))
     assert re.findall(r".{0,30}\bv\d\b", " ".join([page.text, *page.labels])) == []
+    assert "Predicting Death by 5 years" in html
     assert {"North", "Follow-up (years)"} <= {text.strip() for text in page.labels}

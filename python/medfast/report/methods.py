@@ -61,7 +61,7 @@ def fitting_text(result: StudyResult) -> str:
         ]
         if result.options.select
         else [],
-        [f"Settings were tuned by {metric} on inner splits of the training rows."]
+        [f"The settings in the table were tuned by {metric} on inner splits of the training rows."]
         * any(any(model.settings) for model in models),
         [
             "Calibration was by Platt scaling, on training rows that were held out of a fit; the "

@@ -1,12 +1,20 @@
 """The parts of a study that carry a column's or a level's name, under the codebook's names."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from medfast.data.codebook import Codebook
-from medfast.data.follow_up import FollowUp
+from medfast.data.follow_up import Endpoint, FollowUp
 from medfast.stats.risk_groups import RiskGroup
 from medfast.study.results import StudyResult
 from medfast.study.sites import AcrossSites
+
+
+@dataclass(frozen=True)
+class _InUnits(Endpoint):
+    unit: str = ""
+
+    def __str__(self) -> str:
+        return f"by {self.horizon:,.15g} {self.unit}"
 
 
 def named(result: StudyResult) -> StudyResult:
@@ -22,8 +30,11 @@ def named(result: StudyResult) -> StudyResult:
 
 
 def named_time(follow_up: FollowUp, codebook: Codebook) -> FollowUp:
-    endpoint = follow_up.endpoint
-    return replace(follow_up, endpoint=replace(endpoint, time=codebook.title(endpoint.time)))
+    time = follow_up.endpoint.time
+    endpoint = replace(follow_up.endpoint, time=codebook.title(time))
+    if unit := codebook.legend(time).unit:
+        endpoint = _InUnits(endpoint.time, endpoint.horizon, endpoint.censored, unit)
+    return replace(follow_up, endpoint=endpoint)
 
 
 def named_groups(groups: list[RiskGroup], codebook: Codebook) -> list[RiskGroup]:

@@ -64,6 +64,8 @@ class _Writer:
         styles = self.document.styles
         for name, points in _POINTS.items():
             font = styles[name].font
+            for themed in styles[name].element.xpath("w:rPr/w:rFonts"):  # it would overrule `name`
+                themed.attrib.clear()
             font.name, font.size, font.color.rgb = "Arial", Pt(points), RGBColor(0, 0, 0)
         styles["Caption"].font.bold = False
         styles["Caption"].paragraph_format.space_before = Pt(10)
@@ -112,7 +114,9 @@ class _Writer:
         paragraph.alignment = WD_ALIGN_PARAGRAPH.CENTER
         paragraph.paragraph_format.keep_with_next = True
         paragraph.paragraph_format.space_after = Pt(0)
-        paragraph.add_run().add_picture(io.BytesIO(image.png), Inches(min(image.width, TEXT_WIDTH)))
+        paragraph.add_run().add_picture(
+            io.BytesIO(image.png), Inches(min(image.width, TEXT_WIDTH - 0.3))
+        )
 
     def _table(self, element: Element) -> None:
         rows = element.findall(".//tr")
@@ -195,7 +199,8 @@ def _widths(rows: list[Element], n_columns: int) -> list[float]:
                 lines = cell.text_content().split()
             elif cell.tag == "td" and "stacked" not in cell.classes:
                 lines = [cell.text_content()]
-            lengths[place] = max(lengths[place], *(min(len(line), 24) + 4 for line in lines), 0)
+            limit = 50 if "text" in cell.classes else 24
+            lengths[place] = max(lengths[place], *(min(len(line), limit) + 4 for line in lines), 0)
     return [TEXT_WIDTH * length / sum(lengths) for length in lengths]
 
 
