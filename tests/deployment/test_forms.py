@@ -1,13 +1,16 @@
 """One table in many forms: every row gets the same probability, alone as in its file."""
 
 import gzip
+import json
 
 import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
+from typer.testing import CliRunner
 
 import medfast
+from medfast.cli import app
 from tests.tables.test_archives import zipped
 
 SEXES = {1: "mężczyzna", 2: "kobieta"}
@@ -86,3 +89,13 @@ def test_the_form_and_the_batch_do_not_matter(tmp_path, seed, trained_on):
             write(new[rows], path)
             got = model.predict_proba(path)
             np.testing.assert_allclose(got, expected[rows], rtol=1e-9, err_msg=f"{name} {rows}")
+
+
+def test_compare_gives_one_result_for_spss_and_a_zipped_csv(tmp_path):
+    scores = []
+    for form in ("spss", "zip"):
+        FORMS[form](cohort(0, 80), path := tmp_path / form)
+        arguments = ["compare", str(path), "--target", "sick", "--models", "logistic", "--json"]
+        result = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)
+        scores.append(result["best_metrics"]["auc"]["value"])
+    assert scores[0] == scores[1] > 0.7

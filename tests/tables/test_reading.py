@@ -44,6 +44,7 @@ SAME = {
     "semicolons": csv(sep=";", decimal=","),
     "bars": csv(sep="|"),
     "spaces": csv(sep=" ", na_rep="NA").replace(" s", "   s"),
+    "spaces-decimal-comma": csv(sep=" ", na_rep="NA", decimal=","),
     "quoted": csv(quoting=1),
     "quoted-decimal-comma": csv(decimal=","),
     "space-after-separator": csv(sep="\t")

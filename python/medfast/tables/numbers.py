@@ -59,7 +59,10 @@ class Numbers:
 
 def cast_numbers(cells: pa.Array | pa.ChunkedArray, decimal_mark: str | None) -> Floats | None:
     """Text that is all plain numbers with this mark, and missing markers; else None."""
-    # Arrow words an error for every cell that fails, so a long column is tried on its start first.
+    # Arrow words an error for every cell that fails, so the start of a column is tried first.
+    first = key(cells[0].as_py() or "") if len(cells) else ""
+    if first[:1].isalpha() and first not in MISSING_NUMBER and not first.startswith("inf"):
+        return None
     if len(cells) > 2000 and cast_numbers(cells[:50], decimal_mark) is None:
         return None
     if decimal_mark != "." and _has(cells, "."):
@@ -88,7 +91,7 @@ def parse_numbers(texts: Texts, codes: Collection[str] = ()) -> Numbers:
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark that most of the cells show, if any shows one."""
     votes = {".": 0, ",": 0}
-    for cell in itertools.islice((cell for cell in cells if "," in cell or "." in cell), 500):
+    for cell in itertools.islice((cell for cell in cells if "," in cell or "." in cell), 200):
         point, comma = readings(tidy(cell))
         if (point is None) != (comma is None):
             votes["," if point is None else "."] += 1

@@ -12,6 +12,7 @@ from medfast.tables.formats.raw import RawTable, Request
 from medfast.tables.formats.sources import Source as Source
 from medfast.tables.formats.sources import read_runs
 from medfast.tables.texts import Texts
+from medfast.tables.threads import map_columns
 
 
 def read_table(
@@ -63,10 +64,12 @@ def read_table(
         sheet=sheet, missing=missing, encoding=encoding, categorical=categorical, literal=literal
     )
     typed = read_typed(path, options, findings)
-    table = {name: _whole(values) for name, values in typed.columns.items()}
+    columns = [*typed.columns.values()]
+    n_rows = len(columns[0])
+    table = dict(zip(typed.columns, map_columns(_whole, columns, n_rows), strict=True))
     coded = {name for name, notation in typed.notations.items() if notation.is_coded}
     digits = {name for name in coded if _has_digits(table[name])}
-    frame = to_frame(table, len(next(iter(table.values()))), digits)
+    frame = to_frame(table, n_rows, digits)
     if findings:
         frame.attrs["findings"] = [finding.message for finding in findings]
     if labels := {name: n.label for name, n in typed.notations.items() if n.label}:

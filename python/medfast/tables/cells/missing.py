@@ -40,6 +40,8 @@ class NamedCodes:
     def add_to(self, notation: Notation, name: str) -> Notation:
         """The notation of the column `name`, with these codes too."""
         named = [code for _, code, column in self.values if column in (None, name, notation.source)]
+        if not named:
+            return notation
         if notation.source:
             named = [half_of_code(code, notation.half) for code in named]
         return replace(notation, missing=[*dict.fromkeys(notation.missing + named)])

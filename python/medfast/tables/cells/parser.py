@@ -90,9 +90,8 @@ class ColumnParser:
 
     def as_identifiers(self) -> Values:
         """Like `infer`, but text where a number would lose something: 007, or visit 12.1."""
-        if self.is_text and any(
-            map(_PADDED.fullmatch, self.cells[:10_000].drop_null().to_pylist())
-        ):
+        start = self.cells[:1000].drop_null().to_pylist() if self.is_text else []
+        if any(map(_PADDED.fullmatch, start)):
             return self.as_categories()
         values = self.infer()
         if isinstance(values, Texts) or values.dtype != float or not is_certain_name(self.name):
@@ -124,7 +123,8 @@ class ColumnParser:
             self._learn_unit("day")
             return np.asarray(self.cells) / np.timedelta64(1, "D")
         if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
-            return np.asarray(self.cells.cast(pa.float64(), safe=False))
+            is_ready = kind == pa.float64()
+            return np.asarray(self.cells if is_ready else self.cells.cast(pa.float64(), safe=False))
         return None
 
     def parse(self) -> Numbers:

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -57,8 +56,10 @@ def find_separator(lines: list[str]) -> str:
     is_spaced = _count_alike(len(row.split()) - 1 for row in rows) > max(most, len(rows) / 2)
     if all(map(VALUE.fullmatch, rows[1:])) and not re.search(r"[,\d]", "".join(rows[:1])):
         return " " if is_spaced else ";"  # a comma below one name is a decimal mark
-    if 4 * most <= len(rows) or (is_spaced and 2 * most < len(rows)):
-        return " " if is_spaced else ","
+    if is_spaced and (2 * most < len(rows) or not _count_left(rows, " ", [*_SEPARATORS])):
+        return " "
+    if 4 * most <= len(rows):
+        return ","
     likely = [sign for sign in _SEPARATORS if n_alike[sign] >= 0.6 * most]
     return min(likely, key=lambda sign: _count_left(rows, sign, likely))
 
@@ -67,7 +68,7 @@ def check_quotes(run: RawTable, separator: str, layout: Layout) -> None:
     """Refuse a cell that has swallowed the rows below it, as after a quote that is never closed."""
     for cells in run.columns.values():
         texts = (chunk.buffers()[2] or b"" for chunk in cells.chunks)
-        if not any((np.frombuffer(text, np.uint8) == ord("\n")).any() for text in texts):
+        if not any(b"\n" in bytes(text) for text in texts):
             continue
         is_wide = pc.greater_equal(pc.count_substring(cells, separator), len(run.columns) - 1)
         for row in pc.indices_nonzero(pc.and_(is_wide, pc.match_substring(cells, "\n"))):

@@ -12,7 +12,7 @@ from medfast.tables.formats.raw import Request
 from medfast.tables.formats.streams import pieces, section, spool
 from medfast.tables.wording import quoted
 
-ADVICE = "Name its encoding with --encoding, or save it as UTF-8."
+ADVICE = "Save it as UTF-8 text, or pass --encoding."
 
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 #: What spreadsheets save. EUC-KR is cp949 without the rare syllables that °C and µm also spell.
@@ -25,14 +25,14 @@ _SAMPLE_CELLS = 2000
 
 def as_utf8(file: pa.NativeFile, request: Request, findings: list[Finding]) -> pa.NativeFile:
     """The file itself, or a copy of it in UTF-8."""
-    encoding = request.encoding or _detect(file, request, findings)
+    encoding = str(request.encoding or _detect(file, request, findings))
     try:
         if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig"):
             return file
         text = io.TextIOWrapper(section(file), encoding, newline="")
         return spool((piece.encode() for piece in pieces(text)), not request.is_streamed)
     except LookupError as error:
-        raise InputError(f"--encoding: {quoted(encoding)} is no encoding, as cp1250 is") from error
+        raise InputError(f"--encoding: {quoted(encoding)} is no encoding. Try cp1252.") from error
     except UnicodeError as error:
         raise InputError(f"the file is not {encoding} throughout. {ADVICE}") from error
 
@@ -45,7 +45,7 @@ def _detect(file: pa.NativeFile, request: Request, findings: list[Finding]) -> s
     candidates = _UNICODE + _code_pages(sample, request)
     found = chardet.detect(sample, include_encodings=candidates, compat_names=False)
     if (encoding := found["encoding"]) is None:
-        raise InputError(f"this is no table in a known format. If it is text: {ADVICE}")
+        raise InputError(f"this is no table in a known format. {ADVICE}")
     if not encoding.startswith("utf"):
         word = quoted(sample.split(b",")[0].decode(encoding, "replace"))
         message = f"The file is not UTF-8, and is read as {encoding}"
