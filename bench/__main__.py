@@ -35,6 +35,8 @@ PEERS = {
     "dynamax",
     "pyswarms",
     "pygmo",
+    "scikit-survival",
+    "lifelines",
 }
 
 

@@ -1,6 +1,7 @@
 #include "medfast/linear.hpp"
 
 #include "binding.hpp"
+#include "medfast/cox.hpp"
 
 namespace medfast::bindings {
 namespace {
@@ -57,6 +58,22 @@ py::dict logistic(const Doubles& rows, const Training& training, double l1_ratio
   }));
 }
 
+py::dict cox(const Doubles& rows, const Doubles& times, const Codes& status,
+             const Optional<double>& uncensored, const Optional<std::int32_t>& patients,
+             const Doubles& alphas, double l1_ratio, bool standardize,
+             const Optional<double>& penalty_factors, std::optional<int> n_threads) {
+  const FollowUp follow_up{view(times), view(status), view_or_empty(uncensored)};
+  const LogisticOptions options{
+      {view(alphas)}, l1_ratio, standardize, view_or_empty(penalty_factors)};
+  const CoxFit fit = run_native(n_threads, [&](const Execution& execution) {
+    return fit_cox(matrix(rows), follow_up, view_or_empty(patients), options, execution);
+  });
+  py::dict fitted = as_dict(fit.model);
+  fitted["times"] = to_array(fit.baseline.times);
+  fitted["log_cumulative_hazards"] = to_array(fit.baseline.log_cumulative_hazards);
+  return fitted;
+}
+
 py::dict additive(const Doubles& rows, const Codes& n_levels, const Training& training,
                   std::optional<int> n_threads) {
   return as_dict(run_native(n_threads, [&](const Execution& execution) {
@@ -93,6 +110,8 @@ const Binding binding([](py::module_& module) {
            "n_folds"_a = 0);
   module.def("linear_fit_logistic", logistic, "rows"_a, "training"_a, "l1_ratio"_a = 0.0,
              "standardize"_a = true, "penalty_factors"_a = none, "n_threads"_a = 1);
+  module.def("linear_fit_cox", cox, "rows"_a, "times"_a, "status"_a, "uncensored"_a, "patients"_a,
+             "alphas"_a, "l1_ratio"_a, "standardize"_a, "penalty_factors"_a, "n_threads"_a);
   module.def("linear_fit_additive", additive, "rows"_a, "n_levels"_a, "training"_a, "n_threads"_a);
   module.def("linear_scores", scores, "rows"_a, "intercepts"_a, "slopes"_a, "starts"_a, "knots"_a,
              "values"_a, "missing"_a, "n_threads"_a);

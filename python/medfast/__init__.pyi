@@ -10,6 +10,7 @@ from .models.hmm.emissions import GaussianHMM as GaussianHMM
 from .models.hmm.fisher_hmm import FisherHMMClassifier as FisherHMMClassifier
 from .models.hmm.sequence_classifier import HMMClassifier as HMMClassifier
 from .models.linear.additive import AdditiveClassifier as AdditiveClassifier
+from .models.linear.cox import CoxModel as CoxModel
 from .models.linear.logistic import LogisticClassifier as LogisticClassifier
 from .models.neighbors import KNNClassifier as KNNClassifier
 from .models.networks.neutrosophic import (

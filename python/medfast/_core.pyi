@@ -200,6 +200,18 @@ def linear_fit_logistic(
     penalty_factors: ArrayLike | None = None,
     n_threads: int | None = 1,
 ) -> dict[str, Any]: ...
+def linear_fit_cox(
+    rows: ArrayLike,
+    times: ArrayLike,
+    status: ArrayLike,
+    uncensored: ArrayLike | None,
+    patients: ArrayLike | None,
+    alphas: ArrayLike,
+    l1_ratio: float,
+    standardize: bool,
+    penalty_factors: ArrayLike | None,
+    n_threads: int | None,
+) -> dict[str, Any]: ...
 def linear_fit_additive(
     rows: ArrayLike, n_levels: ArrayLike, training: LinearTraining, n_threads: int | None
 ) -> dict[str, Any]: ...

@@ -83,6 +83,7 @@ Problem::Problem(const Design& design, const Sample& sample, Job& job)
 Vector Problem::null_model() const {
   const Vector& weights = sample.class_weights;
   Vector coefficients(sample.n_scores() * design.n_columns());
+  if (sample.other_objective) return coefficients;
   if (!sample.offsets.empty()) return coefficients;  // which are likely to hold the shares already
   for (size_t k = 0; k < sample.n_scores(); ++k) {
     const size_t label = sample.n_scores() == 1 ? 1 : k;

@@ -1,11 +1,15 @@
 // The log loss of a design's scores.
 #pragma once
 
+#include <memory>
+
 #include "linear/objective.hpp"
 #include "loss/log_loss.hpp"
 #include "medfast/linear.hpp"
 
 namespace medfast::linear {
+
+struct Problem;
 
 // Checked outcomes, slot by slot. An empty slot has no weight.
 struct Sample {
@@ -29,6 +33,9 @@ struct Sample {
   Vector offsets;
   Vector class_weights;
   double total_weight = 0;
+  // If set, makes the loss to fit in place of the log loss, from the training slots' weights. It
+  // has no intercept, so the design's first column is zeros, and the labels only stratify folds.
+  std::function<std::unique_ptr<Objective>(const Problem&, Vector, Job&)> other_objective;
 };
 
 // A design whose first column is all ones, with its outcomes.

@@ -15,12 +15,19 @@ namespace {
 
 constexpr int kDecade = 16;
 
+std::unique_ptr<Objective> make_objective(const Problem& problem, Vector weights, Job& job) {
+  const auto& other = problem.sample.other_objective;
+  if (other) return other(problem, std::move(weights), job);
+  return std::make_unique<ClassObjective>(problem, std::move(weights), job);
+}
+
 struct Fitter {
   Fitter(const Problem& problem, const Penalty& penalty, Vector weights, const Vector& start,
          Job& job)
-      : objective(problem, std::move(weights), job), solver(objective, penalty, start, job) {}
+      : objective(make_objective(problem, std::move(weights), job)),
+        solver(*objective, penalty, start, job) {}
 
-  ClassObjective objective;
+  std::unique_ptr<Objective> objective;
   Solver solver;
 };
 

@@ -126,3 +126,8 @@ def chance_uncensored(times: Floats, is_censored: Mask) -> Floats:
     n_staying = len(times) - n_leaving.cumsum()[:-1]
     n_censored = np.bincount(which, is_censored)[:-1]
     return np.append(1.0, np.cumprod(n_staying / (n_staying + n_censored)))[which]
+
+
+def times_at_risk(times: Floats, status: Codes) -> Floats:
+    """The times for a C-index, in which a competing event outlasts every event (Wolbers' rule)."""
+    return np.where(status == COMPETING, np.inf, times)

@@ -67,7 +67,7 @@ def train(
     study_options = checked(study_options)
     if model is not None and study_options.models is not None:
         raise InputError("give --model to train one model, or --models to choose among several")
-    learners = learners_of(study_options, only=model)
+    learners = learners_of(study_options, only=model, has_times=table_options.time is not None)
     check_output(output, data, table_options.labels)
     check_model_name(output)
     cohort = read_cohort(data, table_options, study_options.folds)

@@ -7,6 +7,7 @@ import numpy as np
 from medfast.pipeline import grids
 from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.grids import Settings
+from medfast.pipeline.hazards import AMPLE_EVENTS, fit_cox
 from medfast.pipeline.learner import Blending, Examples, FitEstimator, Learner, Sweep
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
 from medfast.pipeline.trees import Trees
@@ -209,3 +210,26 @@ _ENTRIES: list[Learner | Blending] = [
 ]
 
 CATALOGUE = {entry.name: entry for entry in _ENTRIES}
+
+_COX = Learner(
+    "cox",
+    "Penalised Cox regression",
+    fit_cox,
+    scale="log hazards",
+    calibrate="if tuned",
+    cost=2,
+    readable=True,
+    needs_times=True,
+    method=(
+        "Proportional hazards over all of follow-up, unweighted, with Efron's ties; with competing "
+        "events, Fine and Gray's form up to the horizon. The ridge penalty was light, or with "
+        f"under {AMPLE_EVENTS} events a coefficient chosen by cross-validated partial likelihood."
+    ),
+)
+
+
+def catalogue(has_times: bool) -> dict[str, Learner | Blending]:
+    """The models for an outcome. With follow-up, Cox's is the first that can be read."""
+    return (
+        {NULL_MODEL: CATALOGUE[NULL_MODEL], _COX.name: _COX} | CATALOGUE if has_times else CATALOGUE
+    )

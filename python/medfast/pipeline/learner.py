@@ -158,8 +158,6 @@ class Learner:
 
     def reason_unsuited(self, outcome: Outcome) -> str | None:
         """Why the model cannot learn this outcome, if it cannot."""
-        if self.needs_times and outcome.follow_up is None:
-            return "skipped: it needs follow-up, from --time and --horizon"
         if outcome.weights is not None and not getattr(self.fit, "takes_weights", True):
             return "skipped: it takes no row weights, which censoring needs"
         return None

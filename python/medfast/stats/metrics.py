@@ -9,7 +9,7 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.arrays import Floats, Mask
-from medfast.data.follow_up import COMPETING, EVENT
+from medfast.data.follow_up import EVENT, times_at_risk
 from medfast.stats import intervals
 from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.intervals import Estimate
@@ -135,10 +135,10 @@ def auc(rows: Resampled) -> Measures:
 
 @metric("C-index", direction=1, interval=intervals.rank_interval, needs="order", needs_times=True)
 def c_index(rows: Resampled) -> Measures:
-    """Harrell's, over all of follow-up. A competing event outlasts every event (Wolbers' rule)."""
+    """Harrell's, over all of follow-up."""
     if (follow_up := rows.outcome.follow_up) is None:
         return {}
-    times = np.where(follow_up.status == COMPETING, math.inf, follow_up.times)
+    times = times_at_risk(follow_up.times, follow_up.status)
     return {None: _concordance(rows, times, follow_up.status == EVENT, np.ones(len(times)))}
 
 

@@ -10,7 +10,7 @@ from medfast.data.schema import Schema
 from medfast.errors import InputError
 from medfast.models.checks import check_choice, check_int, check_real, check_threads
 from medfast.options import CompareOptions, Options, StudyOptions
-from medfast.pipeline.catalogue import CATALOGUE
+from medfast.pipeline.catalogue import catalogue
 from medfast.pipeline.learner import Blending, Learner
 from medfast.stats.metrics import METRICS
 from medfast.stats.ranking import NULL_MODEL
@@ -70,19 +70,22 @@ def scheme_of(options: StudyOptions, data: Dataset) -> Scheme:
     return KFold(options.folds, options.repeats)
 
 
-def learners_of(options: StudyOptions, only: str | None = None) -> list[Learner | Blending]:
+def learners_of(
+    options: StudyOptions, only: str | None = None, has_times: bool = False
+) -> list[Learner | Blending]:
     """The models of a study, or `only` one, with the null model and what a blend is made of."""
+    known = catalogue(has_times)
     if only is None and options.models is None:
-        return list(CATALOGUE.values())
+        return list(known.values())
     named = [REFERENCE_MODEL, *split(options.models)] if only is None else [only]
     wanted = {NULL_MODEL, *named}
     for name in named:
-        if (entry := CATALOGUE.get(name) if isinstance(name, str) else None) is None:
-            raise InputError(
-                f"a model must be one of {', '.join(map(repr, CATALOGUE))}, not {name!r}"
-            )
+        if not isinstance(name, str) or name not in catalogue(has_times=True):
+            raise InputError(f"a model must be one of {', '.join(map(repr, known))}, not {name!r}")
+        if (entry := known.get(name)) is None:
+            raise InputError(f"{name} needs follow-up: give --time and --horizon")
         wanted.update(entry.members if isinstance(entry, Blending) else ())
-    return [entry for name, entry in CATALOGUE.items() if name in wanted]
+    return [entry for name, entry in known.items() if name in wanted]
 
 
 def _checked_values(options: StudyOptions) -> dict[str, object]:

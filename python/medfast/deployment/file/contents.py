@@ -99,7 +99,7 @@ PREDICTORS = {
 
 LINK = Record(
     Link,
-    scale=OneOf("probabilities", "logits", "squashed logits", "margins"),
+    scale=OneOf("probabilities", "logits", "squashed logits", "margins", "log hazards"),
     calibration=OrNull(Record(Calibration, slope=NUMBER, offsets=FLOATS)),
 )
 

@@ -78,7 +78,7 @@ class CurveClassifier(Classifier):
                 f"{type(self).__name__} needs rows of two classes or more, but there is "
                 f"{n_classes} class with a weight above zero"
             )
-        patients = None if groups is None else _patient_codes(groups, len(labels))
+        patients = None if groups is None else codes_of_patients(groups, len(labels))
         return _core.LinearTraining(
             labels, n_classes, weights=weights, counts=counts, patients=patients, **search
         )
@@ -93,7 +93,7 @@ class CurveClassifier(Classifier):
             )
 
 
-def _patient_codes(groups: ArrayLike, n_rows: int) -> Codes:
+def codes_of_patients(groups: ArrayLike, n_rows: int) -> Codes:
     """A row whose group is missing is a patient of its own."""
     if np.shape(groups) != (n_rows,):
         raise ValueError(f"groups has shape {np.shape(groups)}, but there are {n_rows} rows")

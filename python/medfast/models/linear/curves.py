@@ -63,3 +63,8 @@ class Curves:
         """One column's knots, and its values at them as knots × scores."""
         part = slice(*self.starts[column : column + 2]) if len(self.starts) else slice(0)
         return self.knots[part], self.values[part].reshape(-1, len(self.intercepts))
+
+
+def risk_of(log_hazards: Floats) -> Floats:
+    """The chance of an event, from the logarithm of its cumulative hazard."""
+    return -np.expm1(-np.exp(np.minimum(log_hazards, 10)))  # beyond which it rounds to 1

@@ -15,18 +15,18 @@ from medfast.models.checks import (
     WHOLE,
     ClassWeight,
     check_int,
-    check_real,
     check_rows,
     check_threads,
     check_training,
 )
 from medfast.models.linear.curve_classifier import CurveClassifier
 from medfast.models.linear.curves import Curves
+from medfast.models.linear.penalty import ElasticNetMixin
 
 MAX_FOLDS = 1000
 
 
-class LogisticClassifier(CurveClassifier):
+class LogisticClassifier(ElasticNetMixin, CurveClassifier):
     """Logistic regression with a ridge, lasso or elastic net penalty; multinomial if need be.
 
     It minimises the sum of the rows' weighted log losses plus, for each coefficient b,
@@ -101,13 +101,10 @@ class LogisticClassifier(CurveClassifier):
         Without `groups`, a row of weight 3 counts as three patients.
         """
         alphas, threads = self._alphas(), check_threads(self.n_threads)
-        l1_ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
         rows, labels = check_training(self, X, y)
         folds = {} if len(alphas) == 1 else self._folds(rows, labels, groups)
         training = self._training(labels, sample_weight, groups, alphas=alphas, **folds)
-        fitted = _core.linear_fit_logistic(
-            rows, training, l1_ratio, self._standardizes(), self._penalty_factors(), threads
-        )
+        fitted = _core.linear_fit_logistic(rows, training, n_threads=threads, **self._penalty())
         curves = Curves.from_core(fitted)
         self.coef_, self.intercept_ = curves.slopes, curves.intercepts
         self.alpha_, self.alphas_ = fitted["alpha"], fitted["alphas"]
@@ -129,28 +126,6 @@ class LogisticClassifier(CurveClassifier):
 
     def _rows(self, X: ArrayLike) -> Floats:
         return check_rows(self, X, scan=False)
-
-    def _alphas(self) -> list[float]:
-        if self.alpha is None:
-            return []
-        alphas = [check_real("alpha", value) for value in np.ravel(self.alpha).tolist()]
-        if not alphas:
-            raise ValueError("alpha is empty; pass None to have a path made")
-        return alphas
-
-    def _standardizes(self) -> bool:
-        if isinstance(self.standardize, bool | np.bool_):
-            return bool(self.standardize)
-        if isinstance(self.standardize, str) and self.standardize == "auto":
-            return self.alpha is None
-        raise ValueError(f"standardize must be True, False or 'auto', not {self.standardize!r}")
-
-    def _penalty_factors(self) -> list[float] | None:
-        if self.penalty_factor is None:
-            return None
-        if np.shape(self.penalty_factor) != (self.n_features_in_,):
-            raise ValueError(f"penalty_factor must be {self.n_features_in_} numbers, one a column")
-        return [check_real("penalty_factor", f) for f in np.ravel(self.penalty_factor).tolist()]
 
     def _folds(self, rows: Floats, labels: Codes, groups: ArrayLike | None) -> dict[str, Any]:
         """How `cv` is put to the core."""

@@ -1,5 +1,7 @@
-// Logistic regression. The solver always sees centred and scaled columns, on which it converges
-// best; a penalty in the table's own units becomes a factor for each column.
+// The solver always sees centred and scaled columns, on which it converges best; a penalty in the
+// table's own units becomes a factor for each column.
+#include "linear/slopes.hpp"
+
 #include <cmath>
 
 #include "linear/path.hpp"
@@ -118,11 +120,9 @@ Penalty make_penalty(const Scaling& scaling, const LogisticOptions& options) {
 }
 
 }  // namespace
-}  // namespace linear
 
-PenalisedFit fit_logistic(MatrixView<const double> rows, const Outcomes& outcomes,
-                          const LogisticOptions& options, const Execution& execution) {
-  using namespace linear;
+PenalisedFit fit_slopes(MatrixView<const double> rows, const Sample& sample,
+                        const LogisticOptions& options, const Execution& execution) {
   const auto factors = options.penalty_factors;
   require(options.l1_ratio >= 0 && options.l1_ratio <= 1, "l1_ratio must be from 0 to 1");
   require(factors.empty() || factors.size() == rows.n_columns,
@@ -131,10 +131,10 @@ PenalisedFit fit_logistic(MatrixView<const double> rows, const Outcomes& outcome
           "a penalty factor must be 0, or from 1e-30 to 1e30");
   require(all_finite(rows.values(), execution), "the input holds NaN or infinity");
   Job job(execution);
-  const Sample sample(rows.n_rows, outcomes);
   const Scaling scaling = find_scaling(rows, sample, job);
   const auto fill = [&](size_t block, double* out, size_t stride) {
     fill_block(rows, sample.slots, scaling, block, out, stride);
+    if (sample.other_objective) std::fill_n(out, sample.slots.length(block), 0.0);
   };
   const Design design(sample.slots, rows.n_columns + 1, fill, rows.size(), job);
   auto [coefficients, fit] =
@@ -150,6 +150,13 @@ PenalisedFit fit_logistic(MatrixView<const double> rows, const Outcomes& outcome
     fit.curves.intercepts.push_back(intercept);
   }
   return std::move(fit);
+}
+
+}  // namespace linear
+
+PenalisedFit fit_logistic(MatrixView<const double> rows, const Outcomes& outcomes,
+                          const LogisticOptions& options, const Execution& execution) {
+  return linear::fit_slopes(rows, linear::Sample(rows.n_rows, outcomes), options, execution);
 }
 
 }  // namespace medfast
