@@ -15,12 +15,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
+from scipy.stats import qmc
 
 import medfast
 
 WEIGHTS = np.array([1.0, 0.7, 0.5, 0.3, 0, 0])
 COLUMNS = [f"x{number}" for number in range(len(WEIGHTS))]
-N_POPULATION, N_PATIENTS = 200, 400
+N_POPULATION = 200
+#: Evenly spread patients, so that a truth carries next to no sampling error of its own.
+EVEN = qmc.MultivariateNormalQMC(0 * WEIGHTS, seed=0).random(2**13)
 SCALES = {"auc": logit, "observed_expected": np.log}
 SHOWN = {
     "auc": "AUC",
@@ -36,13 +39,13 @@ class Site:
     shift: float = 0
     strength: float = 1
 
-    def patients(self, n_rows, rng):
-        """Predictors, and true risks."""
-        values = rng.normal(self.mix, 1, (n_rows, len(WEIGHTS)))
+    def patients(self, standard=EVEN):
+        """Predictors and true risks, from standard normal predictors."""
+        values = standard + self.mix
         return values, expit(self.shift - 1 + self.strength * values @ WEIGHTS)
 
     def table(self, n_rows, rng):
-        values, risks = self.patients(n_rows, rng)
+        values, risks = self.patients(rng.normal(size=(n_rows, len(WEIGHTS))))
         return pd.DataFrame(values, columns=COLUMNS).assign(ill=(rng.random(n_rows) < risks) * 1)
 
 
@@ -95,7 +98,7 @@ def by_site(sizes, spread, n_studies, rng):
     """`spread` is the standard deviation of the sites' intercepts."""
     draws = rng.normal(size=(N_POPULATION, 3)) * spread
     sites = [Site(0.3 * mix, shift, np.exp(0.4 * strength)) for mix, shift, strength in draws]
-    values, risks = map(np.array, zip(*(s.patients(N_PATIENTS, rng) for s in sites), strict=True))
+    values, risks = map(np.array, zip(*(s.patients(EVEN[:512]) for s in sites), strict=True))
     for _ in range(n_studies):
         chosen = rng.choice(N_POPULATION, len(sizes), replace=False)
         tables = [sites[at].table(n, rng) for at, n in zip(chosen, sizes, strict=True)]
@@ -105,8 +108,7 @@ def by_site(sizes, spread, n_studies, rng):
         each = true_scores(predicted, risks)
         overall = true_scores(predicted.reshape(1, -1), risks.reshape(1, -1))
         overall["auc"] = each["auc"].mean()
-        # With few patients a site's own case mix would blur its truth.
-        first_values, first_risks = sites[chosen[0]].patients(10 * N_PATIENTS, rng)
+        first_values, first_risks = sites[chosen[0]].patients()
         first = true_scores(predict(study.pipelines[0], first_values)[None], first_risks[None])
         for name in SHOWN:
             pooled, scale = study.by_site.pooled[name], SCALES.get(name, np.asarray)
@@ -119,7 +121,7 @@ def by_site(sizes, spread, n_studies, rng):
 
 def by_time(n_earlier, n_later, n_studies, rng):
     later = Site(0.2, -0.5, 0.8)
-    values, risks = later.patients(50 * N_PATIENTS, rng)
+    values, risks = later.patients()
     for _ in range(n_studies):
         parts = Site().table(n_earlier, rng), later.table(n_later, rng)
         table = pd.concat(part.assign(year=2000 + at) for at, part in enumerate(parts))
@@ -130,7 +132,7 @@ def by_time(n_earlier, n_later, n_studies, rng):
 
 
 def gain(n_rows, n_columns, n_studies, rng):
-    values, risks = Site().patients(50 * N_PATIENTS, rng)
+    values, risks = Site().patients()
     columns = COLUMNS[:n_columns]
     for _ in range(n_studies):
         table = Site().table(n_rows, rng)
@@ -143,6 +145,7 @@ def gain(n_rows, n_columns, n_studies, rng):
         for name, estimate in study.baseline.gain.items():
             truth = (own[name] - other[name]) * (-1 if name == "brier" else 1)
             yield "gain", name, holds(estimate, truth)
+            yield "above 0", name, estimate.low > 0
 
 
 SCENARIOS = {

@@ -2,6 +2,7 @@ from .comparison import Study as Study
 from .comparison import compare as compare
 from .deployment.model import Model as Model
 from .deployment.model import load as load
+from .deployment.scoring import score as score
 from .deployment.training import train as train
 from .errors import InputError as InputError
 from .models.bayes import NaiveBayesClassifier as NaiveBayesClassifier

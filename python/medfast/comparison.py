@@ -1,7 +1,6 @@
 """`compare`, and the study that it returns."""
 
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -17,6 +16,7 @@ from medfast.study.cross_validation import Progress
 from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
 from medfast.study.results import StudyResult
 from medfast.study.run import run
+from medfast.study.sites import site_keys
 from medfast.study.subgroups import subgroup_levels
 from medfast.tables.audit.adequacy import Adequacy
 from medfast.tables.audit.inspection import read_cohort
@@ -76,9 +76,9 @@ class Study(StudyResult):
             "verdict": self.verdict,
             "caveats": self.caveats,
             "tied": self.tied,
-            "threshold": threshold and _with_scores(threshold),
-            "at_prevalence": at and asdict(at) | {"ppv": at.ppv.to_dict(), "npv": at.npv.to_dict()},
-            "subgroups": [_with_scores(subgroup) for subgroup in self.subgroups],
+            "threshold": threshold and threshold.to_dict(),
+            "at_prevalence": at and at.to_dict(),
+            "subgroups": [subgroup.to_dict() for subgroup in self.subgroups],
             "sample_size": Adequacy.of(self.cohort).to_dict(),
             **self.comparisons(),
             "risk_groups": [group.to_dict() for group in self.risk_groups],
@@ -90,8 +90,7 @@ class Study(StudyResult):
 
     def comparisons(self) -> dict[str, Any]:
         """The keys `sites`, `pooled` and `baseline` of `to_dict`."""
-        by_site = self.by_site.to_dict() if self.by_site else {"sites": [], "pooled": None}
-        return by_site | {"baseline": self.baseline and self.baseline.to_dict()}
+        return site_keys(self.by_site) | {"baseline": self.baseline and self.baseline.to_dict()}
 
     def to_html(self) -> str:
         """The report: one page that works offline and holds no patient's row."""
@@ -249,11 +248,3 @@ def compare(
     if export is not None:
         study.export(export)
     return study
-
-
-def _with_scores(part: Any) -> dict[str, Any]:
-    fields = dict(vars(part))
-    for name in ("scores", "operating_point"):
-        if name in fields:
-            fields |= fields.pop(name).to_dict()
-    return fields

@@ -60,7 +60,7 @@ class TableOptions(ReadOptions):
     time: str | int | None = option("COL", "The length of follow-up, which the target ended.")
     horizon: float | None = option("T", "Predict the event by this time.", float)
     censored: Names = option("V[,V]", "The labels that mean no event. Others compete.", list)
-    site: str | int | None = option("COL", "The hospital. Each is left out in turn and tested on.")
+    site: str | int | None = option("COL", "The hospital: score each as a new site.")
     split_at: str | None = option("COL=VALUE", "Train on earlier rows and test on the rest.")
     categorical: Names = option("COL[,COL]", "Columns whose numbers are codes.", list)
     literal: Names = option("COL[,COL]", "Columns whose -9 or 999 is real, not missing.", list)
@@ -97,9 +97,14 @@ Options = TypeVar("Options", bound=StudyOptions)
 
 
 def split_options(
-    kind: type[Options], target: str | int | None, keywords: Mapping[str, Any]
+    kind: type[Options], target: str | int | None, keywords: Mapping[str, Any], only: Any = None
 ) -> tuple[TableOptions, Options]:
-    """The keywords of `compare` or `train`: those about the table, and the rest as `kind`."""
+    """A call's keywords: those about the table, and the rest as `kind`.
+
+    A call that takes `only` some of them names its class of keywords.
+    """
+    if only and (unknown := keywords.keys() - only.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     of_table = {option.name for option in fields(TableOptions)}
     table = TableOptions(target, **{k: v for k, v in keywords.items() if k in of_table})
     return table, kind(**{k: v for k, v in keywords.items() if k not in of_table})
@@ -153,3 +158,25 @@ class StudyKeywords(TableKeywords, total=False):
 class CompareKeywords(StudyKeywords, total=False):
     prevalence: float | None
     subgroup: Names
+
+
+class OutcomeKeywords(ReadKeywords, total=False):
+    positive: Names
+    group: str | int | None
+    time: str | int | None
+    horizon: float | None
+    censored: Names
+    seed: int
+    threshold: float | None
+
+
+class ValidateKeywords(OutcomeKeywords, total=False):
+    site: str | int | None
+    prevalence: float | None
+    subgroup: Names
+
+
+class UpdateKeywords(OutcomeKeywords, total=False):
+    folds: int
+    repeats: int
+    sensitivity: float | None

@@ -5,12 +5,15 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
+from medfast.data.dataset import Dataset
+from medfast.data.outcome import Outcome
+from medfast.data.schema import Schema
+from medfast.options import CompareOptions
 from medfast.report import phrases
 from medfast.report.validation_page import validation_html
 from medfast.stats.intervals import Estimate
-from medfast.study.external import ColumnShift, ValidationResult
+from medfast.study.external import ColumnShift, ValidationResult, evaluate
 from tests.report.pages import MARKUP, Page
-from tests.stats.scoring import score
 
 CLASSES = ["well", "ill"]
 
@@ -26,21 +29,15 @@ def validation(slope=1.0, offset=0.0, one_class=False):
         ColumnShift(MARKUP, "246 (52)", "0 (0)", -6.7, 0, 0, 1),
         ColumnShift("vessels", "0.7 (0.9)", "–", math.nan, 0.01, 1, 0),
     ]
-    scores = score(labels, probabilities, CLASSES, positive="ill")
-    counts = {"well": 160, "ill": 140}
+    data = Dataset(Schema([]), np.empty((600, 0)), Outcome(labels, CLASSES, positive=1))
     return ValidationResult(
-        "logistic",
-        "Logistic",
-        "disease",
-        CLASSES,
-        "ill",
-        labels,
-        probabilities,
-        scores,
-        {},
-        counts,
-        shifts,
-        [],
+        **vars(evaluate(data, probabilities, CompareOptions())),
+        model="logistic",
+        title="Logistic",
+        target="disease",
+        findings=[],
+        training_counts={"well": 160, "ill": 140},
+        shifts=shifts,
     )
 
 

@@ -35,8 +35,9 @@ def test_pooling_follows_the_formulas(seed, metric, back):
     ends = back(values[:, None] + Z * np.sqrt(variances)[:, None] * [0, -1, 1])
     pooled = pool([*(Estimate(*row) for row in ends), Estimate(np.nan)], METRICS[metric])
     assert (pooled.n_sites, pooled.tau**2) == (len(values), pytest.approx(tau_squared))
-    for found, spread in ((pooled.mean, variance), (pooled.new_site, variance + tau_squared)):
-        expected = back(np.array([mean, *t.interval(0.95, len(values) - 1, mean, spread**0.5)]))
+    ranges = (pooled.mean, variance, 1), (pooled.new_site, variance + tau_squared, 2)
+    for found, spread, lost in ranges:
+        expected = back(np.array([mean, *t.interval(0.95, len(values) - lost, mean, spread**0.5)]))
         assert list(vars(found).values()) == pytest.approx(expected)
 
 

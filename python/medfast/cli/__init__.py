@@ -10,11 +10,18 @@ import sys
 
 import typer
 
-from medfast.cli import compare, info, inspect, predict, reproduce, train, validate
+from medfast.cli import compare, info, inspect, predict, reproduce, score, train, update, validate
 from medfast.cli.flags import taking
 from medfast.cli.output import printable
 from medfast.errors import InputError
-from medfast.options import CompareOptions, PredictOptions, StudyOptions, TableOptions
+from medfast.options import (
+    CompareOptions,
+    PredictOptions,
+    StudyOptions,
+    TableOptions,
+    UpdateKeywords,
+    ValidateKeywords,
+)
 
 app = typer.Typer(
     help="From a clinical table to a diagnosis classifier with a score that can be trusted.",
@@ -28,7 +35,12 @@ app.command(cls=taking(TableOptions, CompareOptions))(compare.compare)
 app.command(cls=taking(TableOptions))(inspect.inspect)
 app.command(cls=taking(TableOptions, StudyOptions))(train.train)
 app.command(cls=taking(PredictOptions))(predict.predict)
-app.command(cls=taking(TableOptions, StudyOptions, only=validate.FLAGS))(validate.validate)
+_VALIDATING = taking(TableOptions, CompareOptions, only=ValidateKeywords.__annotations__)
+app.command(cls=_VALIDATING)(validate.validate)
+app.command(cls=_VALIDATING)(score.score)
+app.command(cls=taking(TableOptions, StudyOptions, only=UpdateKeywords.__annotations__))(
+    update.update
+)
 app.command()(reproduce.reproduce)
 app.command()(info.info)
 

@@ -1,7 +1,6 @@
 """`medfast validate`."""
 
-from dataclasses import fields
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,10 +8,10 @@ import medfast
 from medfast.cli import flags
 from medfast.cli.inspect import print_findings
 from medfast.cli.output import print_json, printable
-from medfast.options import ReadOptions
 
-_READING = (field.name for field in fields(ReadOptions))
-FLAGS = ("positive", "group", "time", "horizon", "censored", "seed", *_READING)
+if TYPE_CHECKING:
+    from medfast.deployment.validation import Validation
+
 Target = Annotated[
     str | None, typer.Option(metavar="COL", help="The diagnosis. Default: as in training.")
 ]
@@ -42,11 +41,17 @@ def validate(
     result = medfast.load(model).validate(
         file, target, negative=negative, drop=drop, report=report, **context.obj
     )
+    print_validation(result, report, as_json)
+
+
+def print_validation(result: "Validation", report: str | None, as_json: bool) -> None:
+    """Print what `validate` or `score` found."""
+    from medfast.report.validation_text import validation_lines
+
     if as_json:
         print_json(result.to_dict())
         return
-    print(*map(printable, repr(result).split("\n")), sep="\n")
+    print(*map(printable, validation_lines(result)), sep="\n")
     print_findings([finding for finding in result.findings if finding.kind != "unit-change"])
-    print(*(f"- {printable(note)}\n" for note in result.scores.notes), sep="", end="")
     if report is not None:
         print(f"\nThe report is in {printable(report)}")

@@ -1,8 +1,9 @@
 """A trained model, and the ways to use it."""
 
 import os
+from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Unpack
+from typing import Self, Unpack
 
 import pandas as pd
 
@@ -10,9 +11,20 @@ from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.deployment.file.storage import read_model, write_model
 from medfast.deployment.prediction import predict_file, predict_frame, predict_probabilities
+from medfast.deployment.site_table import read_site_table
 from medfast.deployment.trained import TrainedModel
 from medfast.deployment.validation import Validation, validate
-from medfast.options import Missing, Names, PredictKeywords, PredictOptions, TableOptions
+from medfast.files import HTML, check_output
+from medfast.options import (
+    CompareOptions,
+    Names,
+    PredictKeywords,
+    PredictOptions,
+    UpdateKeywords,
+    ValidateKeywords,
+    split_options,
+)
+from medfast.study.protocol import checked
 from medfast.tables.reading import Source
 
 
@@ -75,18 +87,10 @@ class Model(TrainedModel):
         data: Source,
         target: str | None = None,
         *,
-        positive: Names = None,
         negative: Names = None,
-        group: str | None = None,
-        time: str | None = None,
-        horizon: float | None = None,
-        censored: Names = None,
         drop: Names = None,
-        missing: Missing = None,
-        sheet: str | None = None,
-        encoding: str | None = None,
-        seed: int = 0,
         report: str | os.PathLike[str] | None = None,
+        **options: Unpack[ValidateKeywords],
     ) -> Validation:
         """Score the model, unchanged, on another table, and measure each column's shift.
 
@@ -101,16 +105,82 @@ class Model(TrainedModel):
         horizon, censored : optional
             As for `inspect`, where this table's unit of time or labels are not those of training.
             With `time`, they also score a model that has no horizon against follow-up.
+        threshold : float, optional
+            Call a row positive from this probability, in place of the model's own rule.
+        prevalence : float, optional
+            Also give PPV and NPV at this prevalence.
+        subgroup : list of str, optional
+            Also score each level of these columns.
+        site : str, optional
+            Also score each value of this column, and pool those scores.
         seed : int
             The seed of the intervals' resamples.
         report : path, optional
             Where to write the HTML report.
         """
-        options = TableOptions(
-            target, positive, group, drop, missing=missing, sheet=sheet, encoding=encoding
-        )
-        options = replace(options, time=time, horizon=horizon, censored=censored)
-        return validate(self, data, options, negative, seed, report)
+        reading, asked = split_options(CompareOptions, target, options, ValidateKeywords)
+        reading, asked = replace(reading, drop=drop), checked(asked)
+        check_output(report, data, suffixes=HTML)
+        table = read_site_table(self, data, reading, negative, asked.subgroup)
+        result = validate(self, table, asked)
+        if report is not None:
+            result.save_report(report)
+        return result
+
+    def update(
+        self,
+        data: Source,
+        target: str | None = None,
+        *,
+        negative: Names = None,
+        drop: Names = None,
+        extrapolate: bool = False,
+        output: str | os.PathLike[str] | None = None,
+        on_validation: Callable[[Validation], object] | None = None,
+        **options: Unpack[UpdateKeywords],
+    ) -> Self:
+        """A new model, whose probabilities are recalibrated to this table's site.
+
+        It ranks patients as this one does. Its `metrics` are cross-validated on the table, and its
+        `recalibration` holds the slope, the offsets and the scores from before.
+
+        Parameters
+        ----------
+        data, target, positive, negative, group, time, horizon, censored, drop, missing, sheet
+            As for `validate`.
+        extrapolate : bool
+            As for `predict`.
+        folds, repeats, seed, sensitivity, threshold
+            As for `train`. By default a threshold that was set for a sensitivity is set again for
+            it, and one that was given stays.
+        output : path, optional
+            Where to save the new model.
+        on_validation : callable, optional
+            Called with this model's `Validation` on the table, and so with what was noticed in it.
+
+        Examples
+        --------
+        >>> import medfast
+        >>> table = medfast.inspect().frame
+        >>> model = medfast.train(table[::2], model="naive-bayes").update(table[1::2])
+        >>> round(model.metrics["observed_expected"].value, 1)
+        1.0
+        """
+        from medfast.deployment.updating import recalibrate, refuse_changed_units
+
+        reading, asked = split_options(CompareOptions, target, options, UpdateKeywords)
+        reading, asked = replace(reading, drop=drop), checked(asked)
+        check_output(output, data)
+        table = read_site_table(self, data, reading, negative, None)
+        if not extrapolate:
+            refuse_changed_units(table.findings)
+        before = validate(self, table, asked)
+        if on_validation:
+            on_validation(before)
+        updated = recalibrate(self, table.data, before, asked)
+        if output is not None:
+            updated.save(output)
+        return updated
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load` reads, whole or not at all."""

@@ -10,10 +10,37 @@ from medfast.data.codebook import Codebook
 from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
 from medfast.deployment.training_columns import Ranges, TrainingColumn
+from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
 from medfast.stats.operating_point import OperatingPoint
+
+
+@dataclass(frozen=True, eq=False)
+class Recalibration:
+    """A model's latest `update`. Its link already includes it.
+
+    Attributes
+    ----------
+    calibration
+        The slope on the log-probabilities that the model gave before, and each class's offset.
+    before
+        The scores that it had then, on the site's `rows`.
+    """
+
+    rows: int
+    calibration: Calibration
+    before: dict[str, Estimate]
+
+    def caveats(self, after: dict[str, Estimate]) -> list[str]:
+        """A sentence if the scores `after` it are no better."""
+        if after["brier"].value < self.before["brier"].value:
+            return []
+        return [
+            "Recalibration did not improve the Brier score on held-out rows, so the model is as "
+            "good here without it."
+        ]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,6 +76,10 @@ class TrainedModel:
         The cross-validated scores, corrected for the choice if `train` chose the model.
     operating_point
         The cross-validated counts and likelihood ratios at the threshold, if it has one.
+    sensitivity
+        What the threshold was set to reach, or None if there is none or it was given.
+    recalibration
+        What `update` did, if it made this model. `metrics` are then those of that site.
     version
         The release of medfast that trained it.
     """
@@ -71,6 +102,8 @@ class TrainedModel:
     most_blanks: int
     metrics: dict[str, Estimate]
     operating_point: OperatingPoint | None
+    sensitivity: float | None
+    recalibration: Recalibration | None
     version: str
 
     @property
@@ -136,6 +169,7 @@ class TrainedModel:
         return (
             f"{self.title} ({self.name}) for {outcome}, trained on {n_rows:,} "
             f"rows of {len(self.columns):,} columns"
+            + (f", recalibrated on {self.recalibration.rows:,}" if self.recalibration else "")
             + (f"; cross-validated AUC {auc.value:.3f}" if auc else "")
             + (f"; contains {self.n_patient_rows:,} patients' rows" if self.n_patient_rows else "")
         )

@@ -125,5 +125,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
         most_blanks=int(np.isnan(values).sum(axis=0).max()),
         metrics=study.recommended_scores.metrics,
         operating_point=study.threshold.operating_point if study.threshold else None,
+        sensitivity=study.options.sensitivity,
+        recalibration=None,
         version=medfast.__version__,
     )

@@ -9,7 +9,7 @@ from medfast import _core
 from medfast.data.arrays import Codes, Floats
 
 # Calibration may flatten a model's scores, but never erases or reverses their order.
-_LEAST_SLOPE = 0.01
+LEAST_SLOPE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +23,9 @@ class Calibration:
     def fit(cls, scores: Floats, labels: Codes, weights: Floats | None = None) -> Self:
         """Fit to scores, rows × classes, that came from models which had not seen these rows."""
         fitted = _core.linear_fit_platt(scores, labels, weights, None)
-        if fitted[0] < _LEAST_SLOPE:
+        if fitted[0] < LEAST_SLOPE:
             priors = np.log(np.bincount(labels, weights, scores.shape[1]) + 0.5)
-            return cls(_LEAST_SLOPE, priors - _LEAST_SLOPE * scores.mean(axis=0))
+            return cls(LEAST_SLOPE, priors - LEAST_SLOPE * scores.mean(axis=0))
         return cls(float(fitted[0]), fitted[1:])
 
     def apply(self, scores: Floats) -> Floats:

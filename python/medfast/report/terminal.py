@@ -3,15 +3,17 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from medfast.data.codebook import Codebook
 from medfast.report import phrases
 from medfast.report.baseline_text import baseline_lines
 from medfast.report.site_text import site_lines
-from medfast.report.text_layout import metric_table, with_interval, wrap
+from medfast.report.text_layout import metric_table, paragraphs, with_interval, wrap
 from medfast.stats.metrics import METRICS
 from medfast.stats.operating_point import COUNTS, OperatingPoint
 from medfast.stats.risk_groups import RiskGroup
 from medfast.stats.scores import Scores
-from medfast.study.results import StudyResult
+from medfast.study.external import ValidationResult
+from medfast.study.results import StudyResult, Subgroup
 from medfast.tables.wording import counted
 
 _MAX_SELECTED = 30
@@ -25,15 +27,15 @@ def summary_lines(result: StudyResult) -> list[str]:
         headline_lines(result),
         *comparison_blocks(result),
         risk_group_lines(result.risk_groups),
-        _prevalence(result),
-        *_subgroups(result),
+        prevalence_lines(result),
+        *subgroup_blocks(result.recommended, result.subgroups, result.cohort.codebook),
         _selection(result),
         [line for note in result.notes for line in wrap(note, "- ")],
     ]
-    return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
+    return paragraphs(*blocks)
 
 
-def conclusion_lines(result: StudyResult) -> list[str]:
+def conclusion_lines(result: StudyResult | ValidationResult) -> list[str]:
     """The verdict, and under it whatever limits the score."""
     caveats = (line for caveat in result.caveats for line in wrap(caveat, "! "))
     return [*wrap(result.verdict), *caveats]
@@ -53,7 +55,7 @@ def headline_lines(result: StudyResult) -> Iterator[str]:
             f"A row is called {positive} from a probability of {threshold.value:.3g}{aim}. "
             "Held-out rows gave:"
         )
-        yield from _operating_point(threshold.operating_point)
+        yield from operating_point_lines(threshold.operating_point)
 
 
 def comparison_blocks(result: StudyResult) -> Iterator[Iterator[str]]:
@@ -99,7 +101,8 @@ def _ranking(result: StudyResult) -> Iterator[str]:
         yield from wrap(reason, f"{name:16}")
 
 
-def _operating_point(point: OperatingPoint) -> Iterator[str]:
+def operating_point_lines(point: OperatingPoint) -> Iterator[str]:
+    """The two-by-two table and the likelihood ratios."""
     for name in COUNTS:
         yield f"  {name.replace('_', ' '):23}{phrases.count(getattr(point, name))}"
     for sign, ratio in (("+", point.lr_positive), ("-", point.lr_negative)):
@@ -108,7 +111,8 @@ def _operating_point(point: OperatingPoint) -> Iterator[str]:
         yield f"  {'likelihood ratio ' + sign:23}{text}"
 
 
-def _prevalence(result: StudyResult) -> Iterator[str]:
+def prevalence_lines(result: StudyResult | ValidationResult) -> Iterator[str]:
+    """The predictive values at another prevalence, if one was named."""
     if at := result.at_prevalence:
         where = " and that threshold" if result.threshold else ""
         yield f"At a prevalence of {at.prevalence:g}{where}:"
@@ -116,12 +120,16 @@ def _prevalence(result: StudyResult) -> Iterator[str]:
         yield f"  {'NPV':23}{with_interval(at.npv, 'npv')}"
 
 
-def _subgroups(result: StudyResult) -> Iterator[list[str]]:
-    rates = ("accuracy", "balanced_accuracy")
-    names = ("auc", *(rates if result.cohort.positive is None else ("sensitivity", "specificity")))
-    for column in dict.fromkeys(subgroup.column for subgroup in result.subgroups):
-        levels = [subgroup for subgroup in result.subgroups if subgroup.column == column]
-        lines = wrap(f"{result.recommended} by {result.cohort.codebook.title(column)}:")
+def subgroup_blocks(
+    model: str, subgroups: Sequence[Subgroup], codebook: Codebook
+) -> Iterator[list[str]]:
+    """A table for each column that gave subgroups."""
+    for column in dict.fromkeys(subgroup.column for subgroup in subgroups):
+        levels = [subgroup for subgroup in subgroups if subgroup.column == column]
+        names = ("auc", "sensitivity", "specificity")
+        if levels[0].events is None:
+            names = ("auc", "accuracy", "balanced_accuracy")
+        lines = wrap(f"{model} by {codebook.title(column)}:")
         heading, *rows = metric_table("", names, [("", level.scores.metrics) for level in levels])
         lines.append(heading)
         for level, row in zip(levels, rows, strict=True):
@@ -131,7 +139,7 @@ def _subgroups(result: StudyResult) -> Iterator[list[str]]:
                     level.scores.metrics["observed_expected"], "observed_expected"
                 )
                 size += f", {counted(level.events, 'event')}; observed/expected {ratio}"
-            name = result.cohort.codebook.level(column, level.level)
+            name = codebook.level(column, level.level)
             lines += [*wrap(f"{name} ({size})", "  "), row]
         yield lines
 

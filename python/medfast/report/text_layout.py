@@ -39,6 +39,11 @@ def with_interval(estimate: Estimate, metric: str) -> str:
     return value if math.isnan(estimate.low) else f"{value} ({low}{dash}{high})"
 
 
+def paragraphs(*blocks: Iterable[str]) -> list[str]:
+    """The lines of the blocks that have any, with a blank line between two."""
+    return [line for block in map(list, blocks) if block for line in ("", *block)][1:]
+
+
 def wrap(text: str, start: str = "") -> list[str]:
     """Lines of text, the first after `start` and the others in line with it."""
     return textwrap.TextWrapper(WIDTH, start, " " * len(start), break_on_hyphens=False).wrap(text)

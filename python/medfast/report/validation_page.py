@@ -1,6 +1,6 @@
 """The report of a frozen model's scores on another table."""
 
-import math
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,9 @@ from medfast.report import curves, incidence, performance, phrases
 from medfast.report.exhibits import Plot
 from medfast.report.matrices import draw_matrices
 from medfast.report.page import render
+from medfast.report.site_plot import site_plot
+from medfast.report.withholding import of_part, of_sites
 from medfast.stats.bootstrap import N_RESAMPLES
-from medfast.stats.intervals import Estimate
 from medfast.study.external import LARGE_DIFFERENCE, LARGE_SHARE, ValidationResult
 
 MAX_SHIFTS = 60
@@ -18,21 +19,34 @@ MAX_SHIFTS = 60
 
 def validation_html(result: ValidationResult) -> str:
     """One page that works offline, prints well and holds no patient's row."""
-    classes, positive = result.classes, result.positive
-    risks = curves.by_class(result.labels, result.probabilities, classes, positive, result.weights)
+    classes, positive, outcome = result.classes, result.positive, result.outcome
+    result = replace(
+        result,
+        subgroups=[of_part(part, positive) for part in result.subgroups],
+        by_site=result.by_site and of_sites(result.by_site, positive),
+    )
+    risks = curves.by_class(
+        result.labels, result.probabilities, classes, positive, outcome.weights, result.patients
+    )
     counts = np.bincount(result.labels, minlength=len(classes)).tolist()
     shifts = sorted(result.shifts, key=lambda shift: -shift.size)
-    changed_units = [item.shareable for item in result.findings if item.kind == "unit-change"]
+    rates, mark = result.scores.metrics, None
+    if result.threshold is not None:
+        mark = curves.Mark(result.threshold, rates["sensitivity"].value, rates["specificity"].value)
     return render(
         "validation.html",
         result=result,
         words=phrases,
         model=result.title,
-        verdict=" ".join([_verdict(result), *changed_units]),
+        labels=result.codebook,
+        shown_classes=[
+            classes[at] for at in curves.shown_classes(outcome.labels, outcome.positive)
+        ],
+        site_plot=result.by_site and site_plot(result.by_site),
         counts=dict(zip(classes, counts, strict=True)),
         hundreds=performance.hundreds(result.scores, positive),
         curves=performance.curve_plots(
-            risks, performance.class_lines(risks, len(classes), positive)
+            risks, performance.class_lines(risks, len(classes), positive), mark
         ),
         confusion=Plot(
             "Confusion",
@@ -47,23 +61,3 @@ def validation_html(result: ValidationResult) -> str:
         large_share=LARGE_SHARE,
         n_resamples=N_RESAMPLES,
     )
-
-
-def _verdict(result: ValidationResult) -> str:
-    now, before = result.scores.metrics["auc"], result.expected.get("auc", Estimate(math.nan))
-    if math.isnan(now.value):
-        return (
-            "These rows are all of one class, so how well the model separates classes is unknown."
-        )
-    ends = phrases.interval(now)
-    found = f"On these rows the AUC is {now.value:.3f}" + (ends and f" (95% interval {ends})")
-    found += ", which could be chance." if now.low <= 0.5 <= now.high else "."
-    if math.isnan(before.low + now.low):
-        return found
-    # The tables are independent, so the intervals' facing arms add in squares.
-    lower, upper = sorted((now, before), key=lambda estimate: estimate.value)
-    reach = math.hypot(lower.high - lower.value, upper.value - upper.low)
-    change = "lower than" if lower is now else "higher than"
-    if upper.value - lower.value <= reach:
-        change = "not clearly different from"
-    return f"{found} That is {change} the {before.value:.3f} found in development."

@@ -2,9 +2,9 @@
 
 Resampling patients treats the sites as given, so its interval shrinks to nothing in a long table
 though the next hospital may differ as much as ever. Resampling sites fails when there are four.
-So the score is computed without each site in turn. The jackknife's variance holds both the
-patients' part, which the bootstrap knows well, and the sites' part. Only the second rests on so
-few numbers, and only it is stretched from the normal's quantile to that of Student's t.
+So the score is computed without each site in turn. The jackknife's variance rests on as few numbers
+as there are sites, so it is stretched from the normal's quantile to that of Student's t. A few
+sites can agree by chance, and the patients' own variance is therefore a floor.
 """
 
 import numpy as np
@@ -28,7 +28,7 @@ def without_each_site(sites: Codes) -> Bootstrap | None:
 
 
 def with_sites(variance: float, without_site: Floats | None) -> float:
-    """A variance over patients, widened by what the values `without_site` show beyond it."""
+    """A variance over patients, or the larger one that the values `without_site` show."""
     if without_site is None:
         return variance
     values = without_site[np.isfinite(without_site)]
@@ -36,4 +36,4 @@ def with_sites(variance: float, without_site: Floats | None) -> float:
         return variance
     jackknife = (len(values) - 1) * values.var()
     stretch = (stdtrit(len(values) - 1, 0.975) / Z) ** 2
-    return float(variance + stretch * max(jackknife - variance, 0))
+    return float(max(variance, stretch * jackknife))

@@ -5,7 +5,7 @@ scale without bounds: the logit of an AUC or a rate, the logarithm of a ratio or
 Paule and Mandel's: the value at which the sites scatter just as much as their weights expect.
 With a handful of sites tau is barely known, so the mean's interval takes Student's t. That is the
 interval of Hartung and Knapp, in the form that is never narrower than the plain one. The range for
-a new site adds tau to the mean's error.
+a new site adds tau to the mean's error, and gives up one more degree of freedom for it.
 """
 
 import math
@@ -81,14 +81,15 @@ def pool(estimates: Iterable[Estimate], metric: Metric, n_classes: int = 2) -> P
     weights = 1 / (variances + tau_squared)
     mean, mean_variance = np.average(values, weights=weights), 1 / weights.sum()
 
-    def around_mean(variance: float) -> Estimate:
-        reach = stdtrit(n_sites - 1, 0.975) * math.sqrt(variance)
+    def around_mean(variance: float, degrees_of_freedom: int) -> Estimate:
+        reach = stdtrit(degrees_of_freedom, 0.975) * math.sqrt(variance)
         with np.errstate(over="ignore"):
             return Estimate(*map(float, scale.back(mean + np.array([0, -reach, reach]))))
 
-    typical = around_mean(mean_variance)
-    has_range = n_sites >= MIN_SITES
-    new_site = around_mean(mean_variance + tau_squared) if has_range else Estimate(typical.value)
+    typical = around_mean(mean_variance, n_sites - 1)
+    new_site = Estimate(typical.value)
+    if n_sites >= MIN_SITES:
+        new_site = around_mean(mean_variance + tau_squared, n_sites - 2)
     return Pooled(n_sites, typical, new_site, math.sqrt(tau_squared))
 
 

@@ -35,6 +35,7 @@ from medfast.tables.wording import listed, quoted
 
 _COMPARED = ("auc", "c_index", "brier")
 _MANY_LEVELS = 10
+_INFLATION_WITHOUT_GAIN = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +156,9 @@ def gains(
     metrics = [METRICS[name] for name in _COMPARED if name in expected]
     for metric in metrics if threshold is None else [*metrics, net_benefit_at(threshold)]:
         gaps = paired(metric, study.bootstrap)
-        value, spread = float(gaps[0]), inflation * float(variance(gaps[study.bootstrap.drawn]))
+        value, spread = float(gaps[0]), float(variance(gaps[study.bootstrap.drawn]))
+        if design.scheme.is_cross_validation:
+            spread *= _training_inflation(value, spread, inflation)
         if jackknife is not None:
             spread = with_sites(spread, paired(metric, jackknife)[1:])
         if metric.name != NET_BENEFIT:
@@ -163,3 +166,13 @@ def gains(
             value += float(metric.direction * (expected[metric.name].value - as_measured))
         found[metric.name] = normal_interval(value, spread)
     return found
+
+
+def _training_inflation(gain: float, spread: float, usual: float) -> float:
+    """The factor by which a cross-validated gain varies more than its resamples do.
+
+    Where the other columns are noise, the two models differ only by what training made of that
+    noise, which resampling predictions cannot see. The constants are set by simulation.
+    """
+    signal = gain**2 / max(spread, 1e-24)
+    return usual + max(_INFLATION_WITHOUT_GAIN - usual, 0) / (1 + signal / 9)

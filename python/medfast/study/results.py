@@ -75,6 +75,10 @@ class Threshold:
     scores: Scores
     operating_point: OperatingPoint
 
+    def to_dict(self) -> dict[str, Any]:
+        own = {name: getattr(self, name) for name in ("sensitivity", "value", "per_fold")}
+        return own | self.scores.to_dict() | self.operating_point.to_dict()
+
 
 @dataclass(frozen=True)
 class AtPrevalence:
@@ -83,6 +87,9 @@ class AtPrevalence:
     prevalence: float
     ppv: Estimate
     npv: Estimate
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"ppv": self.ppv.to_dict(), "npv": self.npv.to_dict()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +107,11 @@ class Subgroup:
     counts: list[int]
     patients: list[int]
     scores: Scores
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: x for name, x in vars(self).items() if name != "scores"
+        } | self.scores.to_dict()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

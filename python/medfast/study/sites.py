@@ -54,13 +54,6 @@ class AcrossSites:
         names = ["auc", "observed_expected", "calibration_slope", "calibration_intercept"]
         return names if names[1] in self.pooled else ["auc", "accuracy", "brier", "log_loss"]
 
-    def to_dict(self) -> dict[str, Any]:
-        """The keys `sites` and `pooled`."""
-        return {
-            "sites": [site.to_dict() for site in self.sites],
-            "pooled": {name: pooled.to_dict() for name, pooled in self.pooled.items()},
-        }
-
     def caveats(self) -> Iterator[str]:
         """For a conclusion: what to expect at a new site, and where the risks were far off."""
         auc = self.pooled["auc"]
@@ -122,6 +115,16 @@ def across_sites(
         for name in found[0].scores.metrics
     }
     return AcrossSites(sites.column, found, pooled, sites.n_small)
+
+
+def site_keys(by_site: AcrossSites | None) -> dict[str, Any]:
+    """`sites` and `pooled`, for JSON."""
+    if by_site is None:
+        return {"sites": [], "pooled": None}
+    return {
+        "sites": [site.to_dict() for site in by_site.sites],
+        "pooled": {name: pooled.to_dict() for name, pooled in by_site.pooled.items()},
+    }
 
 
 def _titles(names: list[str]) -> str:

@@ -3,6 +3,8 @@
 Once a format version is released, any change here needs a new version and a migration.
 """
 
+from typing import get_args
+
 from medfast.data.codebook import Codebook, Legend
 from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
@@ -21,13 +23,13 @@ from medfast.deployment.file.codec import (
     Tagged,
 )
 from medfast.deployment.file.estimators import ESTIMATOR, VALUE
-from medfast.deployment.trained import TrainedModel
+from medfast.deployment.trained import Recalibration, TrainedModel
 from medfast.deployment.training_columns import TrainingColumn
 from medfast.models.linear.curves import Curves
 from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.calibration import Calibration
-from medfast.pipeline.link import Link
+from medfast.pipeline.link import Link, Scale
 from medfast.pipeline.pipeline import Cutoff, Pipeline
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
 from medfast.pipeline.transform import Scaling, Transform
@@ -97,10 +99,12 @@ PREDICTORS = {
     ),
 }
 
+CALIBRATION = Record(Calibration, slope=NUMBER, offsets=FLOATS)
+
 LINK = Record(
     Link,
-    scale=OneOf("probabilities", "logits", "squashed logits", "margins", "log hazards"),
-    calibration=OrNull(Record(Calibration, slope=NUMBER, offsets=FLOATS)),
+    scale=OneOf(*get_args(Scale)),
+    calibration=OrNull(CALIBRATION),
 )
 
 
@@ -155,5 +159,9 @@ MODEL = Record(
     columns=ListOf(TRAINING_COLUMN),
     metrics=ByName(ESTIMATE),
     operating_point=OrNull(OPERATING_POINT),
+    sensitivity=OrNull(NUMBER),
+    recalibration=OrNull(
+        Record(Recalibration, rows=INTEGER, calibration=CALIBRATION, before=ByName(ESTIMATE))
+    ),
     pipeline=PIPELINE,
 )

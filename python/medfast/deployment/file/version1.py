@@ -39,6 +39,9 @@ def migrate(content: Any) -> dict[str, Any]:
     model = content["state"]
     pipeline = model["pipeline"]["state"]
     codes = dict(model["missing_codes"]["dict"])
+    metrics = {name: _record(estimate) for name, estimate in model["metrics"]["dict"]}
+    # Its thresholds were all set for a sensitivity, of which it kept only what was reached.
+    reached = None if pipeline["threshold"] is None else metrics["sensitivity"]["value"]
     return {
         "name": pipeline["model"],
         "title": _TITLES[pipeline["model"]],
@@ -50,8 +53,10 @@ def migrate(content: Any) -> dict[str, Any]:
         "target_notation": _notation(codes.get(model["target"], [])),
         "most_blanks": len(model["columns"]),  # not known, so every row keeps its prediction
         "columns": [_record(column) for column in model["columns"]],
-        "metrics": [[name, _record(estimate)] for name, estimate in model["metrics"]["dict"]],
+        "metrics": [[name, estimate] for name, estimate in metrics.items()],
         "operating_point": None,
+        "sensitivity": reached,
+        "recalibration": None,
         "endpoint": None,
         "pipeline": _pipeline(pipeline, codes),
     }

@@ -104,7 +104,7 @@ def read_sites(column: Profile, patients: Groups | None, findings: list[Finding]
     renumbered = np.full(len(names), len(shown), np.int32)
     renumbered[shown] = np.arange(len(shown))
     n_small = int(np.count_nonzero(n_patients)) - len(shown)
-    message = f"{column.name} gives {len(shown) + n_small:,} sites, and is no predictor."
+    message = f"{column.name} gives {len(shown) + n_small:,} sites."
     findings.append(Finding("site", [column.name], message + _unscored(column)))
     codes = np.where(known, renumbered[codes], UNKNOWN).astype(np.int32)
     return Sites(column.name, codes, [names[code] for code in shown], n_small)

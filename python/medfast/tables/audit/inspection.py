@@ -1,8 +1,8 @@
 """From a table to a cohort: which rows and columns a study may learn from, and why."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from medfast.tables.audit.labelling import labelled
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
 from medfast.tables.audit.steps import Audit
-from medfast.tables.cells.table import Table, to_frame
+from medfast.tables.cells.table import to_frame
 from medfast.tables.dictionary import read_dictionary
 from medfast.tables.formats.raw import is_null
 from medfast.tables.reading import Source, read_typed
@@ -99,7 +99,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     whole = typed.columns
     divider = find_divider(options, typed)
     taken = dropped | {group or "", time or "", divider.column if divider else ""}
-    target = target or _last_column(whole, taken, findings)
+    target = target or last_column(whole, taken, findings)
     _check_roles(target, group, dropped, kept)
     if divider:
         check_divider(divider, {target: "--target", group: "--group", time: "--time"}, kept)
@@ -159,9 +159,10 @@ def _breast_cancer() -> pd.DataFrame:
     return frame
 
 
-def _last_column(table: Table, taken: Collection[str], findings: list[Finding]) -> str:
+def last_column(table: Mapping[str, Any], taken: Collection[str], findings: list[Finding]) -> str:
+    """The target, where the user names none. The columns may be parsed or not."""
     place = "last column"
-    for name in reversed(table):
+    for name in reversed(list(table)):
         if name in taken:
             continue
         if is_null(table[name]).mean() > 0.75:  # notes beside the table
