@@ -6,8 +6,13 @@ from scipy.special import expit, logit, softmax
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from medfast.data.outcome import Outcome
 from medfast.pipeline.calibration import Calibration, squashed_log_odds
+from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.intervals import Estimate, predictive_values
+from medfast.stats.predictions import Predictions
+from medfast.stats.scores import replicate
+from medfast.study.schemes import KFold
 from tests.stats.scoring import score
 
 
@@ -128,3 +133,15 @@ def test_calibration_keeps_the_order_of_useless_and_perfect_scores():
     assert shares[0, 0] == pytest.approx(11 / 12, abs=0.01)
     near_one = squashed_log_odds(np.array([[1e-30, 1], [1e-40, 1], [0, 1]]))[:, 1]
     assert np.all(np.diff(near_one) > 0)
+
+
+@pytest.mark.parametrize(("shifts", "is_widened"), [([0] * 5, False), ([-2, -1, 0, 1, 2], True)])
+def test_fits_that_disagree_widen_the_interval_of_sensitivity(shifts, is_widened):
+    labels, risks = predictions(2000, 2)
+    folds = np.arange(2000, dtype=np.int32) % 5
+    risk = expit(logit(risks[:, 1]) + np.take(shifts, folds))
+    rows = Predictions(Outcome(labels, ["a", "b"], 1), np.c_[1 - risk, risk], folds)
+    bootstrap = Bootstrap.draw(None, 2000, 0)
+    alone = replicate([rows], bootstrap, cross_validated=True).estimate(("sensitivity", None))
+    widened = KFold(5).replicate([rows], bootstrap).estimate(("sensitivity", None))
+    assert (width(widened) > 4 * width(alone)) if is_widened else (widened == alone)

@@ -4,7 +4,7 @@ Percentile intervals fail where clinical scores tend to lie: twelve cases, all f
 sensitivity of 1 in every resample. So a bounded score gets the quantiles of a beta distribution
 with its bootstrap mean and variance, after adding a pseudo-patient who is half right and half
 wrong. For a proportion of independent rows that is Jeffreys' interval. For AUC, which is a mean of
-ranks, half a patient with a random rank is added. bench/coverage.py measures how well this does.
+ranks, that patient has a random rank. bench/coverage.py measures how well this does.
 """
 
 import math
@@ -65,7 +65,7 @@ def proportion_interval(value: float, variance: float, n_patients: float) -> Est
 
 def rank_interval(value: float, variance: float, n_patients: float) -> Estimate:
     """For a mean of ranks from 0 to 1, as AUC is."""
-    return _beta_interval(value, variance, n_patients, _Prior(1 / 2, 1 / 2, 1 / 12))
+    return _beta_interval(value, variance, n_patients, _Prior(1, 1 / 2, 1 / 12))
 
 
 def loss_interval(value: float, variance: float, n_patients: float) -> Estimate:

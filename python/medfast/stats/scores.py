@@ -71,11 +71,15 @@ class Replicates:
     inflation: float
     #: Each metric without each site in turn, if intervals must allow for other sites.
     without_site: dict[Key, Floats] = field(default_factory=dict)
+    #: The variance that some metrics gain because the folds' fits disagree.
+    between_fits: dict[Key, float] = field(default_factory=dict)
 
     def estimate(self, key: Key) -> Estimate:
         """One metric's value and interval."""
         values, spread, n_patients = self.metrics[key]
-        spread = with_sites(spread * self.inflation, self.without_site.get(key))
+        # The sample is worth fewer patients by the same factor, which matters where there are few.
+        spread, n_patients = spread * self.inflation, n_patients / self.inflation
+        spread = with_sites(spread + self.between_fits.get(key, 0), self.without_site.get(key))
         return METRICS[key[0]].estimate(float(values[0]), spread, n_patients, len(self.classes))
 
     def scores(self) -> Scores:
@@ -135,6 +139,27 @@ def replicate(
     return Replicates(found, outcome.classes, confusion, inflation)
 
 
+def between_fits(model: Replicates, predictions: Predictions) -> dict[Key, float]:
+    """How much more the folds' decisions differ than sampling explains, as a variance.
+
+    A tree or a weak model can trade much sensitivity for specificity from one fit to the next, and
+    the fit to all rows will be one more such draw. Chance can double the scatter of a few folds,
+    so only what lies beyond that counts.
+    """
+    folds, n_folds = predictions.folds, int(predictions.folds.max()) + 1
+    weights = np.column_stack([np.ones(n_folds, np.uint8), np.eye(n_folds, dtype=np.uint8)])
+    rows = Resampled(predictions, Bootstrap(folds, weights, len(folds)))
+    names = dict.fromkeys(name for name, _ in model.metrics if METRICS[name].needs == "decisions")
+    by_fold = {
+        (name, label): measure.values[1:]
+        for name in names
+        for label, measure in METRICS[name].measure(rows).items()
+    }
+    sampling = n_folds * np.array([model.metrics[key].variance for key in by_fold])
+    excess = np.fmax(variance(np.array([*by_fold.values()])) - 2 * sampling, 0)
+    return dict(zip(by_fold, np.nan_to_num(excess, posinf=0).tolist(), strict=True))
+
+
 def plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
     """Metrics for JSON."""
     return {name: estimate.to_dict() for name, estimate in metrics.items()}
@@ -143,14 +168,14 @@ def plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
 def _training_inflation(auc: Distribution | None) -> float:
     """Resampling predictions misses how each row also moves the fits of the other folds.
 
-    That adds most to the variance where a model has learned little but noise. The constants are
-    set by simulation.
+    That adds most to the variance where a model has learned little but noise. There it doubles, as
+    each pair of rows then counts once in each row's fold. The lower end is set by simulation.
     """
     if auc is not None and math.isinf(auc.n_patients):
         return 1.0
     is_known = auc is not None and auc.values[0] > 0.5 and auc.variance >= 0
     signal = (auc.values[0] - 0.5) ** 2 / max(auc.variance, 1e-12) if auc and is_known else 0
-    return float(1.3 + 0.5 / (1 + signal / 25))
+    return float(1.5 + 0.5 / (1 + signal / 25))
 
 
 def _notes(per_class: dict[str, dict[str, Estimate]], confusion: Floats) -> list[str]:

@@ -14,7 +14,7 @@ from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
 from medfast.stats.scores import Scores
 from medfast.study.baseline import Baseline, gains
-from medfast.study.caveats import badly_calibrated, near_perfect
+from medfast.study.caveats import badly_calibrated, near_perfect, too_few_events
 from medfast.study.design import Design
 from medfast.study.held_out import HeldOut, at_prevalence, withheld_subgroups
 from medfast.study.protocol import thread_count
@@ -47,6 +47,7 @@ def assess(
     named = ((cohort.codebook.value(part.column, part.level), part.scores) for part in subgroups)
     caveats = [
         *cohort.caveats,
+        *too_few_events(cohort.classes, design.data.patient_counts(design.tested)),
         *near_perfect(recommended.scores),
         *badly_calibrated("subgroups", named),
     ]

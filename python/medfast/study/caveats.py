@@ -1,15 +1,27 @@
 """What limits a study's score, in sentences for its conclusion."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from medfast.stats.scores import Scores
 from medfast.tables.wording import listed
 
+FEW_EVENTS = 10
 #: From this AUC up, a leak is a likelier explanation than a good test.
 NEAR_PERFECT_AUC = 0.98
 #: Odds that are off by a half, or a slope as far from 1, can change a decision.
 _LARGE_ERROR = math.log(1.5)
+
+
+def too_few_events(classes: Sequence[str], n_patients: Sequence[int]) -> Iterator[str]:
+    """Name the classes that have too few of the tested patients for any score to mean much."""
+    rare = [name for name, count in zip(classes, n_patients, strict=True) if count < FEW_EVENTS]
+    if rare:
+        scope = "any score" if len(classes) - len(rare) < 2 else "their scores"
+        yield (
+            f"There are too few events to trust {scope}: fewer than {FEW_EVENTS} patients were "
+            f"tested in class {listed(rare)}."
+        )
 
 
 def near_perfect(scores: Scores) -> Iterator[str]:

@@ -15,7 +15,7 @@ from medfast.stats.bootstrap import Bootstrap
 from medfast.stats.jackknife import MIN_SITES, without_each_site
 from medfast.stats.predictions import Predictions
 from medfast.stats.sampling import Step, derive_seed, stratified_splits
-from medfast.stats.scores import Replicates, replicate
+from medfast.stats.scores import Replicates, between_fits, replicate
 from medfast.tables.wording import counted, quoted
 
 INNER_FOLDS = 3
@@ -88,6 +88,10 @@ class KFold(Scheme):
         seeds = (derive_seed(seed, Step.FOLDS, repeat) for repeat in range(self.n_repeats))
         strata = data.outcome.strata
         return [list(stratified_splits(strata, data.patients, self.n_folds, s)) for s in seeds]
+
+    def replicate(self, repeats: Sequence[Predictions], bootstrap: Bootstrap) -> Replicates:
+        model = super().replicate(repeats, bootstrap)
+        return replace(model, between_fits=between_fits(model, repeats[0]))
 
     @property
     def description(self) -> str:
