@@ -136,7 +136,14 @@ class Booster {
     return {end - begin, &table_.labels[begin], weights ? weights + begin : nullptr,
             &scores_[begin], stride_};
   }
-  int score_threads() const { return job_.threads_for(kOperationsPerScore * scores_.size()); }
+  std::size_t n_blocks() const { return (n_rows_ + kBlockRows - 1) / kBlockRows; }
+  template <class Task>
+  void for_blocks(Task task) {
+    const int n_threads = job_.threads_for(kOperationsPerScore * scores_.size());
+    for_each_task(job_, n_blocks(), n_threads, [&](std::size_t block, int) {
+      task(block * kBlockRows, std::min((block + 1) * kBlockRows, n_rows_));
+    });
+  }
 
   void start_scores() {
     std::vector<double> logs(table_.n_classes);
@@ -168,7 +175,7 @@ class Booster {
     // Every class steps at once, though K scores have K - 1 degrees of freedom. Friedman's factor
     // makes up for that.
     const double factor = n_scores_ / (n_scores_ - 1.0 + (n_scores_ == 1));
-    job_.parallel_blocks(n_rows_, kBlockRows, score_threads(), [&](auto begin, auto end, int) {
+    for_blocks([&](std::size_t begin, std::size_t end) {
       loss_.derivatives(block(begin, end, round_weights()), &gradients_[begin], &hessians_[begin]);
       for (std::size_t score = 0; n_scores_ > 1 && score < n_scores_; ++score) {
         double* hessians = &hessians_[score * stride_];
@@ -184,8 +191,8 @@ class Booster {
   }
 
   double mean_loss(const std::vector<double>& weights) {
-    std::vector<double> losses((n_rows_ + kBlockRows - 1) / kBlockRows);
-    job_.parallel_blocks(n_rows_, kBlockRows, score_threads(), [&](auto begin, auto end, int) {
+    std::vector<double> losses(n_blocks());
+    for_blocks([&](std::size_t begin, std::size_t end) {
       losses[begin / kBlockRows] = loss_.total(block(begin, end, or_null(weights)));
     });
     return std::accumulate(losses.begin(), losses.end(), 0.0) / total_of(weights);

@@ -165,9 +165,9 @@ std::size_t GradientSplitter::fill_slices(const Leaf& leaf) {
   const std::size_t n_slices = std::min({n_threads, n_shards, leaf.n_rows / kSliceRows});
   if (n_slices < 2 || groups_.size() >= 4 * n_threads) return 0;
   slices_.resize(std::max(slices_.size(), n_slices * groups_.n_words()));
-  job_.parallel_for(groups_.size() * n_slices, n_threads_, [&](std::size_t task, int) {
-    const ColumnGroup& group = groups_[task / n_slices];
-    const std::size_t slice = task % n_slices;
+  for_each_task(job_, groups_.size() * n_slices, n_threads_, [&](std::size_t task, int) {
+    const ColumnGroup& group = groups_[task % groups_.size()];
+    const std::size_t slice = task / groups_.size();
     fill(leaf, group, n_shards * slice / n_slices, n_shards * (slice + 1) / n_slices,
          &slices_[slice * groups_.n_words() + group.offset]);
   });

@@ -10,18 +10,9 @@
 #include <vector>
 
 #include "tree/histogram/binned_tree.hpp"
+#include "tree/histogram/tasks.hpp"
 
 namespace medfast {
-
-// As Job::parallel_for, for work that on a small table is too short to read the clock for.
-template <class Task>
-void for_each_task(Job& job, std::size_t n_tasks, int n_threads, Task&& task) {
-  if (n_threads > 1) return job.parallel_for(n_tasks, n_threads, task);
-  for (std::size_t index = 0; index < n_tasks; ++index) {
-    if (index > 1) job.checkpoint();
-    task(index, 0);
-  }
-}
 
 class NodeRows {
  public:

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "tree/histogram/node_rows.hpp"
+#include "tree/histogram/tasks.hpp"
 
 namespace medfast {
 namespace {
