@@ -27,6 +27,14 @@ struct BinnedColumn {
   bool is_categorical = false;
 };
 
+// One column's bins, in a table that is laid out by columns or by rows.
+struct ColumnBins {
+  const std::uint8_t* first;
+  std::size_t stride = 1;
+
+  std::uint8_t operator[](std::size_t row) const { return first[row * stride]; }
+};
+
 class BinnedTable {
  public:
   // Rows of zero weight are binned, but have no say in where the bins lie. No weights mean ones.
@@ -39,6 +47,16 @@ class BinnedTable {
   std::size_t n_columns() const { return columns_.size(); }
   const BinnedColumn& column(std::size_t index) const { return columns_[index]; }
   const std::uint8_t* bins(std::size_t column) const { return &bins_[column * n_rows_]; }
+
+  // Copies these columns to rows of `stride` bytes, for rows from `begin` to `end`.
+  void copy_by_rows(std::span<const std::uint32_t> columns, std::size_t begin, std::size_t end,
+                    std::uint8_t* rows, std::size_t stride) const {
+    for (const std::uint32_t column : columns) {
+      const std::uint8_t* from = bins(column);
+      for (std::size_t row = begin; row < end; ++row) rows[row * stride] = from[row];
+      ++rows;
+    }
+  }
 
   // The cut above a numeric bin, which is infinite for the last; a categorical bin's code.
   double edge(std::size_t column, std::size_t bin) const {

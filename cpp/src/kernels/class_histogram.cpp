@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "kernels/simd.hpp"
+#include "runtime/prefetch.hpp"
 
 namespace medfast::MEDFAST_ISA {
 namespace {
@@ -10,13 +11,15 @@ namespace {
 using Ints = xsimd::batch<std::int32_t>;
 using Bytes = xsimd::batch<std::uint8_t>;
 
+constexpr std::ptrdiff_t kRowsAhead = 24;
+
 MEDFAST_INLINE std::uint8_t* marks_of(std::int32_t* histogram, std::size_t n_classes) {
   return reinterpret_cast<std::uint8_t*>(histogram + (n_classes + 1) * kPlaneSize);
 }
 
 // Several columns share the reading of a row, and their sums do not wait for each other.
 template <std::size_t kColumns, bool kCountRows>
-void fill_columns(const ClassNode& node, const std::uint8_t* const* columns,
+void fill_columns(const ClassNode& node, const std::uint8_t* const* columns, std::size_t stride,
                   std::int32_t* histograms) {
   const std::size_t size = (node.n_classes + 2) * kPlaneSize, counts = node.n_classes * kPlaneSize;
   const int label_bits = node.label_bits;
@@ -25,12 +28,13 @@ void fill_columns(const ClassNode& node, const std::uint8_t* const* columns,
   const std::uint8_t* bins[kColumns];
   for (std::size_t column = 0; column < kColumns; ++column) bins[column] = columns[column];
   for (const DrawnRow *next = node.rows, *end = next + node.n_rows; next < end; ++next) {
+    if (stride > 1 && end - next > kRowsAhead) prefetch(bins[0] + next[kRowsAhead].row * stride);
     const DrawnRow drawn = *next;
     std::int32_t* plane = histograms + (drawn.weight_and_label & label_mask) * kPlaneSize;
     std::size_t cells[kColumns];
     MEDFAST_UNROLL
     for (std::size_t column = 0; column < kColumns; ++column) {
-      cells[column] = bins[column][drawn.row];
+      cells[column] = bins[column][drawn.row * stride];
     }
     MEDFAST_UNROLL
     for (std::size_t column = 0; column < kColumns; ++column) {
@@ -42,13 +46,13 @@ void fill_columns(const ClassNode& node, const std::uint8_t* const* columns,
 }
 
 template <std::size_t kColumns = kColumnsAtOnce>
-void fill(const ClassNode& node, const std::uint8_t* const* bins, std::size_t n_columns,
-          std::int32_t* histograms) {
+void fill(const ClassNode& node, const std::uint8_t* const* bins, std::size_t stride,
+          std::size_t n_columns, std::int32_t* histograms) {
   if constexpr (kColumns > 1) {
-    if (n_columns < kColumns) return fill<kColumns - 1>(node, bins, n_columns, histograms);
+    if (n_columns < kColumns) return fill<kColumns - 1>(node, bins, stride, n_columns, histograms);
   }
-  if (node.min_rows > 1) return fill_columns<kColumns, true>(node, bins, histograms);
-  fill_columns<kColumns, false>(node, bins, histograms);
+  if (node.min_rows > 1) return fill_columns<kColumns, true>(node, bins, stride, histograms);
+  fill_columns<kColumns, false>(node, bins, stride, histograms);
 }
 
 std::size_t used_bins(std::int32_t* histogram, std::size_t n_classes, std::size_t last_bin,
@@ -139,9 +143,10 @@ MEDFAST_INLINE void scan(const ClassNode& node, const std::int32_t* running, std
     top_cuts = xsimd::select(better, cuts, top_cuts);
     cuts += static_cast<float>(Floats::size);
   }
+  if (xsimd::none(top > Floats(best.score))) return;
   const float score = xsimd::reduce_max(top);
   const float cut = xsimd::reduce_min(xsimd::select(top == Floats(score), top_cuts, Floats(256)));
-  if (score > best.score) best = {score, static_cast<std::uint32_t>(cut) + 1, kWithLast};
+  best = {score, static_cast<std::uint32_t>(cut) + 1, kWithLast};
 }
 
 ClassCut best_cut(const ClassNode& node, std::int32_t* histogram, const std::uint8_t* order,

@@ -17,7 +17,7 @@ struct DrawnRow {
 // each bin that is not zero if the bin is in use. It is all zeros between uses. The padding lets
 // vectors run past the last bin.
 constexpr std::size_t kPlaneSize = 256 + 16;
-constexpr std::size_t kColumnsAtOnce = 4;
+constexpr std::size_t kColumnsAtOnce = 6;
 
 struct ClassNode {
   const DrawnRow* rows;
@@ -43,9 +43,10 @@ struct ClassCut {
 };
 
 struct ClassHistogramKernels {
-  // Adds the node's rows to a histogram for each of 1 to kColumnsAtOnce columns.
-  void (*fill)(const ClassNode& node, const std::uint8_t* const* bins, std::size_t n_columns,
-               std::int32_t* histograms);
+  // Adds the node's rows to a histogram for each of 1 to kColumnsAtOnce columns, whose bins are
+  // `stride` apart.
+  void (*fill)(const ClassNode& node, const std::uint8_t* const* bins, std::size_t stride,
+               std::size_t n_columns, std::int32_t* histograms);
   // Lists the bins in use, of those up to last_bin, and marks them unused. Returns their number.
   // It may write 8 entries too many.
   std::size_t (*used_bins)(std::int32_t* histogram, std::size_t n_classes, std::size_t last_bin,

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/simd.hpp"
+#include "runtime/prefetch.hpp"
 
 namespace medfast::MEDFAST_ISA {
 namespace {
@@ -154,6 +155,7 @@ bool descend_apart(const NodePointers& shared_nodes, const RowBlock& shared_bloc
         child = value == value ? branch_for(shared_nodes, node, value) : nodes.default_child[node];
       }
       if (child <= node || child >= nodes.n_nodes) return false;
+      prefetch(nodes.threshold + child), prefetch(nodes.first_child + child);
       reached[row] = child;
       walking[n_walking] = row;
       n_walking += nodes.feature[child] >= 0;

@@ -104,7 +104,7 @@ MEDFAST_INLINE Fields unpack(Words even, Words odd, const Packing& packing) {
 }
 
 // Tries the cuts of Floats::size columns.
-template <bool kMissing, bool kMonotone>
+template <bool kMissing, bool kWrapped, bool kMonotone>
 void scan(const PackedSums* histogram, std::size_t last_bin, const CutSearch search,
           std::size_t first_column, BestCuts& best) {
   const auto column_of = [=](std::size_t lane) {
@@ -132,13 +132,18 @@ void scan(const PackedSums* histogram, std::size_t last_bin, const CutSearch sea
   const auto try_cut = [&](const Fields left, Floats bin) {
     Floats left_hessian = xsimd::to_float(left.hessian);
     Floats right_hessian = xsimd::to_float(total.hessian - left.hessian);
-    const auto has_rows = [&](Ints count, Floats hessian) {
-      return xsimd::batch_bool_cast<float>(count > too_few) |
-             (hessian > Floats(search.enough_hessian));
-    };
-    auto allowed = has_rows(left.count, left_hessian) &
-                   has_rows((total.count - left.count) & count_mask, right_hessian) &
-                   (xsimd::min(left_hessian, right_hessian) >= Floats(search.min_hessian));
+    auto allowed = xsimd::min(left_hessian, right_hessian) >= Floats(search.min_hessian);
+    if constexpr (kWrapped) {
+      const auto has_rows = [&](Ints count, Floats hessian) {
+        return xsimd::batch_bool_cast<float>(count > too_few) |
+               (hessian > Floats(search.enough_hessian));
+      };
+      allowed = allowed & has_rows(left.count, left_hessian) &
+                has_rows((total.count - left.count) & count_mask, right_hessian);
+    } else {
+      const Ints fewer = xsimd::min(left.count, total.count - left.count);
+      allowed = allowed & xsimd::batch_bool_cast<float>(fewer > too_few);
+    }
     left_hessian += search.l2, right_hessian += search.l2;
     const Floats left_gradient = xsimd::to_float(left.gradient);
     Floats score;
@@ -177,14 +182,19 @@ void scan(const PackedSums* histogram, std::size_t last_bin, const CutSearch sea
   }
 }
 
+template <bool kMissing>
+auto scan_for(const CutSearch& search) {
+  if (search.monotone) return scan<kMissing, true, true>;
+  return search.has_wrapped ? scan<kMissing, true, false> : scan<kMissing, false, false>;
+}
+
 void best_cuts(const PackedSums* histogram, std::size_t last_bin, const CutSearch& search,
                BestCuts& best) {
   for (std::size_t first = 0; first < kGroupColumns; first += Floats::size) {
     const bool any_missing =
         xsimd::any((Words::load_aligned(histogram + first) |
                     Words::load_aligned(histogram + first + Words::size)) != Words(0));
-    const auto run = search.monotone ? (any_missing ? scan<true, true> : scan<false, true>)
-                                     : (any_missing ? scan<true, false> : scan<false, false>);
+    const auto run = any_missing ? scan_for<true>(search) : scan_for<false>(search);
     run(histogram, last_bin, search, first, best);
   }
 }

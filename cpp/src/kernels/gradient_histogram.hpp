@@ -42,6 +42,8 @@ struct Rounding {
 struct CutSearch {
   Packing packing;
   PackedSums total;
+  // Whether the count in `total` has wrapped round.
+  bool has_wrapped;
   float l2, min_hessian;
   std::int32_t min_rows;
   // A side with more Hessian than this has min_rows, even if its count has wrapped round.

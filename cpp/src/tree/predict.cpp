@@ -22,7 +22,7 @@ constexpr std::size_t kColumnStride = kDescentRows + 8;
 constexpr std::size_t kSetsPerBlock = kDescentRows / kSetRows;
 // Transposing pays from this many rows, and up to this many columns for each tree.
 constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 8;
-constexpr std::size_t kTaskValues = 1 << 19;
+constexpr std::size_t kTaskValues = 1 << 16;
 constexpr double kOperationsPerWalk = 40;
 constexpr const char* kDamaged = "the tree's arrays do not fit each other or the rows";
 

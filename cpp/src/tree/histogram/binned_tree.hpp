@@ -83,10 +83,9 @@ class BinnedTree {
   // Copies a node's rows to `parted`: those that go left from the front, and the others from the
   // back. Returns how many go left. A Row is a row's number, or has it as `row`.
   template <class Row>
-  std::size_t partition(const BinnedTable& table, std::uint32_t index, std::span<const Row> rows,
+  std::size_t partition(std::uint32_t index, ColumnBins bins, std::span<const Row> rows,
                         Row* parted) const {
     const Node& node = nodes[index];
-    const std::uint8_t* bins = table.bins(node.column);
     if (node.last_left == 0) {
       const BinSet left = node.missing_go_left ? ~listed(node) : listed(node);
       return partition_by(rows, parted, [&](Row row) { return left[bins[number(row)]]; });

@@ -8,10 +8,17 @@
 #include "tree/histogram/grower.hpp"
 
 namespace medfast {
+namespace {
 
-ClassSplitter::ClassSplitter(const BinnedTable& table, std::span<const std::int32_t> labels,
-                             std::size_t n_classes, const ForestOptions& options, Job& job)
+constexpr std::size_t kSparseGap = 16;
+
+}  // namespace
+
+ClassSplitter::ClassSplitter(const BinnedTable& table, MatrixView<const std::uint8_t> by_rows,
+                             std::span<const std::int32_t> labels, std::size_t n_classes,
+                             const ForestOptions& options, Job& job)
     : table_(table),
+      by_rows_(by_rows),
       labels_(labels),
       n_classes_(n_classes),
       options_(options),
@@ -83,7 +90,8 @@ std::array<ClassSplitter::Leaf, 2> ClassSplitter::children(const Leaf& parent,
                                        parent.end - parent.begin);
   const std::uint32_t depth = parent.depth + 1;
   const auto middle = static_cast<std::uint32_t>(
-      parent.begin + tree_->partition(table_, parent.index, rows, &rows_[depth % 2][parent.begin]));
+      parent.begin + tree_->partition(parent.index, bins_for(parent, parent.split.column), rows,
+                                      &rows_[depth % 2][parent.begin]));
 
   const std::size_t needed = 2 * (first_child + 2) * n_classes_;
   if (tallies_.size() < needed) tallies_.resize(2 * needed, 0);
@@ -96,6 +104,14 @@ std::array<ClassSplitter::Leaf, 2> ClassSplitter::children(const Leaf& parent,
                     Leaf{first_child + 1, middle, parent.end, depth}};
   if (search) find_split(leaves[0]), find_split(leaves[1]);
   return leaves;
+}
+
+// A small node's rows are far apart, and by columns each of its values would be in a cache line of
+// its own. By rows, its whole subtree soon fits in the cache.
+ColumnBins ClassSplitter::bins_for(const Leaf& leaf, std::size_t column) const {
+  const bool is_sparse = (leaf.end - leaf.begin) * kSparseGap < table_.n_rows();
+  if (by_rows_.size() == 0 || !is_sparse) return {table_.bins(column)};
+  return {by_rows_.data + column, by_rows_.n_columns};
 }
 
 void ClassSplitter::find_split(Leaf& leaf) {
@@ -138,9 +154,9 @@ void ClassSplitter::find_split(Leaf& leaf) {
     for (std::size_t slot = 0; slot < count; ++slot) {
       const std::size_t next = first + slot;
       std::swap(columns_[next], columns_[next + random_->below(n_columns - next)]);
-      bins[slot] = table_.bins(columns_[next]);
+      bins[slot] = bins_for(leaf, columns_[next]).first;
     }
-    kernels_.fill(node, bins.data(), count, histograms_.data());
+    kernels_.fill(node, bins.data(), bins_for(leaf, 0).stride, count, histograms_.data());
     for (std::size_t slot = 0; slot < count; ++slot, ++first) {
       std::int32_t* histogram = &histograms_[slot * (n_classes_ + 2) * kPlaneSize];
       any_varies |= try_column(node, columns_[first], histogram, best_score, leaf);

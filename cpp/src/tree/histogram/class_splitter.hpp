@@ -24,8 +24,10 @@ class alignas(64) ClassSplitter {
     BinSplit split = {};
   };
 
-  ClassSplitter(const BinnedTable& table, std::span<const std::int32_t> labels,
-                std::size_t n_classes, const ForestOptions& options, Job& job);
+  // `by_rows` is empty, or a copy of the bins that is laid out by rows.
+  ClassSplitter(const BinnedTable& table, MatrixView<const std::uint8_t> by_rows,
+                std::span<const std::int32_t> labels, std::size_t n_classes,
+                const ForestOptions& options, Job& job);
 
   // Grows a tree on the rows whose weight is not zero.
   void grow(std::span<const double> weights, Random& random, BinnedTree& tree);
@@ -36,6 +38,7 @@ class alignas(64) ClassSplitter {
 
  private:
   void draw_rows(std::span<const double> weights);
+  ColumnBins bins_for(const Leaf& leaf, std::size_t column) const;
   void find_split(Leaf& leaf);
   bool try_column(const ClassNode& node, std::uint32_t column, std::int32_t* histogram,
                   float& best_score, Leaf& leaf);
@@ -48,6 +51,7 @@ class alignas(64) ClassSplitter {
   std::int32_t* left_of(std::size_t index) { return totals_of(index) + n_classes_; }
 
   const BinnedTable& table_;
+  MatrixView<const std::uint8_t> by_rows_;
   std::span<const std::int32_t> labels_;
   std::size_t n_classes_;
   const ForestOptions& options_;

@@ -28,10 +28,9 @@ ColumnGroups::ColumnGroups(const BinnedTable& table, Job& job) {
 
   const int n_threads = job.threads_for(2.0 * bins_.size());
   job.parallel_blocks(table.n_rows(), 1024, n_threads, [&](auto begin, auto end, int) {
-    for (std::size_t index = 0; index < n_columns_; ++index) {
-      const std::uint8_t* from = table.bins(varying[index]);
-      std::uint8_t* to = &bins_[index / kGroupColumns * group_bytes + index % kGroupColumns];
-      for (auto row = begin; row < end; ++row) to[row * kGroupColumns] = from[row];
+    for (std::size_t index = 0; index < groups_.size(); ++index) {
+      const std::span columns(groups_[index].columns.data(), groups_[index].n_columns);
+      table.copy_by_rows(columns, begin, end, &bins_[index * group_bytes], kGroupColumns);
     }
   });
 }

@@ -1,6 +1,8 @@
 // The random forest (Breiman, 2001). Each thread grows whole trees, from a stream of random numbers
 // that belongs to the tree.
 #include <algorithm>
+#include <bit>
+#include <numeric>
 #include <optional>
 
 #include "medfast/ensembles.hpp"
@@ -16,6 +18,21 @@ constexpr double kOperationsPerRow = 300;
 // Trees are grown a batch at a time and then added to the forest, so that it is not held twice.
 constexpr std::size_t kBatchRows = 1 << 18, kBatchTreesPerThread = 4;
 constexpr double kOutOfBagShare = 0.1;
+
+// Not if the bins fit in the cache anyway, or a row fills so many lines that a node uses few.
+Buffer<std::uint8_t> copy_by_rows_if_useful(const BinnedTable& bins, Job& job) {
+  const std::size_t n_columns = bins.n_columns(), size = bins.n_rows() * n_columns;
+  if (size < (1 << 19) || n_columns > 512) return {};
+  // Short rows are padded, so that none lies across two cache lines.
+  const std::size_t stride = n_columns < 64 ? std::bit_ceil(n_columns) : n_columns;
+  Buffer<std::uint8_t> rows(bins.n_rows() * stride);
+  std::vector<std::uint32_t> all(n_columns);
+  std::iota(all.begin(), all.end(), 0);
+  job.parallel_blocks(
+      bins.n_rows(), 256, job.threads_for(2.0 * size),
+      [&](auto begin, auto end, int) { bins.copy_by_rows(all, begin, end, rows.data(), stride); });
+  return rows;
+}
 
 void balance_classes(const TrainingTable& table, std::span<double> weights) {
   std::vector<double> totals(table.n_classes);
@@ -56,6 +73,7 @@ Forest fit_forest(const TrainingTable& table, const ForestOptions& options,
   const std::size_t n_rows = table.rows.n_rows, n_trees = options.n_trees;
   const BinnedTable bins(table.rows, table.is_categorical, table.weights, options.limits.max_bins,
                          1, job);
+  const Buffer<std::uint8_t> by_rows = copy_by_rows_if_useful(bins, job);
   std::optional<Bagging> bagging;
   if (options.n_draws > 0) bagging.emplace(bins, table.labels, table.weights, job);
   const std::size_t n_words = options.out_of_bag ? (n_rows + 63) / 64 : 0;
@@ -79,7 +97,10 @@ Forest fit_forest(const TrainingTable& table, const ForestOptions& options,
     if (options.out_of_bag) mark_out_of_bag(weights, &out_of_bag[index * n_words]);
     if (options.balance_classes) balance_classes(table, weights);
     auto& splitter = splitters[thread];
-    if (!splitter) splitter.emplace(bins, table.labels, table.n_classes, options, job);
+    if (!splitter)
+      splitter.emplace(
+          bins, MatrixView<const std::uint8_t>{by_rows.data(), n_rows, by_rows.size() / n_rows},
+          table.labels, table.n_classes, options, job);
     splitter->grow(weights, random, tree);
     job.advance((1 - kOutOfBagShare * options.out_of_bag) / n_trees);
   };

@@ -59,8 +59,7 @@ double NewtonSearch::gain(const NewtonNode& node, PackedSums left) const {
 
 bool NewtonSearch::left_is_larger(const NewtonNode& node, PackedSums left) const {
   const Sums part = gradients_.unpack(left), whole = gradients_.unpack(node.total);
-  const bool has_wrapped = whole.weight != static_cast<double>(node.n_rows);
-  return has_wrapped ? 2 * part.hessian >= whole.hessian : 2 * part.weight >= whole.weight;
+  return has_wrapped(node) ? 2 * part.hessian >= whole.hessian : 2 * part.weight >= whole.weight;
 }
 
 void NewtonSearch::keep_better(const NewtonSplit& other, NewtonSplit& best) {
@@ -73,6 +72,7 @@ void NewtonSearch::improve(const NewtonNode& node, const ColumnGroup& group,
                            const PackedSums* histogram, NewtonSplit& best) const {
   CutSearch search = search_;
   search.total = node.total;
+  search.has_wrapped = has_wrapped(node);
   std::array<float, kGroupColumns> monotone = {};
   if (!options_.monotone.empty()) {
     for (std::size_t lane = 0; lane < group.n_columns; ++lane) {

@@ -51,6 +51,9 @@ class NewtonSearch {
 
  private:
   double gain(const NewtonNode& node, PackedSums left) const;
+  bool has_wrapped(const NewtonNode& node) const {
+    return node.n_rows >> search_.packing.count_bits != 0;
+  }
   bool left_is_larger(const NewtonNode& node, PackedSums left) const;
   NewtonSplit numeric_split(const NewtonNode& node, std::uint32_t column, const PackedSums* cells,
                             int last_bin) const;

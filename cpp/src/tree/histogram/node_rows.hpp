@@ -45,6 +45,7 @@ class NodeRows {
   void partition(const BinnedTable& table, const BinnedTree& tree, std::uint32_t node,
                  int n_threads, Job& job) {
     const std::size_t left = tree.nodes[node].first_child;
+    const ColumnBins bins{table.bins(tree.nodes[node].column)};
     std::uint32_t* parted = lists_[list_of_[node] == lists_[0].data()].data();
     list_of_.resize(tree.nodes.size());
     list_of_[left] = list_of_[left + 1] = parted;
@@ -52,7 +53,7 @@ class NodeRows {
     for_each_task(job, n_shards_, n_threads, [&](std::size_t shard, int) {
       const auto [begin, end] = ranges_[node * n_shards_ + shard];
       const auto middle = static_cast<std::uint32_t>(
-          begin + tree.partition(table, node, of(node, shard), parted + begin));
+          begin + tree.partition(node, bins, of(node, shard), parted + begin));
       ranges_[left * n_shards_ + shard] = {begin, middle};
       ranges_[(left + 1) * n_shards_ + shard] = {middle, end};
     });
