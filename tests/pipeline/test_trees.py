@@ -18,10 +18,3 @@ def test_the_predictor_reads_the_inputs_own_codes(kind, n_classes):
     model = kind(categorical_features=[1, 2], random_state=0).fit(X, y)
     X[::7, 1] += 1
     assert_allclose(Trees.of(model).raw(X), model.predict_proba(X), atol=1e-14)
-
-
-def test_rounds_are_read_off_one_fit_in_any_order():
-    X, y = patients(200, 3)
-    model = GradientBoostingClassifier(max_iter=9).fit(X, y)
-    stages = np.array(list(model.staged_predict_proba(X)))
-    assert_allclose(Trees.of(model).raw_after(X, [4, 9, 1]), stages[[3, 8, 0]])

@@ -4,6 +4,7 @@ The first candidate wins a tie, and stands where there are too few rows to tune.
 """
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -100,22 +101,38 @@ def svm_pso(shape: Shape) -> list[Settings]:
 
 
 def forest(shape: Shape) -> list[Settings]:
+    """Nodes of about √rows are not split, so that a leaf gives a risk and not one patient's class.
+
+    One setting serves: on a clinical table, the noise in choosing costs as much as it gains.
+    """
+    root = math.isqrt(shape.n_inputs)
     return product(
-        min_samples_leaf=[5] if shape.is_large else [1, 5],
-        max_samples=[8000 if shape.is_long else None],
-        n_estimators=[100],
+        n_estimators=[100 if shape.is_large else 200],
+        max_samples=[6000 if shape.is_long else 0.6],
+        max_features=[min(max(shape.n_inputs // 3, root), 3 * root)],
+        min_samples_split=[min(max(round(0.8 * shape.n_rows**0.5), 2), 30)],
+        min_samples_leaf=[2],
         criterion=["entropy" if shape.n_classes <= 10 else "gini"],  # a logarithm for each class
         categorical_features=[list(shape.is_categorical)],
     )
 
 
 def boosting(shape: Shape) -> list[Settings]:
+    """Many small steps, each on some of the rows and columns, in place of tuning.
+
+    The penalty all but stops a leaf with few events and hardly slows one with many, so the number
+    of rounds matters little. More rows can support larger trees and a freer choice of columns.
+    """
+    root = shape.n_rows**0.5
     return product(
-        max_leaf_nodes=[4 if shape.n_rows < 500 else 31 if shape.is_long else 12],
-        min_samples_leaf=[min(max(shape.n_rows // 20, 1), 20)],
-        l2_regularization=[1.0],  # or the leaves of a very rare class diverge
-        max_bins=[255 if shape.n_inputs <= 100 else 31],
-        max_iter=[100] if shape.is_large else [100, 50, 25],
+        max_iter=[120 if shape.is_large else 200],
+        learning_rate=[0.15 if shape.is_large else 0.1],
+        max_leaf_nodes=[16 if shape.is_long else 8],
+        min_samples_leaf=[min(max(shape.n_rows // 10, 1), 5)],
+        l2_regularization=[min(1.3 * root, 100)],
+        subsample=[0.5],
+        max_features=[min(max(root / 150, 0.15), 0.5)],
+        max_bins=[255 if shape.is_long else 63],
         early_stopping=[False],
         categorical_features=[list(shape.is_categorical)],
     )

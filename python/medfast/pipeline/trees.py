@@ -1,7 +1,7 @@
 """The predictor of the decision tree, the forest and boosting."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -60,16 +60,6 @@ class Trees(Predictor):
         nodes = [getattr(self, name.removesuffix("_")) for name in NODE_ARRAYS]
         width = self.values.shape[-1] if self.intercepts is None else len(self.intercepts)
         return _core.tree_sums(nodes, self.roots, self.values, inputs, width, None)
-
-    def raw_after(self, inputs: Floats, counts: list[int]) -> list[Floats]:
-        """Boosting's `raw` after each of these numbers of rounds, for the cost of the most."""
-        assert self.intercepts is not None
-        rounds = self.roots.reshape(-1, len(self.intercepts))
-        scores, n_done, found = self.intercepts, 0, {}
-        for count in sorted(set(counts)):
-            scores = scores + replace(self, roots=rounds[n_done:count].ravel()).sums(inputs)
-            found[count], n_done = boosted_probabilities(scores), count
-        return [found[count] for count in counts]
 
 
 def tree_arrays(fitted: Mapping[str, Any]) -> dict[str, Any]:
