@@ -27,6 +27,9 @@ UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 PEERS = {
     "scikit-learn",
     "scikit-learn-intelex",
+    "lightgbm",
+    "xgboost-cpu",
+    "ydf",
     "faiss-cpu",
     "scipy",
     "numpy",
