@@ -1,7 +1,7 @@
 """Gradient boosting, fit + predict.
 
-100 rounds of 31 leaves at a rate of 0.1, with 255 bins and no early stopping, then probabilities for
-new rows. On 100k rows every library's log loss must be within 1% of medfast's. On the small tables,
+100 rounds of 31 leaves at a rate of 0.1, with 255 bins and no early stopping, then probabilities
+for new rows. On 100k rows every library's log loss must be within 1% of medfast's. On small tables,
 where the order of equal splits alone moves it by several per cent, it must be within 25%.
 """
 

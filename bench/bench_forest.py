@@ -1,7 +1,7 @@
 """Random forest, fit + predict.
 
 100 full trees with √columns at each node, then probabilities for new rows. On 100k rows every
-library's AUC must be within 0.003 of medfast's. On the small tables, where the seed alone moves it by
+library's AUC must be within 0.003 of medfast's. On small tables, where the seed alone moves it by
 more, it must be within 0.03, or 0.15 on the wide one.
 """
 

@@ -167,3 +167,8 @@ def test_separable_classes_and_a_class_of_one_row_stay_finite(model, counts):
 def test_a_bad_parameter_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         GradientBoostingClassifier(**settings).fit(*patients(30, 2))
+
+
+def test_pairs_of_too_many_columns_are_refused_at_once():
+    with pytest.raises(ValueError, match="at most 300 columns"):
+        GradientBoostingClassifier(interaction_cst="pairwise").fit(np.eye(2, 5000), [0, 1])

@@ -1,8 +1,13 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.metrics import log_loss
 
 from medfast import DecisionTreeClassifier, GradientBoostingClassifier, RandomForestClassifier
+from medfast.data.outcome import Outcome
+from medfast.pipeline import grids
+from medfast.pipeline.learner import Examples
+from medfast.pipeline.strong_signal import fit_boosting
 from medfast.pipeline.trees import Trees
 from tests.reference.ensembles import patients
 
@@ -18,3 +23,22 @@ def test_the_predictor_reads_the_inputs_own_codes(kind, n_classes):
     model = kind(categorical_features=[1, 2], random_state=0).fit(X, y)
     X[::7, 1] += 1
     assert_allclose(Trees.of(model).raw(X), model.predict_proba(X), atol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("slope", "n_columns", "is_refitted"), [(1, 8, False), (30, 8, True), (30, 60, False)]
+)
+def test_boosting_grows_bolder_only_on_a_strong_signal_in_few_columns(
+    slope, n_columns, is_refitted
+):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2400, n_columns))
+    y = (slope * X[:, 0] > rng.logistic(size=2400)).astype(np.int32)
+    (settings,) = grids.boosting(grids.Shape(400, 2, [False] * n_columns))
+    # The rows lack the middle class.
+    found = fit_boosting(settings, Examples(X[:400], Outcome(2 * y[:400], list("abc"), None)), 0)
+    cautious = GradientBoostingClassifier(**settings, random_state=0).fit(X[:400], y[:400])
+    loss, before = (
+        log_loss(y[400:], p) for p in (found.raw(X[400:]), cautious.predict_proba(X[400:]))
+    )
+    assert loss < 0.9 * before if is_refitted else loss == before

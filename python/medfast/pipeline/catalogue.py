@@ -10,6 +10,7 @@ from medfast.pipeline.grids import Settings
 from medfast.pipeline.hazards import AMPLE_EVENTS, fit_cox
 from medfast.pipeline.learner import Blending, Examples, FitEstimator, Learner, Sweep
 from medfast.pipeline.predictors import Constant, EstimatorPredictor
+from medfast.pipeline.strong_signal import fit_boosting
 from medfast.pipeline.trees import Trees
 from medfast.stats.ranking import NULL_MODEL
 
@@ -102,7 +103,7 @@ _ENTRIES: list[Learner | Blending] = [
     Learner(
         "boosting",
         "Gradient boosting",
-        FitEstimator("medfast:GradientBoostingClassifier", Trees.of),
+        fit_boosting,
         grids.boosting,
         inputs="raw",
         calibrate="if tuned",

@@ -24,6 +24,7 @@ from medfast.models.trees.histogram import TreeEnsemble
 
 # Where early_stopping="auto" turns on, as in scikit-learn.
 _LONG_TABLE = 10_000
+_MAX_PAIRED_COLUMNS = 300
 
 
 class GradientBoostingClassifier(TreeEnsemble):
@@ -263,6 +264,11 @@ class GradientBoostingClassifier(TreeEnsemble):
             return np.empty((0, n_columns), dtype=bool)
         if isinstance(given, str):
             kind = check_choice("interaction_cst", given, ("no_interactions", "pairwise"))
+            if kind == "pairwise" and n_columns > _MAX_PAIRED_COLUMNS:
+                raise ValueError(
+                    f"interaction_cst='pairwise' takes at most {_MAX_PAIRED_COLUMNS} columns; "
+                    "max_depth=2 also keeps each path to two"
+                )
             given = list(itertools.combinations(range(n_columns), 1 + (kind == "pairwise")))
         sets = np.zeros((len(given) + 1, n_columns), dtype=bool)
         for members, columns in zip(sets, given, strict=False):
