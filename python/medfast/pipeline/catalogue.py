@@ -205,7 +205,9 @@ _ENTRIES: list[Learner | Blending] = [
         method="A kernel density for each number and a frequency for each category, by class.",
     ),
     Blending(
-        "blend", "Blend of regression, forest and boosting", ("logistic", "forest", "boosting")
+        "blend",
+        "Blend of regressions, forest and boosting",
+        ("logistic", "additive", "forest", "boosting"),
     ),
 ]
 
