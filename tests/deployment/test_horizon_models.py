@@ -15,7 +15,7 @@ SITE = cohort(900, seed=1, competing=0.2)[0]
 @pytest.fixture(scope="module")
 def path(tmp_path_factory):
     path = tmp_path_factory.mktemp("models") / "risk.medfast"
-    medfast.train(cohort(1500, competing=0.2)[0], model="logistic", output=path, **OPTIONS)
+    medfast.train(cohort(1500, competing=0.2)[0], model="cox", output=path, **OPTIONS)
     return path
 
 

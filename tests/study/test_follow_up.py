@@ -66,6 +66,21 @@ def test_what_needs_follow_up_says_so():
         plain.plot_risk_groups()
 
 
+def test_later_rows_must_reach_the_horizon():
+    table = cohort(600)[0].assign(visit=np.arange(600) % 3)
+    cut = (table.visit == 2) & (table.years > 1.5)
+    options = OPTIONS | {"split_at": "visit=2", "models": "cox"}
+    with pytest.raises(medfast.InputError, match=r"follow-up of the test rows, which ends at 1\.5"):
+        medfast.compare(
+            table.mask(cut, table.assign(years=1.5, status=0), axis=0), "status", **options
+        )
+    cut[table.years.where(cut).nlargest(3).index] = False
+    few = medfast.compare(
+        table.mask(cut, table.assign(years=1.5, status=0), axis=0), "status", **options
+    )
+    assert any("Only 3 test rows reached the horizon" in caveat for caveat in few.caveats)
+
+
 @pytest.mark.parametrize("model", ["cox", "logistic", "boosting", "svm"])
 def test_a_fit_learns_nothing_from_the_follow_up_of_other_rows(model):
     data, rows = dataset(cohort(400, competing=0.2)[0], "status", **OPTIONS), np.arange(300)

@@ -97,5 +97,9 @@ class Outcome:
         return replace(self, labels=self.labels[rows], weights=weights)
 
     def of_known(self) -> Self:
-        """The `known` rows, with the weights that they have now."""
-        return replace(self, follow_up=None).take(self.known)
+        """The `known` rows, whose weights keep their ratios and add up to what they are worth.
+
+        A fit takes weights for counts of patients, and would otherwise be too sure of itself.
+        """
+        weights = None if self.weights is None else self.weights * self.efficiency
+        return replace(self, weights=weights, follow_up=None).take(self.known)

@@ -31,7 +31,8 @@ class Examples(NamedTuple):
         if self.outcome.weights is None:
             return self
         rows = self.outcome.known
-        patients = None if self.patients is None else self.patients[rows]
+        # However much a row weighs, it is one patient, to be left out whole.
+        patients = rows.astype(np.int32) if self.patients is None else self.patients[rows]
         return Examples(self.inputs[rows], self.outcome.of_known(), patients)
 
 

@@ -107,15 +107,16 @@ def _effective_size(test: Rows, rows: Rows, strata: Codes) -> int:
 def _fit_transform(data: Dataset, rows: Rows, select: int | None, seed: int) -> Transform:
     checkpoint()
     rows = stratified_sample(rows, data.outcome.strata, _MAX_TRANSFORM_ROWS, seed)
-    values, labels = data.values.take(rows, axis=0), data.outcome.labels[rows]
+    values = data.values.take(rows, axis=0)
     scaling = Scaling.fit(values, data.schema.is_categorical)
     whole = Transform(np.arange(values.shape[1], dtype=np.int32), scaling)
     if select is None or select >= values.shape[1]:
         return whole
     weights = np.zeros(values.shape[1])
-    if len(np.unique(labels)) > 1:
+    outcome = data.outcome.take(rows)
+    if np.count_nonzero(outcome.counts) > 1:
         selector = medfast.ConsensusSelector(select, random_state=seed)
-        selector.fit(whole.apply(values), labels)
+        selector.fit(whole.apply(values, outcome.known), outcome.labels[outcome.known])
         # A categorical column weighs as much as its strongest level.
         np.maximum.at(weights, scaling.source, selector.scores_)
     columns = np.sort(np.argsort(-weights, kind="stable")[:select]).astype(np.int32)

@@ -24,6 +24,7 @@ from medfast.study.subgroups import Level
 from medfast.study.thread_limits import thread_limit
 from medfast.study.verdict import conclude
 from medfast.tables.audit.cohort import Cohort
+from medfast.tables.audit.horizon import thin_follow_up
 
 
 def assess(
@@ -47,10 +48,14 @@ def assess(
     named = ((cohort.codebook.value(part.column, part.level), part.scores) for part in subgroups)
     caveats = [
         *cohort.caveats,
-        *too_few_events(cohort.classes, design.data.patient_counts(design.tested)),
+        *too_few_events(
+            cohort.classes, design.data.patient_counts(design.tested[design.outcome.known])
+        ),
         *near_perfect(recommended.scores),
         *badly_calibrated("subgroups", named),
     ]
+    if design.outcome.follow_up is not None and len(design.tested) < len(design.data):
+        caveats += thin_follow_up(design.outcome.follow_up, "test row")
     caveats += [text for part in (by_site, baseline) if part for text in part.caveats()]
     return StudyResult(
         cohort=cohort,

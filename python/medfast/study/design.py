@@ -9,6 +9,7 @@ import numpy as np
 
 from medfast.data.arrays import Codes, Rows
 from medfast.data.dataset import Dataset, Split
+from medfast.data.follow_up import FollowUp
 from medfast.data.outcome import Outcome
 from medfast.errors import InputError
 from medfast.options import StudyOptions
@@ -77,13 +78,8 @@ def design_study(
         for repeat, outer in enumerate(scheme.outer(data, options.seed))
         for number, split in enumerate(outer)
     }
-    if (follow_up := data.outcome.follow_up) and not all(
-        follow_up.take(split.train).reaches_horizon for split in splits.values()
-    ):
-        raise InputError(
-            "the horizon is beyond the follow-up of one split's training rows, so no risk can be "
-            "learned there: give an earlier --horizon"
-        )
+    if data.outcome.follow_up is not None:
+        _check_horizon(data.outcome.follow_up, list(splits.values()))
     calls = [
         (data, scheme, split.train, options.select, derive_seed(options.seed, Step.FITS, index))
         for index, split in enumerate(splits.values())
@@ -97,6 +93,17 @@ def design_study(
         Fold(*key, sets[index], split.test) for index, (key, split) in enumerate(splits.items())
     ]
     return Design(data, scheme, folds, sets[-1] if whole else None)
+
+
+def _check_horizon(follow_up: FollowUp, splits: list[Split]) -> None:
+    tested = np.concatenate([split.test for split in splits])
+    parts = [("the test rows", tested), *(("a split's training rows", s.train) for s in splits)]
+    for name, rows in parts:
+        if not (part := follow_up.take(rows)).reaches_horizon:
+            raise InputError(
+                f"the horizon is beyond the follow-up of {name}, which ends at "
+                f"{part.times.max():.15g}: give an earlier --horizon"
+            )
 
 
 def _prepare(

@@ -95,13 +95,13 @@ def describe(follow_up: FollowUp, target: str, meaning: dict[str, int]) -> Findi
     return Finding("horizon", [target, endpoint.time], message)
 
 
-def thin_follow_up(follow_up: FollowUp) -> list[str]:
+def thin_follow_up(follow_up: FollowUp, noun: str = "row") -> list[str]:
     """A caveat, if few rows stand for many that were lost."""
     n_free, n_lost = int(follow_up.is_event_free.sum()), int(follow_up.is_lost.sum())
     if n_lost <= n_free or (n_free >= _FEW_EVENT_FREE and n_lost <= 10 * n_free):
         return []
     return [
-        f"Only {counted(n_free, 'row')} reached the horizon, and they stand for {n_lost:,} that "
+        f"Only {counted(n_free, noun)} reached the horizon, and they stand for {n_lost:,} that "
         "were censored. Scores at an earlier horizon are more certain."
     ]
 
