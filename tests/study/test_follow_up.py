@@ -66,18 +66,19 @@ def test_what_needs_follow_up_says_so():
         plain.plot_risk_groups()
 
 
-def test_later_rows_must_reach_the_horizon():
-    table = cohort(600)[0].assign(visit=np.arange(600) % 3)
-    cut = (table.visit == 2) & (table.years > 1.5)
-    options = OPTIONS | {"split_at": "visit=2", "models": "cox"}
-    with pytest.raises(medfast.InputError, match=r"follow-up of the test rows, which ends at 1\.5"):
-        medfast.compare(
-            table.mask(cut, table.assign(years=1.5, status=0), axis=0), "status", **options
-        )
-    cut[table.years.where(cut).nlargest(3).index] = False
-    few = medfast.compare(
-        table.mask(cut, table.assign(years=1.5, status=0), axis=0), "status", **options
-    )
+def cut_short(table, rows):
+    return table.mask(rows & (table.years > 1.5), table.assign(years=1.5, status=0), axis=0)
+
+
+def test_both_sides_of_a_split_must_reach_the_horizon():
+    table, options = cohort(600)[0].assign(ward=np.arange(600) % 3), OPTIONS | {"models": "cox"}
+    with pytest.raises(medfast.InputError, match=r"training rows, which ends at 1\.5"):
+        medfast.compare(cut_short(table, table.ward > 0), "status", site="ward", **options)
+    later = table.ward == 2
+    with pytest.raises(medfast.InputError, match="followed to the horizon"):
+        medfast.compare(cut_short(table, later), "status", split_at="ward=2", **options)
+    later[table.years.where(later).nlargest(3).index] = False
+    few = medfast.compare(cut_short(table, later), "status", split_at="ward=2", **options)
     assert any("Only 3 test rows reached the horizon" in caveat for caveat in few.caveats)
 
 

@@ -46,11 +46,10 @@ def assess(
     prevalence = options.prevalence if isinstance(options, CompareOptions) else None
     outcome, verdict = conclude(ranking, METRICS[options.metric])
     named = ((cohort.codebook.value(part.column, part.level), part.scores) for part in subgroups)
+    known = design.tested[design.outcome.known]
     caveats = [
         *cohort.caveats,
-        *too_few_events(
-            cohort.classes, design.data.patient_counts(design.tested[design.outcome.known])
-        ),
+        *too_few_events(cohort.classes, design.data.patient_counts(known)),
         *near_perfect(recommended.scores),
         *badly_calibrated("subgroups", named),
     ]

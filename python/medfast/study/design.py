@@ -96,12 +96,10 @@ def design_study(
 
 
 def _check_horizon(follow_up: FollowUp, splits: list[Split]) -> None:
-    tested = np.concatenate([split.test for split in splits])
-    parts = [("the test rows", tested), *(("a split's training rows", s.train) for s in splits)]
-    for name, rows in parts:
-        if not (part := follow_up.take(rows)).reaches_horizon:
+    for split in splits:
+        if not (part := follow_up.take(split.train)).reaches_horizon:
             raise InputError(
-                f"the horizon is beyond the follow-up of {name}, which ends at "
+                "the horizon is beyond the follow-up of one split's training rows, which ends at "
                 f"{part.times.max():.15g}: give an earlier --horizon"
             )
 
