@@ -104,6 +104,7 @@ def test_a_class_of_three_patients_is_not_described():
     table = pd.DataFrame({"x": rng.normal(size=83), "y": ["a", "b"] * 40 + ["rare"] * 3})
     page = Page(medfast.compare(table, models="logistic", folds=3).to_html())
     assert re.search(r"rare 3 – – [\d.]+% [\d. to]+% – [\d.]+% [\d. to]+% – –", page.text)
+    assert "fewer than 5 patients has its scores and curves withheld" in page.text
     labels = [label.strip() for label in page.labels]
     assert (labels.count("rare"), labels.count("–")) == (
         2,

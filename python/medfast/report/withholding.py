@@ -33,10 +33,17 @@ def shareable(result: StudyResult) -> StudyResult:
             for name, model in result.models.items()
         },
         recommended_scores=scores,
+        caveats=result.caveats + few_patients_note(patients),
         threshold=threshold,
         subgroups=[of_part(part, positive) for part in result.subgroups],
         by_site=result.by_site and of_sites(result.by_site, positive),
     )
+
+
+def few_patients_note(patients: Sequence[int]) -> list[str]:
+    """Why a page has gaps, if some class has too few `patients`."""
+    note = f"A class of fewer than {MIN_PATIENTS} patients has its scores and curves withheld."
+    return [note] * any(0 < count < MIN_PATIENTS for count in patients)
 
 
 def withheld(scores: Scores, patients: Sequence[int], positive: str | None) -> Scores:
