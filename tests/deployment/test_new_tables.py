@@ -9,6 +9,7 @@ import pytest
 
 import medfast
 from medfast import InputError
+from medfast.data.codebook import Codebook
 from medfast.deployment.shift import measure_shift
 from medfast.deployment.training_columns import TrainingColumn
 
@@ -87,7 +88,7 @@ def test_repeated_rows_do_not_narrow_the_intervals():
 @pytest.mark.parametrize(("now", "difference"), [(1, 0), (2, math.inf), (0, -math.inf)])
 def test_the_shift_of_a_column_that_never_varies(now, difference):
     before = TrainingColumn.of("x", np.ones(20), None)
-    assert measure_shift(before, np.full(20, float(now)), 0).difference == difference
+    assert measure_shift(before, np.full(20, float(now)), 0, Codebook()).difference == difference
 
 
 @pytest.mark.parametrize("missing", [None, "crp=-9"])
@@ -103,7 +104,9 @@ def test_a_frame_of_just_the_numbers_is_read_like_any_other(missing):
 
 
 def test_the_shift_of_a_few_patients_is_withheld():
-    shift = measure_shift(TrainingColumn.of("x", ROWS / 1, None), np.array([9, np.nan, 7]), 0)
+    shift = measure_shift(
+        TrainingColumn.of("x", ROWS / 1, None), np.array([9, np.nan, 7]), 0, Codebook()
+    )
     assert math.isnan(shift.difference)
     assert "8" not in shift.current
 

@@ -73,11 +73,13 @@ def test_every_table_and_figure_has_the_labels_and_no_score_changes(table, label
     assert plain.recommended_scores.metrics == study.recommended_scores.metrics
 
 
-def test_a_model_keeps_its_labels(table, labels, tmp_path):
+def test_a_model_keeps_its_labels_for_a_validation(table, labels, tmp_path):
     medfast.train(table, model="logistic", labels=labels, output=tmp_path / "model")
     model = medfast.load(tmp_path / "model")
     assert model.codebook.title("v1") == "Age (years)"
-    assert model.codebook.level("v5", "2") == "severe"
+    page = Page(model.validate(table.head(150).rename(columns={"v5": "v6"}), "v6").to_html())
+    assert not re.search(r"\bv\d\b(?!\])", " ".join([page.text, *page.labels]))
+    assert "severe" in [text.strip() for text in page.labels]
 
 
 def test_a_files_own_labels_stand_unless_others_are_given(table, tmp_path):

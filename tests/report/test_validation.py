@@ -2,9 +2,11 @@ import math
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.special import expit
 
+import medfast
 from medfast.data.dataset import Dataset
 from medfast.data.outcome import Outcome
 from medfast.data.schema import Schema
@@ -63,3 +65,15 @@ def test_a_table_of_one_class():
 )
 def test_calibration_in_words(slope, offset, words):
     assert words in phrases.calibration(validation(slope, offset).scores, "ill")
+
+
+def test_a_threshold_gives_its_counts_unless_a_class_has_few_patients():
+    model, table = medfast.train(model="logistic", threshold=0.2), medfast.inspect().frame
+    result = model.validate(table.head(200))
+    text, point = Page(result.to_html()).text, result.operating_point
+    assert "at a threshold of 0.2" in text
+    assert f"or more {point.true_positives:.0f} {point.false_positives:.0f} " in text
+    few = pd.concat([table.head(3), table[table["diagnosis"] == "benign"]])
+    text = Page(model.validate(few).to_html()).text
+    assert "Sensitivity – " in text
+    assert "0.2 or more" not in text

@@ -41,5 +41,9 @@ class Codebook:
         """The codebook of these columns alone."""
         return Codebook({name: self.legends[name] for name in columns if name in self.legends})
 
+    def renamed(self, column: str, name: str) -> "Codebook":
+        """The codebook of a table in which that column has another `name`."""
+        return Codebook(self.legends | {name: self.legend(column)})
+
     def legend(self, column: str) -> Legend:
         return self.legends.get(column, Legend())

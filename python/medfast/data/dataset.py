@@ -40,10 +40,7 @@ class Dataset:
 
     def patient_counts(self, rows: Rows) -> list[int]:
         """How many different patients each class has among these rows."""
-        labels, n_classes = self.outcome.labels[rows], self.outcome.n_classes
-        if self.patients is not None:
-            labels = np.unique(self.patients[rows].astype(np.intp) * n_classes + labels) % n_classes
-        return np.bincount(labels, minlength=n_classes).tolist()
+        return patients_by_class(self.outcome, self.patients, rows)
 
     def count_patients(self, rows: Rows) -> int:
         return len(rows if self.patients is None else np.unique(self.patients[rows]))
@@ -60,3 +57,11 @@ class Split(NamedTuple):
 
     train: Rows
     test: Rows
+
+
+def patients_by_class(outcome: Outcome, patients: Codes | None, rows: Rows) -> list[int]:
+    """How many different patients each class has among these rows."""
+    labels, n_classes = outcome.labels[rows], outcome.n_classes
+    if patients is not None:
+        labels = np.unique(patients[rows].astype(np.intp) * n_classes + labels) % n_classes
+    return np.bincount(labels, minlength=n_classes).tolist()

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from medfast.data.arrays import Floats
+from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
 from medfast.deployment.training_columns import TrainingColumn
 from medfast.study.external import ColumnShift
@@ -18,7 +19,9 @@ def is_unchanged(before: TrainingColumn, values: Floats) -> bool:
     return bool(np.allclose(old, new, rtol=1e-9, atol=0, equal_nan=True))
 
 
-def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> ColumnShift:
+def measure_shift(
+    before: TrainingColumn, values: Floats, outside: float, codebook: Codebook
+) -> ColumnShift:
     """The shift of a column whose new cells were read as `values`."""
     now = TrainingColumn.of(before.name, values, before.categories)
     n_filled = int(np.count_nonzero(~np.isnan(values)))
@@ -29,9 +32,8 @@ def measure_shift(before: TrainingColumn, values: Floats, outside: float) -> Col
         old = np.array([*before.counts, 0]) / max(sum(before.counts), 1)
         new = np.array([*now.counts, n_filled - sum(now.counts)]) / max(n_filled, 1)
         top = int(old.argmax())
-        training, current = (
-            f"{before.categories[top]}: {shares[top]:.0%}" for shares in (old, new)
-        )
+        commonest = codebook.level(before.name, before.categories[top])
+        training, current = (f"{commonest}: {shares[top]:.0%}" for shares in (old, new))
         if before.counts[top] < MIN_PATIENTS:
             training = current = WITHHELD
         spreads = (np.sqrt(shares * (1 - shares)) for shares in (old, new))

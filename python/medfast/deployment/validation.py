@@ -3,6 +3,7 @@
 import math
 import os
 from dataclasses import replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -90,8 +91,10 @@ def validate(model: TrainedModel, table: SiteTable, options: CompareOptions) -> 
         findings=findings,
         expected=model.metrics,
         training_counts=model.class_counts,
-        shifts=list(map(measure_shift, model.columns, table.values, outside)),
-        codebook=model.codebook,
+        shifts=list(
+            map(measure_shift, model.columns, table.values, outside, repeat(model.codebook))
+        ),
+        codebook=model.codebook.renamed(model.target, table.target),
     )
 
 

@@ -9,7 +9,6 @@ import jinja2
 from markupsafe import Markup
 
 import medfast
-from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.report.exhibits import Plot
 from medfast.tables.wording import counted
@@ -73,9 +72,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
         optimized=False,  # a template is compiled to be rendered once
     )
-    environment.globals.update(
-        version=medfast.__version__, labels=Codebook(), min_patients=MIN_PATIENTS
-    )
+    environment.globals.update(version=medfast.__version__, min_patients=MIN_PATIENTS)
     environment.filters.update(
         drawn=_drawn, breakable=_breakable, cell=_cell, thousands="{:,}".format, counted=counted
     )

@@ -5,13 +5,16 @@ from functools import partial
 
 import numpy as np
 
+from medfast.data.dataset import patients_by_class
 from medfast.report import curves, incidence, performance, phrases
 from medfast.report.exhibits import Plot
 from medfast.report.matrices import draw_matrices
+from medfast.report.naming import named_groups, named_sites, named_time
 from medfast.report.page import render
 from medfast.report.site_plot import site_plot
-from medfast.report.withholding import of_part, of_sites
+from medfast.report.withholding import few_patients_note, of_part, of_sites, withheld
 from medfast.stats.bootstrap import N_RESAMPLES
+from medfast.stats.operating_point import OperatingPoint
 from medfast.study.external import LARGE_DIFFERENCE, LARGE_SHARE, ValidationResult
 
 MAX_SHIFTS = 60
@@ -20,13 +23,18 @@ MAX_SHIFTS = 60
 def validation_html(result: ValidationResult) -> str:
     """One page that works offline, prints well and holds no patient's row."""
     classes, positive, outcome = result.classes, result.positive, result.outcome
+    codebook, patients = result.codebook, patients_by_class(outcome, result.patients, outcome.known)
+    class_name = partial(codebook.level, result.target)
+    names, positive_name = [*map(class_name, classes)], positive and class_name(positive)
+    scores = withheld(result.scores, patients, positive)
     result = replace(
         result,
+        scores=scores,
         subgroups=[of_part(part, positive) for part in result.subgroups],
-        by_site=result.by_site and of_sites(result.by_site, positive),
+        by_site=result.by_site and named_sites(of_sites(result.by_site, positive), codebook),
     )
     risks = curves.by_class(
-        result.labels, result.probabilities, classes, positive, outcome.weights, result.patients
+        result.labels, result.probabilities, names, positive_name, outcome.weights, result.patients
     )
     counts = np.bincount(result.labels, minlength=len(classes)).tolist()
     shifts = sorted(result.shifts, key=lambda shift: -shift.size)
@@ -38,23 +46,27 @@ def validation_html(result: ValidationResult) -> str:
         result=result,
         words=phrases,
         model=result.title,
-        labels=result.codebook,
+        labels=codebook,
+        class_name=class_name,
+        caveats=result.caveats + few_patients_note(patients),
+        follow_up=result.follow_up and named_time(result.follow_up, codebook),
+        point=OperatingPoint.of(scores, positive) if mark and positive is not None else None,
         shown_classes=[
             classes[at] for at in curves.shown_classes(outcome.labels, outcome.positive)
         ],
         site_plot=result.by_site and site_plot(result.by_site),
         counts=dict(zip(classes, counts, strict=True)),
-        hundreds=performance.hundreds(result.scores, positive),
+        hundreds=performance.hundreds(scores, positive, class_name),
         curves=performance.curve_plots(
-            risks, performance.class_lines(risks, len(classes), positive), mark
+            risks, performance.class_lines(risks, len(classes), positive_name), mark
         ),
         confusion=Plot(
             "Confusion",
             "Rows, shaded by their share of the true class."
             + " They are weighted to allow for censoring." * bool(result.follow_up),
-            partial(draw_matrices, {result.model: result.scores.confusion}, classes),
+            partial(draw_matrices, {result.model: scores.confusion}, names),
         ),
-        risk_groups=incidence.exhibits(result.risk_groups),
+        risk_groups=incidence.exhibits(named_groups(result.risk_groups, codebook)),
         shifts=shifts[:MAX_SHIFTS],
         shifted=[shift.column for shift in shifts if shift.size >= 1],
         large_difference=LARGE_DIFFERENCE,

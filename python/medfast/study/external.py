@@ -164,7 +164,9 @@ class ValidationResult(Evaluation):
     @property
     def caveats(self) -> list[str]:
         """What else belongs in the conclusion, the gravest first."""
-        named = ((f"{part.column}: {part.level}", part.scores) for part in self.subgroups)
+        named = (
+            (self.codebook.value(part.column, part.level), part.scores) for part in self.subgroups
+        )
         units = (finding for finding in self.findings if finding.kind == "unit-change")
         return [
             *(f"These scores may mislead. {finding.shareable}" for finding in units),
