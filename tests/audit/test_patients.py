@@ -160,10 +160,10 @@ def test_nearly_empty_rows_chain_no_patients_but_copied_ones_do():
 
 def test_a_few_groups_look_like_sites_and_the_advice_works():
     table = baseline().assign(hospital=np.resize([*"ABCD"], 400))
-    with pytest.raises(InputError, match=r"only 4 values.*site.*--subgroup hospital"):
+    with pytest.raises(InputError, match=r"only 4 values.*site.*--site hospital"):
         inspect(table, "y", group="hospital")
-    result = medfast.compare(table, "y", subgroup="hospital", models="logistic")
-    assert len(result.subgroups) == 4
+    result = medfast.compare(table, "y", site="hospital", models="logistic")
+    assert len(result.to_dict()["sites"]) == 4
 
 
 def test_validate_finds_the_patients_of_a_new_table():

@@ -11,10 +11,10 @@ program, pmsampsize, rounds them, so that a reviewer who runs it gets the same n
 
 import math
 from dataclasses import dataclass
+from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import entr, ndtri
 
 SHRINKAGE = 0.9
 MARGIN = 0.05
@@ -59,7 +59,7 @@ class SampleSize:
 
 def r_squared_at(auc: float, prevalence: float) -> float:
     """The Cox-Snell R² of a score with this AUC that is normal, equally spread, in each class."""
-    gap, prior = math.sqrt(2) * ndtri(auc), math.log(prevalence / (1 - prevalence))
+    gap, prior = math.sqrt(2) * NormalDist().inv_cdf(auc), math.log(prevalence / (1 - prevalence))
     points, weights = np.polynomial.hermite_e.hermegauss(60)
     # The true log-odds of a row outside the class; those of one in it are higher by gap².
     log_odds = prior + gap * points - gap**2 / 2
@@ -69,7 +69,7 @@ def r_squared_at(auc: float, prevalence: float) -> float:
 
 
 def _entropy(prevalence: float) -> float:
-    return float(entr(prevalence) + entr(1 - prevalence))
+    return -sum(share * math.log(share) for share in (prevalence, 1 - prevalence) if share > 0)
 
 
 def _cautious(most: float) -> float:
