@@ -59,6 +59,13 @@ def test_baseline_times_stay(name, effect, n_rows):
         assert roles(inspect(table.assign(**{name: values.round(1)}), "y")) == {}
 
 
+def test_a_time_without_a_ceiling_stays_and_is_named():
+    table = baseline(1000)
+    table["k"] = np.random.default_rng(0).gamma(np.where(table["y"], 1.4, 2.6), 100).round()
+    cohort = inspect(table, "y")
+    assert (roles(cohort), named(cohort, "possible-follow-up")) == ({}, ["k"])
+
+
 def test_a_flat_predictor_of_a_rare_class_is_no_time():
     rng = np.random.default_rng(0)
     values = rng.uniform(0, 60, 40_000).round(1)

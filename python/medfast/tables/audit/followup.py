@@ -69,10 +69,7 @@ class TimeSearch:
                 self.times[column.name] = column, evidence
             elif evidence := self._by_shape(column, shapes):
                 by_shape.append((column, hint, evidence))
-            elif hint in ("bare time", "some time") and any(
-                shape.starts_at_zero and shape.z >= 3 and not reading.is_contrary
-                for shape, reading in shapes
-            ):
+            elif any(self._is_doubtful(hint, shape) for shape, r in shapes if not r.is_contrary):
                 self.doubtful.append(column.name)
         for column, hint, evidence in by_shape if len(by_shape) <= _MAX_BY_SHAPE else []:
             if hint != "baseline":
@@ -100,9 +97,8 @@ class TimeSearch:
             values = (values - values.sum(axis=1, keepdims=True) / n_filled) * filled
             shares = np.einsum("cr,er->ce", filled, events) / n_filled
             variances = (values**2).sum(axis=1, keepdims=True) * shares * (1 - shares)
-            differs = (np.einsum("cr,er->ce", values, events) < -2.3 * np.sqrt(variances)).any(
-                axis=1
-            )
+            sums = np.einsum("cr,er->ce", values, events)
+            differs = (sums < -2.3 * np.sqrt(variances)).any(axis=1)
             yield from (batch[at] for at in np.flatnonzero(differs))
 
     def _shapes(self, column: Profile) -> list[tuple[TimeShape, Reading]]:
@@ -160,6 +156,14 @@ class TimeSearch:
                     f"times do (AUC {shape.auc:.2f})"
                 )
         return ""
+
+    def _is_doubtful(self, hint: vocabulary.TimeHint, shape: TimeShape) -> bool:
+        if hint == "baseline" or not shape.starts_at_zero:
+            return False
+        if hint != "none":
+            return shape.z >= 3
+        is_strong = shape.auc >= 0.72 and shape.z * self._discount >= self._least_z
+        return is_strong and shape.middle >= 0.25 and len(self.readings) == 2
 
     def _add_pairs(self) -> None:
         """A time to relapse equals the time to death or censoring, unless there was a relapse."""

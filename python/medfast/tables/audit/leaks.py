@@ -76,9 +76,9 @@ _DOUBTS = {
         "Check that the diagnosis was not made from it, or pass --drop.",
     ),
     "possible-follow-up": (
-        "a time that is shorter in one class, without the shape of follow-up",
-        "A time that is shorter in one class",
-        "If it is counted from the baseline onwards, pass --drop.",
+        "runs from zero in one class, but lacks the ceiling of a follow-up time",
+        "Nearer zero in one class, as a follow-up time would be",
+        "If it is a time since the baseline, pass --drop.",
     ),
     "telling-blanks": (
         "blank far more often in one class",
