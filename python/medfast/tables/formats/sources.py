@@ -47,6 +47,11 @@ _UNREAD = {
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
 _NO_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX|readme|licen[cs]e)|(/|\.(md|names|pdf|docx?))$")
 _MAX_NESTING = 3
+#: A password is a RuntimeError.
+_ZIP_ERRORS = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, OSError, ValueError, RuntimeError),
+)
 
 
 def read_runs(source: Source, request: Request, findings: list[Finding]) -> Iterator[RawTable]:
@@ -101,7 +106,7 @@ def _read_file(
 def _open_zip(file: pa.NativeFile) -> zipfile.ZipFile:
     try:
         return zipfile.ZipFile(file)
-    except (zipfile.BadZipFile, OSError, ValueError, NotImplementedError) as error:
+    except _ZIP_ERRORS as error:
         raise InputError(f"this is no archive or workbook that can be read: {error}") from error
 
 
@@ -116,7 +121,7 @@ def _read_archive(
     def read(name: str, request: Request, findings: list[Finding]) -> Iterator[RawTable]:
         try:
             member = streams.spool(streams.pieces(archive.open(name)))
-        except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
+        except _ZIP_ERRORS as error:
             raise InputError(f"cannot unpack {name}: {error}") from error
         return _read_file(member, None, request, findings, depth)
 
