@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -98,11 +98,6 @@ def boosting_fit(
     seed: int,
     n_threads: int | None,
 ) -> tuple[tuple[Any, ...], NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
-
-# bindings/sheets.cpp
-def sheets_measure(
-    members: Iterable[bytes],
-) -> tuple[list[tuple[float, float, float]], float, bool]: ...
 
 # bindings/fisher.cpp
 def fisher_cuts(

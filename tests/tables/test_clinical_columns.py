@@ -96,6 +96,12 @@ def test_a_code_is_found_in_float32():
     assert read_table(frame, missing=99.9)["x"].isna().tolist() == [True, False, False]
 
 
+def test_long_bad_columns_are_named_with_their_lines(saved):
+    rows = "1,2,3\n" * 30_000
+    with pytest.raises(InputError, match=r"(?s)line 30002.*line 30002.*line 30002"):
+        read_table(saved(f"a,b,c\n{rows}x,y,z\n1,2,3\n"))
+
+
 def test_one_run_names_every_bad_column(saved):
     path = table(saved, a=["about 60", *AGES], b=AGES, c=[*AGES[:5], "lost", *AGES], d=["inf", 1])
     with pytest.raises(InputError, match=r'(?s)"a".*line 2.*"c".*line 7.*"d" is infinite') as error:

@@ -23,8 +23,8 @@ from medfast.options import Names, TableOptions
 from medfast.study.subgroups import Level, subgroup_levels
 from medfast.tables.audit import dividing, groups
 from medfast.tables.audit.profiles import Profile, profile_column
+from medfast.tables.audit.quality import likely_missing
 from medfast.tables.audit.resemblance import Panel
-from medfast.tables.cells.missing import likely_missing
 from medfast.tables.cells.parser import ColumnParser, Values
 from medfast.tables.cells.table import to_frame
 from medfast.tables.formats.raw import RawTable

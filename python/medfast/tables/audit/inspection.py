@@ -17,12 +17,12 @@ from medfast.tables.audit.dividing import check_divider, find_divider
 from medfast.tables.audit.labelling import labelled
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.roles import NO_EVIDENCE
+from medfast.tables.audit.split_records import refuse_split_records
 from medfast.tables.audit.steps import Audit
 from medfast.tables.cells.table import to_frame
 from medfast.tables.dictionary import read_dictionary
 from medfast.tables.formats.raw import is_null
 from medfast.tables.reading import Source, read_typed
-from medfast.tables.split_records import refuse_split_records
 from medfast.tables.wording import listed, quoted
 
 

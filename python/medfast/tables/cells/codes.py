@@ -1,22 +1,18 @@
 """Digits that are no measurement: diagnosis codes, bands, grades and numbered categories."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from medfast.data.arrays import Floats
-from medfast.data.finding import Finding
 from medfast.tables.formats.raw import Cells
 from medfast.tables.identifiers import words
 from medfast.tables.numbers import Numbers
 from medfast.tables.texts import Texts, key
-from medfast.tables.wording import flag, listed, number_text
 
 _CODE_SYSTEMS = {"icd", "snomed", "cpt", "drg", "zipcode", "zip", "postcode", "postal", "plz"}
-_NOMINAL = {"code", "type", "race", "ethnicity", "ethnic", "region", "site", "centre", "center"}
 _ICD9_WITH_LETTER = re.compile(r"V\d\d(\.?\d\d?)?|E\d{3}(\.?\d)?")
 _WITH_LETTER = re.compile(r"[A-Z]{1,3}\d{2}[\dA-Z.]*|\d{3,}[A-Z]")
 _ORDINALS = {"st", "nd", "rd", "th"}
@@ -66,18 +62,6 @@ def are_measurements(numbers: Numbers, texts: Texts) -> bool:
     if all(map(_DOUBTFUL.fullmatch, strays)) and re.search("[.,]", "".join(strays)):
         return True
     return bool(n_numbers > n_strays and n_strays <= max(2, n_numbers / 4))
-
-
-def likely_codes(name: str, values: Floats, distinct: Floats) -> Iterator[Finding]:
-    """A few whole numbers that are all common, with uneven gaps or under a name such as type."""
-    if not 3 <= len(distinct) <= 20 or (distinct % 1).any():
-        return
-    counts = np.array([np.count_nonzero(values == value) for value in distinct])
-    is_uneven = len(set(np.diff(distinct))) > 1 and counts.min() >= max(5, counts.sum() / 100)
-    if is_uneven or not _NOMINAL.isdisjoint(words(name)):
-        shown = listed([*map(number_text, distinct)])
-        advice = f"If those are codes and not amounts, pass {flag('categorical', name)}."
-        yield Finding("likely-codes", [name], f"Column {name} holds only {shown}. {advice}")
 
 
 def _are_bands(numbers: Numbers, texts: Texts) -> bool:

@@ -108,9 +108,9 @@ def blank_numbers(values: Floats, codes: Collection[str], n_blanked: Counter[str
         with suppress(ValueError), np.errstate(over="ignore"):
             number = float(code)
             rounded = float(np.float32(number)) if number % 1 > 0 else number
-            if (is_code := (values == number) | (values == rounded)).any():
-                n_blanked[code] += int(is_code.sum())
-                values = np.where(is_code, np.nan, values)
+            if (is_equal := (values == number) | (values == rounded)).any():
+                n_blanked[code] += int(is_equal.sum())
+                values = np.where(is_equal, np.nan, values)
     return values
 
 
@@ -120,13 +120,13 @@ def far_out_codes(values: Floats, low: float, high: float) -> list[str]:
     A negative one must be the only negative value, or else, like a positive one, be over twice as
     large as any other. Half as large again will do for one that recurs.
     """
-    if len(values) < 10 or not (_is_code(low) or _is_code(high)):
+    if len(values) < 10 or not (is_code(low) or is_code(high)):
         return []
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     first, last = 0, len(distinct) - 1
-    while first < last and distinct[first] < 0 and _is_code(distinct[first]):
+    while first < last and distinct[first] < 0 and is_code(distinct[first]):
         first += 1
-    while first < last and distinct[last] > 0 and _is_code(distinct[last]):
+    while first < last and distinct[last] > 0 and is_code(distinct[last]):
         last -= 1
     # The innermost may be real, as 98 and 99 are among saturations. Each then widens the rest.
     while True:
@@ -142,32 +142,8 @@ def far_out_codes(values: Floats, low: float, high: float) -> list[str]:
     return [*map(number_text, codes)] if last > first else []
 
 
-def likely_missing(name: str, values: Floats, distinct: Floats) -> Iterator[Finding]:
-    """A 0, -1 or 9 that stands apart from the other values, but may be real."""
-    low, high, suspects = distinct[0], distinct[-1], []
-    if low in (0, -1) and len(rest := distinct[1:]) >= 10:
-        # Counts start at 0 and go on with 1. A cholesterol goes on with 85, 100, 110.
-        is_apart = rest[0] - low > (rest[9] - rest[0]) / 2
-        is_large = rest[0] > rest[len(rest) // 2] / (4 if (rest % 1).any() else 12)
-        is_mostly_nil = np.count_nonzero(values == 0) > 0.75 * np.isfinite(values).sum()
-        if (is_apart and is_large and not is_mostly_nil) or (low == -1 and rest[0] >= 0):
-            suspects.append(low)
-    if (
-        len(distinct) > 2
-        and (high == 9 or _is_code(high))
-        and high - distinct[-2] > distinct[-2] - low
-    ):
-        suspects.append(high)
-    for code in suspects:
-        text, count = number_text(code), counted(int((values == code).sum()), "row")
-        message = (
-            f"Column {name} is {text} in {count}, far from its other values. "
-            f"If that means missing, pass {advice(name, [text])}."
-        )
-        yield Finding("missing-code", [name], message)
-
-
-def _is_code(value: float) -> bool:
+def is_code(value: float) -> bool:
+    """Whether a number is one of those that stand for a missing value."""
     return bool(_CODE.fullmatch(number_text(value)))
 
 

@@ -34,6 +34,7 @@ _PADDED = re.compile(r"0[0-9]+")
 _METHODS = {
     "spellings": "Values that differed only in their spelling were merged",
     "censored": "A value given as a bound, such as “<5”, was read as that bound",
+    "missing-code": "Codes such as −9 or 999, far from all other values, were taken as missing",
     "codes": "Codes were read as categories",
 }
 

@@ -10,6 +10,7 @@ import csv
 import io
 import itertools
 import re
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
@@ -19,13 +20,8 @@ import pyarrow.csv
 from medfast.data.finding import Finding
 from medfast.errors import InputError
 from medfast.tables import limits, numbers
-from medfast.tables.formats.dialect import (
-    NOT_UTF8,
-    check_quotes,
-    find_separator,
-    read_lines,
-    split_rows,
-)
+from medfast.tables.formats import dialect
+from medfast.tables.formats.dialect import read_lines, split_rows
 from medfast.tables.formats.footer import FOOT_ROWS, count_footer
 from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.formats.raw import RawTable, Request
@@ -51,7 +47,7 @@ class Body:
     #: The same rows for Arrow, if it may take them as they are.
     stream: pa.NativeFile | None = None
     separator: str = ","
-    block_bytes: int = 0
+    block_bytes: int = BLOCK_BYTES
 
     def runs(self) -> Iterator[RawTable]:
         """The cells as text: all at once, or in runs if the request is streamed."""
@@ -64,7 +60,7 @@ class Body:
         n_done = 0
         if self.stream is not None:
             try:
-                for table in self._split(self.stream, self.separator, self.block_bytes):
+                for table in self._split(self.stream, self.separator):
                     yield table
                     n_done += len(table)
                 return
@@ -72,13 +68,13 @@ class Body:
                 pass  # the walk mends the row or names it
         plain = spool(self._plain_csv(n_done), not self.request.is_streamed)
         try:
-            yield from self._split(plain, ",", self.block_bytes) if plain.size() else ()
+            yield from self._split(plain, ",") if plain.size() else ()
         except pa.ArrowInvalid as error:
             raise InputError(f"the rows cannot be split: {error}") from error
 
-    def _split(self, stream: pa.NativeFile, separator: str, block: int) -> Iterator[pa.Table]:
+    def _split(self, stream: pa.NativeFile, separator: str) -> Iterator[pa.Table]:
         options = (
-            pyarrow.csv.ReadOptions(column_names=self.names, block_size=block or BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.block_bytes),
             # In a table of one column, a blank line is an empty cell.
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, ignore_empty_lines=len(self.names) > 1
@@ -113,12 +109,12 @@ class Body:
         yield text.getvalue().encode()
 
     def _locator(self) -> Callable[[int], str]:
-        rows, lines = self.walk(), array.array("q")
+        rows, lines, lock = self.walk(), array.array("q"), threading.Lock()
 
         def locate(number: int) -> str:
-            lines.extend(
-                row.place for row in itertools.islice(rows, max(number + 1 - len(lines), 0))
-            )
+            with lock:  # columns are parsed on several threads
+                n_more = max(number + 1 - len(lines), 0)
+                lines.extend(row.place for row in itertools.islice(rows, n_more))
             return f"line {lines[min(number, len(lines) - 1)]}"
 
         return locate
@@ -131,7 +127,7 @@ def read_delimited(
     start = 3 if section(file).read(3) == b"\xef\xbb\xbf" else 0
     lines = _first_lines(section(file, start))
     stated = _SEPARATOR_LINE.match("".join(lines[:1]))
-    separator = stated[1] if stated else find_separator(lines)
+    separator = stated[1] if stated else dialect.find_separator(lines)
     longest = max(lines, key=len, default="")
     check_limit(longest.count(separator), 20 * limits.MAX_COLUMNS, "columns")
     head = split_rows(lines[bool(stated) :], separator, 1 + bool(stated))
@@ -148,16 +144,15 @@ def read_delimited(
         rows = split_rows(read_lines(section(file, start, end)), separator, layout.start)
         return (row for row in rows if width == 1 or len(row.cells) > 1 or is_filled(row))
 
-    is_padded = any(
-        f'{separator} "' in line or f"{separator} {separator}" in line for line in lines
-    )
+    padding = f'{separator} "', f"{separator} {separator}"
+    is_padded = any(spaced in line for line in lines for spaced in padding)
     stream = None if separator == " " or is_padded else section(file, start, end)
     # Each block costs some time for each column, so long lines get larger blocks.
     block_bytes = max(BLOCK_BYTES, min(500 * len(longest), 4 * limits.MAX_LINE_BYTES))
     body = Body(layout.names, request, walk, stream, separator, block_bytes)
     mark = numbers.decimal_mark(layout.number_cells(request))
     for run in body.runs():
-        check_quotes(run, separator, layout)
+        dialect.check_quotes(run, separator, layout)
         yield replace(run, shown_mark=mark, usual_mark="." if separator == "," else None)
 
 
@@ -194,7 +189,7 @@ def _end_of_body(
     try:
         cells = [next(split_rows([line.decode()], separator, 0)).cells for line in whole]
     except UnicodeError as error:
-        raise InputError(NOT_UTF8) from error
+        raise InputError(dialect.NOT_UTF8) from error
     n_below_first = len(lines) - 1 - (layout.rows[0].place - layout.start)
 
     def locate(n_rows: int) -> str:

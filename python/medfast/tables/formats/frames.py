@@ -13,6 +13,7 @@ from medfast.data.notation import Notation
 from medfast.errors import InputError
 from medfast.tables import limits
 from medfast.tables.formats.raw import Cells, RawTable, Request, unique_names
+from medfast.tables.formats.streams import refusing
 from medfast.tables.limits import check_limit
 from medfast.tables.texts import TEXT
 from medfast.tables.wording import number_text, quoted
@@ -37,7 +38,7 @@ def read_parquet(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
     """The rows of a Parquet file. One that pandas wrote reads as its frame would."""
     import pyarrow.parquet
 
-    try:
+    with refusing("the Parquet file is damaged"):
         parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
         width, n_rows = len(parquet.schema_arrow), parquet.metadata.num_rows
         check_limit(width, limits.MAX_COLUMNS, "columns")
@@ -51,10 +52,6 @@ def read_parquet(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
             table.validate(full=True)
             yield _with_index(table, parquet.schema_arrow.pandas_metadata or {}, start)
             start += len(table)
-    except (MemoryError, InputError):
-        raise
-    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
-        raise InputError(f"the Parquet file is damaged: {str(error).splitlines()[0]}") from error
 
 
 def from_objects(cells: Sequence[Any]) -> Cells:

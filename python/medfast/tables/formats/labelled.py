@@ -1,8 +1,7 @@
 """The files of SPSS, Stata, SAS and R, which label their variables and values."""
 
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,9 +15,11 @@ from medfast.errors import InputError
 from medfast.tables import limits
 from medfast.tables.formats.frames import read_frame
 from medfast.tables.formats.raw import RawTable, Request
-from medfast.tables.formats.streams import section
+from medfast.tables.formats.streams import refusing, section
 from medfast.tables.texts import key, tidy
 from medfast.tables.wording import number_text
+
+_DAMAGED = "the file is damaged, or needs --encoding"
 
 
 def read_labelled(file: pa.NativeFile, kind: str, path: Path | None, request: Request) -> RawTable:
@@ -29,7 +30,7 @@ def read_labelled(file: pa.NativeFile, kind: str, path: Path | None, request: Re
         file.seek(0)
         return getattr(pyreadstat, f"read_{kind}")(file, encoding=request.encoding, **options)
 
-    with _as_input_error():
+    with refusing(_DAMAGED):
         meta = read(metadataonly=True)[1]
         limits.check_limit(meta.number_columns * (meta.number_rows or 0), limits.MAX_CELLS, "cells")
         # SPSS's codes are kept for the model to learn. Stata's and SAS's are no numbers.
@@ -90,7 +91,7 @@ def read_rds(file: pa.NativeFile) -> RawTable:
             pd.to_datetime(np.ma.filled(time * 1.0, np.nan), unit="s").values
         ),
     }
-    with _as_input_error(), warnings.catch_warnings():
+    with refusing(_DAMAGED), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of each class that is read as its parent, as a tibble is
         parsed = rdata.parser.parse_data(section(file).read(), extension=".rds")
         content = rdata.conversion.convert(parsed, classes)
@@ -124,13 +125,3 @@ def _find_catalog(path: Path | None) -> Path | None:
     """SAS keeps value labels in a file of their own."""
     near = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if path else []
     return next(filter(Path.is_file, near), None)
-
-
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # on a damaged file these libraries raise errors of any class
-        raise InputError(f"the file is damaged, or needs --encoding: {error}") from error

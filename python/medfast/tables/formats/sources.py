@@ -1,10 +1,8 @@
 """Knowing a file's format by its first bytes, and opening the archives that hold one."""
 
-import lzma
 import os
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -47,11 +45,6 @@ _UNREAD = {
 _WORKBOOK_PARTS = {"[Content_Types].xml", "xl/workbook.xml", "META-INF/manifest.xml"}
 _NO_TABLE = re.compile(r"(?i)(^|/)(\.|__MACOSX|readme|licen[cs]e)|(/|\.(md|names|pdf|docx?))$")
 _MAX_NESTING = 3
-#: A password is a RuntimeError.
-_ZIP_ERRORS = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
-    *(EOFError, OSError, ValueError, RuntimeError),
-)
 
 
 def read_runs(source: Source, request: Request, findings: list[Finding]) -> Iterator[RawTable]:
@@ -104,10 +97,8 @@ def _read_file(
 
 
 def _open_zip(file: pa.NativeFile) -> zipfile.ZipFile:
-    try:
+    with streams.refusing("this is no archive or workbook that can be read"):
         return zipfile.ZipFile(file)
-    except _ZIP_ERRORS as error:
-        raise InputError(f"this is no archive or workbook that can be read: {error}") from error
 
 
 def _read_archive(
@@ -119,10 +110,8 @@ def _read_archive(
     streams.check_size(sum(archive.getinfo(name).file_size for name in names))
 
     def read(name: str, request: Request, findings: list[Finding]) -> Iterator[RawTable]:
-        try:
+        with streams.refusing(f"cannot unpack {name}"):
             member = streams.spool(streams.pieces(archive.open(name)))
-        except _ZIP_ERRORS as error:
-            raise InputError(f"cannot unpack {name}: {error}") from error
         return _read_file(member, None, request, findings, depth)
 
     def columns_of(name: str) -> list[str]:

@@ -1,14 +1,15 @@
 """Any source of bytes as a file that Arrow can read at any place, without calling back."""
 
 import bz2
+import errno
 import gzip
 import itertools
 import lzma
 import os
 import sys
 import tempfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -73,7 +74,7 @@ def spool(parts: Iterable[bytes], is_limited: bool = True) -> pa.NativeFile:
 
 def decompress(file: pa.NativeFile, opener: Callable[[Any], Any]) -> pa.NativeFile:
     """The content of a compressed file."""
-    try:
+    with refusing("the compressed file is damaged"):
         # Tables shrink about fivefold. What shrank far more is measured before it fills a disk.
         file.seek(0)
         opener(file).read(_MEMORY_BYTES)
@@ -81,10 +82,20 @@ def decompress(file: pa.NativeFile, opener: Callable[[Any], Any]) -> pa.NativeFi
             for n_bytes in itertools.accumulate(map(len, pieces(opener(section(file))))):
                 check_size(n_bytes)
         return spool(pieces(opener(section(file))))
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        if getattr(error, "errno", None):  # a full disk
+
+
+@contextmanager
+def refusing(message: str) -> Iterator[None]:
+    """Turn what a library raises on a damaged file, which may be anything, into an `InputError`."""
+    try:
+        yield
+    except BaseException as error:
+        # A Rust panic arrives as a class that cannot be imported.
+        is_failure = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        is_full = isinstance(error, MemoryError) or getattr(error, "errno", 0) == errno.ENOSPC
+        if not is_failure or is_full or isinstance(error, InputError):
             raise
-        raise InputError(f"the compressed file is damaged: {error}") from error
+        raise InputError(f"{message}: {str(error).partition(chr(10))[0]}") from error
 
 
 def check_size(n_bytes: int) -> None:

@@ -2,11 +2,7 @@
 
 import functools
 import itertools
-import struct
 import zipfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import pyarrow as pa
@@ -20,27 +16,26 @@ from medfast.tables.formats.frames import from_objects
 from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.formats.raw import RawTable, Request
 from medfast.tables.formats.rows import Row
+from medfast.tables.formats.streams import refusing
 from medfast.tables.formats.workbook_size import check_workbook
 from medfast.tables.names import match_names
 from medfast.tables.numbers import decimal_mark
 from medfast.tables.wording import listed, quoted
 
-_DAMAGE = (
-    *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, struct.error),
-    *(EOFError, OSError, ValueError, LookupError, OverflowError, RuntimeError),
-)
-
 
 def read_workbook(file: pa.NativeFile, request: Request, findings: list[Finding]) -> RawTable:
     """The sheet that is named, or else the only one with a table that has the wanted columns."""
-    with _as_input_error():
-        file.seek(0)
-        may_be_merged = check_workbook(file)
+    with refusing("this is no workbook that can be read"):
+        check_workbook(file)
         file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        # Looking for merged cells reads a sheet a second time.
-        load = functools.partial(book.get_sheet_by_name, load_merged_cells=may_be_merged)
+        is_ods = file.read_at(2, 0) == b"PK" and "content.xml" in zipfile.ZipFile(file).namelist()
+        load = functools.partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+
+        def columns_of(name: str) -> list[str]:  # by its own header, and not by a model's
+            return _layout(load(name), Request(), []).names
+
         if request.sheet is not None:
             if not (name := match_names([request.sheet], names).get(request.sheet)):
                 sheet = quoted(request.sheet)
@@ -48,59 +43,36 @@ def read_workbook(file: pa.NativeFile, request: Request, findings: list[Finding]
         elif len(names) == 1:
             name = names[0]
         else:
-            # By their own headers: a model's names would be given to any sheet without one.
-            name = choose_table(
-                names,
-                lambda name: _layout(load(name), Request(), []).names,
-                request.wanted,
-                "sheet",
-            )
+            name = choose_table(names, columns_of, request.wanted, "sheet")
             findings.append(Finding("sheet", [], f"The table is on the sheet {quoted(name)}."))
-        return _read_sheet(load(name), may_be_merged, request, findings)
-
-
-@contextmanager
-def _as_input_error() -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except BaseException as error:
-        # A Rust panic arrives as a class that cannot be imported.
-        if not isinstance(error, _DAMAGE) and type(error).__name__ != "PanicException":
-            raise
-        raise InputError(f"this is no workbook that can be read: {error}") from error
+        return _read_sheet(load(name), not is_ods, request, findings)
 
 
 def _layout(sheet: Any, request: Request, findings: list[Finding]) -> Layout:
     head = sheet.to_python(nrows=HEAD_ROWS) if sheet.start else []
     first = sheet.start[0] + 1 if head else 1
-    return find_layout(
-        map(Row, itertools.count(first), map(_texts, head)), "row", findings, request
-    )
+    rows = map(Row, itertools.count(first), map(_texts, head))
+    return find_layout(rows, "row", findings, request)
 
 
 def _texts(cells: list[Any]) -> list[str]:
     return [f"{c:.15g}" if type(c) is float else "" if c is None else str(c) for c in cells]
 
 
-def _read_sheet(
-    sheet: Any, may_be_merged: bool, request: Request, findings: list[Finding]
-) -> RawTable:
+def _read_sheet(sheet: Any, may_merge: bool, request: Request, findings: list[Finding]) -> RawTable:
     layout = _layout(sheet, request, findings)
     top, left = sheet.start
     rows = sheet.to_python(empty_as_none=True)
     start = layout.start - 1 - top
     # A cell that is merged down a column, as a patient's number often is, holds for each row.
-    for (first, column), (last, last_column) in (may_be_merged and sheet.merged_cell_ranges) or []:
+    for (first, column), (last, last_column) in sheet.merged_cell_ranges if may_merge else []:
         if column == last_column and 0 <= column - left < sheet.width and first - top >= start:
             for row in rows[first - top : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
     last_rows = [*map(_texts, rows[layout.rows[0].place - top :][::-1][:FOOT_ROWS])]
     below = top + len(rows) + 1
-    end = len(rows) - count_footer(
-        last_rows, layout, lambda n: f"row {below - n}", request, findings
-    )
+    n_footer = count_footer(last_rows, layout, lambda n: f"row {below - n}", request, findings)
+    end = len(rows) - n_footer
     columns = [from_objects(cells) for cells in zip(*rows[start:end], strict=True)]
     typed = {cell for row in rows[start : start + HEAD_ROWS] for cell in row if type(cell) is str}
     mark = decimal_mark(cell for cell in layout.number_cells(request) if cell in typed)
