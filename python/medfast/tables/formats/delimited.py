@@ -48,6 +48,8 @@ class Body:
     stream: pa.NativeFile | None = None
     separator: str = ","
     block_bytes: int = BLOCK_BYTES
+    #: Without any, each line is a row, and Arrow's threads need not wait for one to find the rows.
+    has_quotes: bool = True
 
     def runs(self) -> Iterator[RawTable]:
         """The cells as text: all at once, or in runs if the request is streamed."""
@@ -77,7 +79,9 @@ class Body:
             pyarrow.csv.ReadOptions(column_names=self.names, block_size=self.block_bytes),
             # In a table of one column, a blank line is an empty cell.
             pyarrow.csv.ParseOptions(
-                delimiter=separator, newlines_in_values=True, ignore_empty_lines=len(self.names) > 1
+                delimiter=separator,
+                newlines_in_values=self.has_quotes,
+                ignore_empty_lines=len(self.names) > 1,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(self.names, pa.string()),
@@ -149,10 +153,12 @@ def read_delimited(
     stream = None if separator == " " or is_padded else section(file, start, end)
     # Each block costs some time for each column, so long lines get larger blocks.
     block_bytes = max(BLOCK_BYTES, min(500 * len(longest), 4 * limits.MAX_LINE_BYTES))
-    body = Body(layout.names, request, walk, stream, separator, block_bytes)
+    has_quotes = any(b'"' in piece for piece in pieces(section(file, start, end)))
+    body = Body(layout.names, request, walk, stream, separator, block_bytes, has_quotes)
     mark = numbers.decimal_mark(layout.number_cells(request))
     for run in body.runs():
-        dialect.check_quotes(run, separator, layout)
+        if has_quotes:
+            dialect.check_quotes(run, separator, layout)
         yield replace(run, shown_mark=mark, usual_mark="." if separator == "," else None)
 
 
