@@ -10,8 +10,8 @@ import pytest
 import medfast
 from medfast import InputError
 from medfast.data.codebook import Codebook
+from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.shift import measure_shift
-from medfast.deployment.training_columns import TrainingColumn
 
 ROWS = np.arange(60)
 SITE = pd.DataFrame(

@@ -10,9 +10,9 @@ import pandas as pd
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.data.notation import Notation
+from medfast.data.training_columns import UNSEEN
 from medfast.deployment.new_cells import read_feature
 from medfast.deployment.trained import TrainedModel
-from medfast.deployment.training_columns import UNSEEN
 from medfast.errors import InputError
 from medfast.options import Missing, Names, PredictOptions, ReadOptions
 from medfast.tables.cells.missing import named_codes

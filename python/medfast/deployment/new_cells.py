@@ -9,7 +9,7 @@ import numpy as np
 
 from medfast.data.arrays import Floats
 from medfast.data.schema import Feature
-from medfast.deployment.training_columns import UNSEEN, TrainingColumn
+from medfast.data.training_columns import UNSEEN, TrainingColumn
 from medfast.errors import InputError
 from medfast.tables.cells.missing import blank_texts
 from medfast.tables.cells.parser import ColumnParser

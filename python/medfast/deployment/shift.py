@@ -7,7 +7,7 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
-from medfast.deployment.training_columns import TrainingColumn
+from medfast.data.training_columns import TrainingColumn
 from medfast.study.external import ColumnShift
 
 

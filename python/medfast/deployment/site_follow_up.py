@@ -9,10 +9,10 @@ from medfast.data.finding import Finding
 from medfast.data.follow_up import CENSORED, Endpoint, FollowUp
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature
+from medfast.data.training_columns import UNSEEN
 from medfast.deployment.intake import Intake
 from medfast.deployment.new_cells import read_categories
 from medfast.deployment.trained import TrainedModel
-from medfast.deployment.training_columns import UNSEEN
 from medfast.errors import InputError
 from medfast.options import TableOptions
 from medfast.tables.audit import horizon

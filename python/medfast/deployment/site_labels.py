@@ -5,9 +5,9 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.data.schema import Feature
+from medfast.data.training_columns import UNSEEN
 from medfast.deployment.new_cells import read_categories
 from medfast.deployment.trained import TrainedModel
-from medfast.deployment.training_columns import UNSEEN
 from medfast.errors import InputError
 from medfast.options import Names
 from medfast.tables.audit.target import find_labels

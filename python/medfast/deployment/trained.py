@@ -9,7 +9,7 @@ from medfast.data.arrays import Floats, Mask
 from medfast.data.codebook import Codebook
 from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
-from medfast.deployment.training_columns import Ranges, TrainingColumn
+from medfast.data.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.pipeline import Pipeline

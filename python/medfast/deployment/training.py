@@ -9,9 +9,9 @@ import numpy as np
 
 import medfast
 from medfast.comparison import Study
+from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.file.storage import check_model_name
 from medfast.deployment.model import Model
-from medfast.deployment.training_columns import TrainingColumn
 from medfast.errors import InputError
 from medfast.files import check_output
 from medfast.options import StudyKeywords, StudyOptions, split_options

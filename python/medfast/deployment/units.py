@@ -7,8 +7,8 @@ import numpy as np
 
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
+from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.trained import TrainedModel
-from medfast.deployment.training_columns import TrainingColumn
 from medfast.tables.cells.missing import advice
 from medfast.tables.wording import number_text
 

@@ -9,6 +9,7 @@ from medfast.data.codebook import Codebook, Legend
 from medfast.data.follow_up import Endpoint
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
+from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.file.codec import (
     BOOLEAN,
     INTEGER,
@@ -24,7 +25,6 @@ from medfast.deployment.file.codec import (
 )
 from medfast.deployment.file.estimators import ESTIMATOR, VALUE
 from medfast.deployment.trained import Recalibration, TrainedModel
-from medfast.deployment.training_columns import TrainingColumn
 from medfast.models.linear.curves import Curves
 from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
