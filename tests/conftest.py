@@ -30,3 +30,11 @@ def paper_data():
 @pytest.fixture(scope="session")
 def real_files():
     return folder_from("MEDFAST_REAL_FILES")
+
+
+@pytest.fixture(scope="session")
+def followup_data(paper_data):
+    """Tables of R's package survival, in the folder `followup` beside the papers' data."""
+    if not (folder := paper_data.parent / "followup").is_dir():
+        (pytest.fail if os.environ.get("MEDFAST_NO_SKIP") else pytest.skip)(f"{folder} is absent")
+    return folder

@@ -1,6 +1,4 @@
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +11,6 @@ from tests.pipeline.fits import dataset, fit
 from tests.reference.survival import aalen_johansen, cohort
 
 OPTIONS = {"positive": 1, "time": "years", "horizon": 2}
-FOLDER = Path(os.environ.get("MEDFAST_DATA", "absent")).parent / "followup"
 
 
 @pytest.fixture(scope="module")
@@ -138,7 +135,6 @@ def test_without_censoring_it_is_plain_classification():
         assert vars(found[name]) == pytest.approx(vars(estimate), abs=5e-3)
 
 
-@pytest.mark.skipif(not FOLDER.is_dir(), reason="needs the followup folder beside MEDFAST_DATA")
 @pytest.mark.parametrize(
     ("name", "target", "time", "horizon", "risk", "auc", "brier", "c_index"),
     [
@@ -148,10 +144,10 @@ def test_without_censoring_it_is_plain_classification():
     ],
 )
 def test_public_cohorts_give_scikit_survivals_figures(
-    name, target, time, horizon, risk, auc, brier, c_index
+    followup_data, name, target, time, horizon, risk, auc, brier, c_index
 ):
     study = medfast.compare(
-        FOLDER / f"{name}.csv", target, time=time, horizon=horizon, models="cox", repeats=4
+        followup_data / f"{name}.csv", target, time=time, horizon=horizon, models="cox", repeats=4
     )
     found = study.models["cox"].scores.metrics
     assert study.to_dict()["follow_up"]["risk"] == pytest.approx(risk, abs=5e-4)
