@@ -36,7 +36,7 @@ TEST_CASE("a resample's AUC is the weighted share of pairs in the right order") 
 
 TEST_CASE("each row's pairs are those that listing all pairs finds") {
   constexpr std::size_t kRows = 80;
-  const Table table(kRows, 3, 2, 1);
+  Table table(kRows, 3, 2, 1);
   std::vector<double> scores, times, weights;
   std::vector<std::uint8_t> is_event;
   std::vector<std::int32_t> folds;
