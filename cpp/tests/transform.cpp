@@ -1,5 +1,7 @@
 #include "medfast/transform.hpp"
 
+#include <stdexcept>
+
 #include "table.hpp"
 
 namespace medfast {
