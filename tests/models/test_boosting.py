@@ -4,6 +4,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import log_loss
+from threadpoolctl import threadpool_limits
 
 from medfast import GradientBoostingClassifier, RandomForestClassifier
 from tests.reference.ensembles import leaf_values, path, patients, reached
@@ -25,10 +26,10 @@ def test_two_classes_give_scikit_learns_model(n_rows, n_columns, missing, settin
     X, y = patients(n_rows, 2, missing, n_columns=n_columns)
     # Unequal weights break the ties that the first round's two gradients would make.
     weights = None if "class_weight" in settings else np.random.default_rng(0).uniform(1, 2, n_rows)
-    ours, peer = (
-        kind(max_iter=4, early_stopping=False, **settings).fit(X, y, weights).decision_function(X)
-        for kind in (GradientBoostingClassifier, HistGradientBoostingClassifier)
-    )
+    settings = settings | {"max_iter": 4, "early_stopping": False}
+    ours = GradientBoostingClassifier(**settings).fit(X, y, weights).decision_function(X)
+    with threadpool_limits(1):  # its threads spin for seconds on a busy machine
+        peer = HistGradientBoostingClassifier(**settings).fit(X, y, weights).decision_function(X)
     assert_allclose(ours, peer, atol=1e-5)
 
 

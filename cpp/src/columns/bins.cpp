@@ -107,7 +107,9 @@ void assign_by_codes(SortedValues sorted, std::span<const double> codes, std::ui
 BinnedTable::BinnedTable(MatrixView<const double> rows, std::span<const bool> is_categorical,
                          std::span<const double> weights, std::size_t max_bins,
                          std::size_t min_bin_rows, Job& job)
-    : n_rows_(rows.n_rows), max_bins_(std::min(max_bins, rows.n_rows)), columns_(rows.n_columns) {
+    : n_rows_(rows.n_rows),
+      max_bins_(std::min(max_bins, std::max(rows.n_rows / min_bin_rows, kFewValues))),
+      columns_(rows.n_columns) {
   require(is_categorical.size() == rows.n_columns, "is_categorical must have one entry per column");
   require(max_bins >= 2 && max_bins <= kMaxBins, "max_bins must be from 2 to 255");
   bins_.resize(rows.size());

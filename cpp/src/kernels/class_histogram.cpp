@@ -149,8 +149,8 @@ MEDFAST_INLINE void scan(const ClassNode& node, const std::int32_t* running, std
   best = {score, static_cast<std::uint32_t>(cut) + 1, kWithLast};
 }
 
-ClassCut best_cut(const ClassNode& node, std::int32_t* histogram, const std::uint8_t* order,
-                  std::size_t n_bins, bool may_move_last, float to_beat, std::int32_t* running) {
+void improve_cut(const ClassNode& node, std::int32_t* histogram, const std::uint8_t* order,
+                 std::size_t n_bins, bool may_move_last, std::int32_t* running, ClassCut& best) {
   // A node that is searched has two classes or more, so twos and a last three cover its planes.
   const std::size_t n_planes = node.n_present + (node.min_rows > 1);
   std::size_t plane = 0;
@@ -161,8 +161,7 @@ ClassCut best_cut(const ClassNode& node, std::int32_t* histogram, const std::uin
     accumulate<3>(node.planes + plane, histogram, order, n_bins, running + plane * kPlaneSize);
   }
 
-  ClassCut best{to_beat, 0, false};
-  if (n_bins < 2) return best;
+  if (n_bins < 2) return;
   if (node.is_entropy) {
     scan<true, false>(node, running, n_bins, best);
     if (may_move_last) scan<true, true>(node, running, n_bins, best);
@@ -170,11 +169,10 @@ ClassCut best_cut(const ClassNode& node, std::int32_t* histogram, const std::uin
     scan<false, false>(node, running, n_bins, best);
     if (may_move_last) scan<false, true>(node, running, n_bins, best);
   }
-  return best;
 }
 
 }  // namespace
 
-constinit const ClassHistogramKernels class_histogram_kernels = {fill<>, used_bins, best_cut};
+constinit const ClassHistogramKernels class_histogram_kernels = {fill<>, used_bins, improve_cut};
 
 }  // namespace medfast::MEDFAST_ISA

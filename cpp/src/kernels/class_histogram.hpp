@@ -35,7 +35,7 @@ struct ClassNode {
 };
 
 struct ClassCut {
-  // Rises with the impurity removed. Negative if no cut is allowed.
+  // Rises with the impurity removed. It is never negative.
   float score;
   // The bins of the order that go left, and whether its last one joins them.
   std::uint32_t n_left;
@@ -51,12 +51,12 @@ struct ClassHistogramKernels {
   // It may write 8 entries too many.
   std::size_t (*used_bins)(std::int32_t* histogram, std::size_t n_classes, std::size_t last_bin,
                            std::uint8_t* bins);
-  // The best way to cut `order` in two, if it scores above to_beat. With may_move_last, the last
-  // bin is tried on both sides. Moves the sums to `running`, as running sums for each of the node's
-  // planes.
-  ClassCut (*best_cut)(const ClassNode& node, std::int32_t* histogram, const std::uint8_t* order,
-                       std::size_t n_bins, bool may_move_last, float to_beat,
-                       std::int32_t* running);
+  // Replaces `best` with the best way to cut `order` in two, if that scores higher. With
+  // may_move_last, the last bin is tried on both sides. Moves the sums to `running`, as running
+  // sums for each of the node's planes.
+  void (*improve_cut)(const ClassNode& node, std::int32_t* histogram, const std::uint8_t* order,
+                      std::size_t n_bins, bool may_move_last, std::int32_t* running,
+                      ClassCut& best);
 };
 MEDFAST_KERNEL_TABLE(ClassHistogramKernels, class_histogram_kernels)
 

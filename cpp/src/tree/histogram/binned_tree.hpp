@@ -111,14 +111,14 @@ class BinnedTree {
       n_left += left;
     };
     // Reading a few rows ahead keeps the loads from waiting on the stores' addresses.
-    const Row* next = rows.data();
-    for (; n_unplaced >= 4; next += 4) {
+    const Row *next = rows.data(), *end = next + rows.size();
+    for (; end - next >= 4; next += 4) {
       const Row a = next[0], b = next[1], c = next[2], d = next[3];
       const bool left_a = goes_left(a), left_b = goes_left(b);
       const bool left_c = goes_left(c), left_d = goes_left(d);
       place(a, left_a), place(b, left_b), place(c, left_c), place(d, left_d);
     }
-    for (; n_unplaced > 0; ++next) place(*next, goes_left(*next));
+    for (; next < end; ++next) place(*next, goes_left(*next));
     return n_left;
   }
 

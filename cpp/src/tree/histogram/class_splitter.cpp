@@ -179,8 +179,8 @@ bool ClassSplitter::try_column(const ClassNode& node, std::uint32_t column, std:
   used[n_used] = 0;
   const std::span order(used.data() + has_missing, n_used);
   if (kind.is_categorical) order_categories(node, histogram, order);
-  const ClassCut cut = kernels_.best_cut(node, histogram, order.data(), n_used, has_missing,
-                                         best_score, running_.data());
+  ClassCut cut{best_score, 0, false};
+  kernels_.improve_cut(node, histogram, order.data(), n_used, has_missing, running_.data(), cut);
   if (cut.n_left == 0) return n_used > 1;
 
   best_score = cut.score;

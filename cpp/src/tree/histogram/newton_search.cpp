@@ -9,9 +9,8 @@ namespace {
 
 // As in LightGBM and scikit-learn, for rows of weight 1.
 constexpr double kMinHessian = 1e-3;
-// A category needs this many rows in a node to be placed by its own gradients. Its place in the
-// order is shrunk by this much Hessian, and so is the gain of a split by categories, since the best
-// of so many sets would otherwise beat any cut by chance.
+// A category needs this many rows in a node to be placed by its own gradients, and its place in the
+// order is shrunk by this much Hessian.
 constexpr std::size_t kCategoryRows = 10;
 constexpr double kCategorySmoothing = 10;
 // A gain below this share of the loss's own fall is a rounding error.
