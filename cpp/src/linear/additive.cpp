@@ -116,13 +116,16 @@ Vector one_visit_each(const Sample& sample) {
 }
 
 // Leaves the solver near the optimum for the penalty, which it must be reading.
-void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, Job& job) {
-  constexpr int kRounds = 3, kUpdates = 3;
+void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, double total_weight,
+                   Job& job) {
+  constexpr int kUpdates = 6;
+  // With many rows for each coefficient, a new penalty hardly changes the Hessian.
+  const int n_rounds = total_weight > 30.0 * solver.position().point.size() ? 1 : 2;
   solver.exact_hessian();
-  for (int round = 0; round < kRounds; ++round) {
+  for (int round = 0; round < n_rounds; ++round) {
     solver.solve(1, 1e-5);
     const SquareMatrix& hessian = solver.exact_hessian();
-    for (int update = 0; update < kUpdates; ++update) {
+    for (int update = 0; update < kUpdates / n_rounds; ++update) {
       variances.update(hessian, solver.position(), job);
     }
     penalty = variances.penalty();
@@ -140,11 +143,11 @@ Solution fit(const Problem& problem, Variances variances, Job& job) {
         std::accumulate(weights.begin(), weights.end(), 0.0) > 0.9 * sample.total_weight;
     ClassObjective objective(problem, are_independent ? sample.weights : std::move(weights), job);
     Solver solver(objective, penalty, problem.null_model(), job);
-    learn_penalty(variances, solver, penalty, job);
+    learn_penalty(variances, solver, penalty, sample.total_weight, job);
     if (are_independent) {
       Solution solution;
       solution.fit.alpha = 1;
-      solution.fit.convergence = solver.solve(1, 1e-14);
+      solution.fit.convergence = solver.solve(1, 1e-10);
       solution.fit.n_steps = solver.n_steps();
       solution.coefficients = solver.coefficients();
       centre_classes(penalty, solution);

@@ -46,6 +46,7 @@ class Trials {
   // The summed loss of the left-out rows.
   double loss_at(double alpha) {
     if (const auto known = losses_.find(alpha); known != losses_.end()) return known->second;
+
     // A long table has work for all the threads within each fold.
     const bool is_long = problem_.sample.slots.n_blocks() >= 32;
     const double cost = 1.0 * problem_.sample.slots.size() * problem_.null_curvatures.size();
@@ -80,7 +81,7 @@ class Trials {
 
  private:
   // On a long table too, the fit must be within a small part of a standard error.
-  double tolerance() const { return std::min(kPathTolerance, 1e-3 / problem_.sample.total_weight); }
+  double tolerance() const { return std::min(kPathTolerance, 1e-2 / problem_.sample.total_weight); }
 
   Solver& solver(size_t fold) {
     if (!fitters_[fold]) {

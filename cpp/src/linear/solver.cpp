@@ -156,7 +156,8 @@ Convergence Solver::solve(double alpha, double tolerance) {
 }
 
 const SquareMatrix& Solver::exact_hessian() {
-  if (!has_hessian_ || hessian_age_ > 0) objective_.hessian(columns_, at_.point, newton_.hessian());
+  if (!has_hessian_ || hessian_age_ > 0)
+    objective_.hessian(columns_, at_.point, newton_.replace_hessian());
   has_hessian_ = true;
   hessian_age_ = 0;
   return newton_.hessian();

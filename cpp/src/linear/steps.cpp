@@ -20,6 +20,11 @@ double Position::penalty_at(const Vector& other) const {
   return total;
 }
 
+SquareMatrix& NewtonSteps::replace_hessian() {
+  factored_ridge_.clear();
+  return hessian_;
+}
+
 void NewtonSteps::learn(const Vector& step, const Vector& change) {
   const size_t size = hessian_.size;
   Vector& expected = step_;
@@ -32,6 +37,33 @@ void NewtonSteps::learn(const Vector& step, const Vector& change) {
     add_scaled(change[j] / seen, change, {hessian_[j], size});
     add_scaled(-expected[j] / modelled, expected, {hessian_[j], size});
   }
+  if (factored_ridge_.empty()) return;
+  Vector whole_change = change;
+  for (size_t j = 0; j < size; ++j) whole_change[j] += factored_ridge_[j] * step[j];
+  const double curvature = dot(step, whole_change);
+  updates_.push_back({step, std::move(whole_change), curvature});
+}
+
+// One factorisation serves until the penalty changes. The BFGS updates since are applied around it.
+void NewtonSteps::take_ridge_step(const Position& at, Vector& target) {
+  if (at.ridge != factored_ridge_) {
+    cholesky_.factor(hessian_, at.ridge);
+    factored_ridge_ = at.ridge;
+    updates_.clear();
+  }
+  step_.resize(target.size());
+  for (size_t j = 0; j < step_.size(); ++j) step_[j] = at.gradient[j] + at.ridge[j] * at.point[j];
+  Vector weights(updates_.size());
+  for (size_t u = updates_.size(); u-- > 0;) {
+    weights[u] = dot(updates_[u].step, step_) / updates_[u].curvature;
+    add_scaled(-weights[u], updates_[u].change, step_);
+  }
+  cholesky_.solve(step_);
+  for (size_t u = 0; u < updates_.size(); ++u) {
+    const auto& [step, change, curvature] = updates_[u];
+    add_scaled(weights[u] - dot(change, step_) / curvature, step, step_);
+  }
+  add_scaled(-1, step_, target);
 }
 
 // While no sign changes, the model is quadratic in the coefficients that are not zero. Goes to its
@@ -66,13 +98,7 @@ double NewtonSteps::step_within_support(const Position& at, Vector& target) {
 void NewtonSteps::propose(const Position& at, bool is_smooth, double tolerance, Vector& target) {
   const size_t size = hessian_.size;
   target = at.point;
-  if (is_smooth) {
-    step_.resize(size);
-    for (size_t j = 0; j < size; ++j) step_[j] = at.gradient[j] + at.ridge[j] * at.point[j];
-    cholesky_.factor(hessian_, at.ridge);
-    cholesky_.solve(step_);
-    return add_scaled(-1, step_, target);
-  }
+  if (is_smooth) return take_ridge_step(at, target);
 
   model_gradient_.assign(hessian_.stride, 0.0);
   std::ranges::copy(at.gradient, model_gradient_.begin());

@@ -20,18 +20,30 @@ class NewtonSteps {
  public:
   explicit NewtonSteps(Job& job) : job_(job), cholesky_(job) {}
 
-  SquareMatrix& hessian() { return hessian_; }
+  const SquareMatrix& hessian() const { return hessian_; }
+  // For a new Hessian to be written.
+  SquareMatrix& replace_hessian();
   // The BFGS update, by which the Hessian agrees with the last step's change of gradient.
   void learn(const Vector& step, const Vector& change);
   // Writes where to go. `tolerance` is a gain too small to matter.
   void propose(const Position& at, bool is_smooth, double tolerance, Vector& target);
 
  private:
+  // A step since the factorisation, and the change in the gradient of the penalised loss.
+  struct Update {
+    Vector step, change;
+    double curvature;
+  };
+
+  void take_ridge_step(const Position& at, Vector& target);
   double step_within_support(const Position& at, Vector& target);
 
   Job& job_;
   SquareMatrix hessian_;
   Cholesky cholesky_;
+  // The penalty in the factorisation. Empty unless that can be used again.
+  Vector factored_ridge_;
+  std::vector<Update> updates_;
   Buffer<double> model_gradient_;
   Vector step_;
   std::vector<size_t> support_;
