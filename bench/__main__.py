@@ -38,6 +38,9 @@ PEERS = {
     "dynamax",
     "pyswarms",
     "pygmo",
+    "glum",
+    "adelie",
+    "interpret-core",
     "scikit-survival",
     "lifelines",
 }

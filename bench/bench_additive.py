@@ -72,5 +72,7 @@ def test_medfast(measure, cell):
 @pytest.mark.target(100)
 @cells
 def test_ebm(measure, cell):
-    ebm = partial(pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier, n_jobs=-1)
+    ebm = partial(
+        pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier, n_jobs=-1
+    )
     run(measure, cell, ebm, partial(ebm, interactions=0))

@@ -108,12 +108,14 @@ def test_medfast(measure, cell):
 @cells
 def test_sklearn(measure, cell):
     X, y, l1_ratio, *_ = work(cell)
-    if l1_ratio:  # saga takes minutes on the wide table, and liblinear fits only two classes
-        solvers = ["saga"] if y.max() > 1 or len(X) > 10_000 else ["liblinear"]
+    if cell == "lasso, 100k x 30":
+        pytest.skip("it takes most of a minute")
+    if l1_ratio:  # saga is slower, but liblinear fits only two classes
+        solvers = ["saga" if y.max() > 1 else "liblinear"]
     else:
         solvers = ["lbfgs", "newton-cholesky"] if X.shape[1] < 100 else ["lbfgs"]
-    fits = (partial(by_sklearn, solver=name, n_jobs=n) for name in solvers for n in (None, -1))
-    run(measure, cell, *fits)
+    jobs = [-1] if l1_ratio and len(X) * X.shape[1] > 10_000 else [None, -1]
+    run(measure, cell, *(partial(by_sklearn, solver=s, n_jobs=n) for s in solvers for n in jobs))
 
 
 @pytest.mark.parametrize("cell", [cell for cell in CELLS if "CTG" not in cell])
@@ -125,7 +127,10 @@ def test_glum(measure, cell):
     def fit(X, y, l1_ratio, alphas, splits, dtype):
         def path(X, y, alphas):
             model = glum.GeneralizedLinearRegressor(
-                family="binomial", l1_ratio=l1_ratio, alpha=alphas / len(y), alpha_search=True
+                family="binomial",
+                l1_ratio=l1_ratio,
+                alpha=(alphas / len(y)).tolist(),
+                alpha_search=True,
             ).fit(X, y)
             return model.intercept_path_[:, None], model.coef_path_[:, None]
 
@@ -155,9 +160,13 @@ def test_adelie(measure, cell):
                 n_threads=n_threads,
                 progress_bar=False,
             )
-            assert state.betas.shape[0] == len(alphas)
-            slopes = state.betas.toarray().reshape(len(alphas), -1, n_scores).swapaxes(1, 2)
-            return state.intercepts.reshape(-1, n_scores), slopes
+            # A path that breaks off, as in float32 it may, fails the check.
+            intercepts = np.full((len(alphas), n_scores), np.nan)
+            slopes = np.zeros((len(alphas), X.shape[1], n_scores))
+            n_done = len(state.lmdas)
+            intercepts[:n_done] = state.intercepts.reshape(n_done, n_scores)
+            slopes[:n_done] = state.betas.toarray().reshape(slopes[:n_done].shape)
+            return intercepts, slopes.swapaxes(1, 2)
 
         with threadpool_limits(1, "blas"):
             return best_of_paths(path, X.astype(dtype), y, splits, alphas)

@@ -60,7 +60,8 @@ TEST_CASE("a logistic fit at the chosen penalty meets the conditions of an optim
       const PenalisedFit fit = fit_logistic(
           table.view(), {table.labels, static_cast<std::size_t>(n_classes), {}, {}, patients},
           {{alphas}, l1_ratio, false});
-      CHECK(fit.alphas[std::ranges::min_element(fit.deviances) - fit.deviances.begin()] == fit.alpha);
+      CHECK(fit.alphas[std::ranges::min_element(fit.deviances) - fit.deviances.begin()] ==
+            fit.alpha);
       Matrix residuals = residuals_of(fit, table);
       double breach = 0;
       for (std::size_t place = 0; place < fit.curves.slopes.size(); ++place) {

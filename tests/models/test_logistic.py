@@ -106,7 +106,8 @@ def test_the_search_finds_the_best_of_a_whole_path(shape):
     X, y = table(*shape)
     model = LogisticClassifier().fit(X, y)
     whole = LogisticClassifier(np.geomspace(1e-2, 1e5, 113), standardize=True).fit(X, y)
-    assert model.deviances_.min() == pytest.approx(whole.deviances_.min(), rel=2e-4)
+    cost = len(y) * whole.deviances_ + np.log(whole.alphas_ / X.shape[1]) ** 2
+    assert model.alpha_ == pytest.approx(whole.alphas_[cost.argmin()], rel=0.16)
     again = LogisticClassifier(model.alpha_, standardize=True).fit(X, y)
     assert_allclose(again.coef_, model.coef_, atol=1e-8)
 
@@ -123,6 +124,16 @@ def test_the_fit_depends_on_no_row_order_or_unit(settings, is_grouped):
     )
     assert other.alpha_ == pytest.approx(model.alpha_)
     assert_allclose(other.coef_ * units, model.coef_, atol=1e-8)
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 1e-6, 1])
+def test_a_path_in_unlike_units_reaches_the_columns_that_matter(l1_ratio):
+    X, y = table(400, 3)
+    X = np.c_[X, 1e7 * np.random.default_rng(1).normal(size=400)]
+    expected = LogisticClassifier().fit(X, y).deviances_.min()
+    for standardize in (True, False):
+        model = LogisticClassifier(l1_ratio=l1_ratio, standardize=standardize).fit(X, y)
+        assert model.deviances_.min() == pytest.approx(expected, rel=0.01)
 
 
 def test_a_column_of_two_values_is_penalised_per_step():

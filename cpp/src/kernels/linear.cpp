@@ -53,6 +53,55 @@ void lane_dots(const double* left, const double* right, size_t count, size_t len
   }
 }
 
+// A band of weighted columns stays in the fastest cache while the others pass, a few at a time.
+constexpr size_t kBand = kRegisters == 32 ? kGramBand : 3, kPassing = 4;
+
+// The inner products of the band with the passing columns. Whole vectors of them are summed at
+// once.
+MEDFAST_INLINE void gram_tile(const double* band, size_t stride,
+                              const double* const (&passing)[kPassing], size_t length,
+                              double (&products)[kBand * kPassing]) {
+  Doubles sums[kBand * kPassing];
+  MEDFAST_UNROLL for (Doubles& sum : sums) sum = 0.0;
+  for (size_t at = 0; at < length; at += kLanes) {
+    Doubles weighted[kBand];
+    MEDFAST_UNROLL for (size_t b = 0; b < kBand; ++b) weighted[b] = load(band + b * stride + at);
+    MEDFAST_UNROLL for (size_t p = 0; p < kPassing; ++p) {
+      const Doubles values = load(passing[p] + at);
+      MEDFAST_UNROLL for (size_t b = 0; b < kBand; ++b) {
+        sums[b * kPassing + p] = xsimd::fma(values, weighted[b], sums[b * kPassing + p]);
+      }
+    }
+  }
+  MEDFAST_UNROLL for (size_t first = 0; first < kBand * kPassing; first += kLanes) {
+    xsimd::haddp(sums + first).store_unaligned(products + first);
+  }
+}
+
+void add_gram(const double* columns, size_t count, size_t stride, const double* weights,
+              size_t length, double* scratch, double* sums) {
+  // A tile that overhangs the edge reads the last column again.
+  const auto column = [=](size_t j) { return columns + (j < count ? j : count - 1) * stride; };
+  for (size_t i = 0; i < count; i += kBand) {
+    for (size_t b = 0; b < kBand; ++b) {
+      multiply_each(column(i + b), 1, 0, weights, length, scratch + b * stride);
+    }
+    for (size_t j = i; j < count; j += kPassing) {
+      const double* const passing[] = {column(j), column(j + 1), column(j + 2), column(j + 3)};
+      double products[kBand * kPassing];
+      gram_tile(scratch, stride, passing, length, products);
+      for (size_t b = 0; b < kBand && i + b < count; ++b) {
+        double* out = sums + (i + b) * count + j;
+        if (j + kPassing <= count) {
+          MEDFAST_UNROLL for (size_t p = 0; p < kPassing; ++p) out[p] += products[b * kPassing + p];
+        } else {
+          for (size_t p = 0; j + p < count; ++p) out[p] += products[b * kPassing + p];
+        }
+      }
+    }
+  }
+}
+
 // The compiler vectorises these two.
 void widen(const double* __restrict row, size_t n_columns, double* __restrict lows,
            double* __restrict highs) {
@@ -91,7 +140,7 @@ double sweep(const PenalisedQuadratic& quadratic, double* point, double* gradien
 
 }  // namespace
 
-constinit const LinearKernels linear_kernels = {dot,   add_scaled,  multiply_each, lane_dots,
-                                                widen, add_moments, sweep};
+constinit const LinearKernels linear_kernels = {dot,      add_scaled, multiply_each, lane_dots,
+                                                add_gram, widen,      add_moments,   sweep};
 
 }  // namespace medfast::MEDFAST_ISA

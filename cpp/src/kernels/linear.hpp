@@ -13,6 +13,8 @@ struct PenalisedQuadratic {
   const double *hessian, *ridge, *lasso;
 };
 
+constexpr std::size_t kGramBand = 6;
+
 struct LinearKernels {
   double (*dot)(const double* left, const double* right, std::size_t length);
   // out += factor * values.
@@ -23,6 +25,10 @@ struct LinearKernels {
   // out[i] = the sum over c < count of left[c][i] * right[c][i]. Lengths are whole vectors.
   void (*lane_dots)(const double* left, const double* right, std::size_t count, std::size_t length,
                     double* out);
+  // Adds X' diag(weights) X to the upper triangle of count x count sums, for `count` columns that
+  // are `stride` apart. Lengths are whole vectors, and the scratch holds kGramBand columns.
+  void (*add_gram)(const double* columns, std::size_t count, std::size_t stride,
+                   const double* weights, std::size_t length, double* scratch, double* sums);
   // Stretches each column's range to hold the row's value.
   void (*widen)(const double* row, std::size_t n_columns, double* lows, double* highs);
   // With z = (value - centre) * scale, adds weight * z to each column's sum, and weight * z^2 to

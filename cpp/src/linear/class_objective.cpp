@@ -109,7 +109,23 @@ double ClassObjective::hessian_cost(size_t n_columns) const {
   return products + gradient_cost(n_columns) / 2;
 }
 
-int ClassObjective::prepare_threads(double cost) {
+// Returns the number of threads for a pass over these columns.
+int ClassObjective::prepare(const Columns& columns, double cost) {
+  if (columns != gathered_columns_) {
+    gathered_.reset();
+    gathered_columns_.clear();
+    const auto fill = [this](size_t index, double* out, size_t stride) {
+      Buffer<double> scratch;
+      const double* whole = design_.block(index, scratch);
+      for (const size_t column : gathered_columns_) {
+        out = std::copy_n(whole + column * stride, stride, out);
+      }
+    };
+    if (columns.size() < n_columns() && columns.size() * sample_.slots.size() < (1 << 21)) {
+      gathered_columns_ = columns;
+      gathered_.emplace(sample_.slots, columns.size(), fill, 0, job_);
+    }
+  }
   const int n_threads = job_.threads_for(cost / 8);
   while (std::ssize(scratch_) < n_threads) {
     const Buffer<double> per_score(n_scores() * design_.stride(), 0);
@@ -120,8 +136,9 @@ int ClassObjective::prepare_threads(double cost) {
 
 Block ClassObjective::score(size_t index, const Columns& columns, const Vector& coefficients,
                             Scratch& scratch) {
-  const Block block{design_.block(index, columns, scratch.columns), columns.size(),
-                    sample_.slots.length(index), design_.stride()};
+  const double* values = gathered_ ? gathered_->block(index, scratch.columns)
+                                   : design_.block(index, columns, scratch.columns);
+  const Block block{values, columns.size(), sample_.slots.length(index), design_.stride()};
   block.score(coefficients.data(), n_scores(), sample_.offsets_from(sample_.slots.first(index)),
               scratch.scores.data());
   return block;
@@ -136,7 +153,7 @@ ScoredRows ClassObjective::scored_rows(size_t block, const Scratch& scratch) con
 Objective::Value ClassObjective::evaluate(const Columns& columns, const Vector& coefficients,
                                           Vector& gradient) {
   const size_t size = gradient.size();
-  const int n_threads = prepare_threads(gradient_cost(size / n_scores()));
+  const int n_threads = prepare(columns, gradient_cost(size / n_scores()));
   const auto add_block = [&](size_t index, int thread, double* totals) {
     Scratch& scratch = scratch_[thread];
     Block block = score(index, columns, coefficients, scratch);
@@ -157,12 +174,22 @@ Objective::Value ClassObjective::evaluate(const Columns& columns, const Vector& 
   return {totals[size], totals[size + 1] - totals[size]};
 }
 
+void ClassObjective::write_residuals(const Columns& columns, const Vector& coefficients,
+                                     double* out, size_t step) {
+  prepare(columns, 0);
+  Scratch& scratch = scratch_[0];
+  for (size_t index = 0; index < sample_.slots.n_blocks(); ++index, out += step) {
+    score(index, columns, coefficients, scratch);
+    sample_.loss.derivatives(scored_rows(index, scratch), out, scratch.curvatures.data());
+  }
+}
+
 // With several scores, the part for classes k and l is -X' diag(w p_k p_l) X, which is symmetric,
 // and the parts in a row add up to zero. So one triangle for each pair of classes gives them all.
 void ClassObjective::hessian(const Columns& columns, const Vector& coefficients,
                              SquareMatrix& out) {
   const size_t width = columns.size(), area = width * width, stride = design_.stride();
-  const int n_threads = prepare_threads(hessian_cost(width));
+  const int n_threads = prepare(columns, hessian_cost(width));
   const auto add_block = [&](size_t index, int thread, double* totals) {
     Scratch& scratch = scratch_[thread];
     const Block block = score(index, columns, coefficients, scratch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "linear/objective.hpp"
 #include "loss/log_loss.hpp"
@@ -66,12 +67,16 @@ class ClassObjective final : public Objective {
   void hessian(const Columns& columns, const Vector& coefficients, SquareMatrix& out) override;
   const Vector& typical_curvatures() const override { return problem_.null_curvatures; }
 
+  // The loss's derivative by each score. A block's are scores x the design's stride, `step` apart.
+  void write_residuals(const Columns& columns, const Vector& coefficients, double* out,
+                       size_t step);
+
  private:
   struct Scratch {
     Buffer<double> columns, scores, residuals, curvatures, losses, band;
   };
 
-  int prepare_threads(double cost);
+  int prepare(const Columns& columns, double cost);
   Block score(size_t block, const Columns& columns, const Vector& coefficients, Scratch& scratch);
   ScoredRows scored_rows(size_t block, const Scratch& scratch) const;
   size_t n_pairs() const { return std::max<size_t>(n_scores() * (n_scores() - 1) / 2, 1); }
@@ -81,6 +86,9 @@ class ClassObjective final : public Objective {
   const Sample& sample_;
   const Vector weights_;
   Job& job_;
+  // A copy of a few columns, which later passes find side by side.
+  Columns gathered_columns_;
+  std::optional<Design> gathered_;
   std::vector<Scratch> scratch_;
   BlockSums sum_blocks_;
 };

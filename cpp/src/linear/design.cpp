@@ -103,7 +103,7 @@ void Block::score(const double* coefficients, size_t n_scores, Strided<const dou
 }
 
 void Block::add_gradient(const double* residuals, size_t n_scores, double* sums) const {
-  constexpr size_t kBand = 64;  // of columns, which stay in the cache for all the scores
+  constexpr size_t kBand = 12;  // of columns, which stay in the cache for all the scores
   for (size_t first = 0; first < n_columns; first += kBand) {
     products().multiply_transposed({std::min(kBand, n_columns - first),
                                     n_scores,
@@ -116,21 +116,8 @@ void Block::add_gradient(const double* residuals, size_t n_scores, double* sums)
 }
 
 void Block::add_gram(const double* weights, double* sums, Buffer<double>& scratch) const {
-  constexpr size_t kBand = 3;  // as wide as the product's register tile
-  scratch.resize(kBand * stride);
-  for (size_t first = 0; first < n_columns; first += kBand) {
-    const size_t count = std::min(kBand, n_columns - first);
-    const double* band = values + first * stride;
-    linear_kernels().multiply_each(band, count, stride, weights, length, scratch.data());
-    double* out = sums + first * n_columns + first;
-    products().multiply_transposed({n_columns - first,
-                                    count,
-                                    length,
-                                    {band, stride},
-                                    {scratch.data(), stride},
-                                    {out, 1, n_columns},
-                                    {out, 1, n_columns}});
-  }
+  scratch.resize(kGramBand * stride);
+  linear_kernels().add_gram(values, n_columns, stride, weights, length, scratch.data(), sums);
 }
 
 }  // namespace medfast::linear

@@ -68,8 +68,8 @@ void keep_lone_classes(const Sample& sample, std::vector<std::int32_t>& folds) {
 
 }  // namespace
 
-std::vector<std::int32_t> choose_folds(const Problem& problem, const PenaltySearch& search,
-                                       Job& job) {
+std::vector<std::int32_t> choose_folds(const Problem& problem, const Penalty& penalty,
+                                       const PenaltySearch& search, Job& job) {
   require(search.n_folds != 1 && search.n_folds <= kMostFolds, "there must be 2 to 1000 folds");
   std::vector<std::int32_t> folds;
   if (!search.folds.empty()) {
@@ -78,7 +78,7 @@ std::vector<std::int32_t> choose_folds(const Problem& problem, const PenaltySear
                 most < std::int32_t{kMostFolds},
             "each row must have a fold from -1 to 999");
     folds = problem.sample.slots.gather(search.folds, -1, -1);
-  } else if (search.n_folds > 0 || !can_leave_one_out(problem)) {
+  } else if (search.n_folds > 0 || !can_leave_one_out(problem, penalty)) {
     folds = deal(problem, search.n_folds > 0 ? search.n_folds : kDefaultFolds, job);
   }
   keep_lone_classes(problem.sample, folds);

@@ -11,7 +11,7 @@ namespace medfast::linear {
 // Folds that are made here depend on no seed, order of rows or units: patients are sorted by class
 // and by a fixed mixture of their columns, and dealt out in turn. The rows of a class that lies
 // wholly in one fold are never left out, since nothing could be learnt of it.
-std::vector<std::int32_t> choose_folds(const Problem& problem, const PenaltySearch& search,
-                                       Job& job);
+std::vector<std::int32_t> choose_folds(const Problem& problem, const Penalty& penalty,
+                                       const PenaltySearch& search, Job& job);
 
 }  // namespace medfast::linear

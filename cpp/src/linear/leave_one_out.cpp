@@ -179,10 +179,14 @@ class Tile {
 
 }  // namespace
 
-bool can_leave_one_out(const Problem& problem) {
+bool can_leave_one_out(const Problem& problem, const Penalty& penalty) {
   const Slots& slots = problem.sample.slots;
   const size_t n_scores = problem.sample.n_scores();
-  const size_t size = std::min(problem.design.n_columns(), slots.size()) * n_scores;
+  // The lasso keeps about as many columns as there are rows, and a ridge needs no more. A mixture
+  // may.
+  const bool is_mixed = !penalty.is_smooth() && std::ranges::max(penalty.ridge) > 0;
+  const size_t n_columns = problem.design.n_columns();
+  const size_t size = (is_mixed ? n_columns : std::min(n_columns, slots.size())) * n_scores;
   return size <= 1500 && size * n_scores <= 4000 && slots.most_rows_of_a_patient <= kTile &&
          slots.most_rows_of_a_patient * n_scores <= 2 * kTile;
 }

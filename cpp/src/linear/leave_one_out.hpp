@@ -12,7 +12,7 @@
 namespace medfast::linear {
 
 // Whether it is likely to cost less than folds would.
-bool can_leave_one_out(const Problem& problem);
+bool can_leave_one_out(const Problem& problem, const Penalty& penalty);
 
 // The weighted sum, at the solver's last solution.
 double leave_one_out_loss(const Problem& problem, Solver& solver, Job& job);

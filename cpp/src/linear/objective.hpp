@@ -8,6 +8,8 @@ namespace medfast::linear {
 // Column j adds alpha * (ridge[j] * b^2 / 2 + lasso[j] * |b|) for each of its coefficients b.
 struct Penalty {
   Vector ridge, lasso;
+  // If it applies in the table's own units, the largest column's spread over the least one's.
+  double unit_ratio = 1;
 
   bool is_smooth() const {
     return std::ranges::all_of(lasso, [](double factor) { return factor == 0; });

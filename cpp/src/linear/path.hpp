@@ -2,8 +2,12 @@
 //
 // Strengths lie on a grid of 16 to a decade. The search walks along it in strides, each fit
 // starting from the last, until the deviance has stopped falling, and then halves the stride around
-// the best. A ridge path starts where the prior gives the scores a variance of 1, and goes both
-// ways. A lasso path starts where every coefficient is zero.
+// the best. A lasso path starts where every coefficient is zero. A ridge path starts where the
+// prior gives the scores a variance of 1, and goes both ways.
+//
+// On a small table the deviance is nearly flat over decades, and its least point is then mostly
+// noise. So on the ridge path log(alpha / start)^2 is added to it, as by a standard normal prior on
+// that logarithm. Any clear preference of the data outweighs it.
 #pragma once
 
 #include "linear/class_objective.hpp"

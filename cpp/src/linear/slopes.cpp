@@ -108,14 +108,20 @@ void fill_block(MatrixView<const double> rows, const Slots& slots, const Scaling
 
 Penalty make_penalty(const Scaling& scaling, const LogisticOptions& options) {
   Penalty penalty{{0}, {0}};
+  double least = INFINITY, most = 0;
   for (size_t j = 0; j < scaling.centres.size(); ++j) {
     const double factor = options.penalty_factors.empty() ? 1 : options.penalty_factors[j];
     // The size of the penalised slope, when the solver's coefficient is 1.
     double size = options.standardize ? scaling.steps[j] : scaling.inverse_spreads[j];
     size = scaling.inverse_spreads[j] == 0 ? 1 : std::clamp(size, 1e-60, 1e60);
+    if (!options.standardize && scaling.inverse_spreads[j] > 0) {
+      least = std::min(least, size);
+      most = std::max(most, size);
+    }
     penalty.ridge.push_back(factor * (1 - options.l1_ratio) * size * size);
     penalty.lasso.push_back(factor * options.l1_ratio * size);
   }
+  penalty.unit_ratio = std::clamp(most / least, 1.0, 1e30);
   return penalty;
 }
 

@@ -46,23 +46,18 @@ Solver::Solver(Objective& objective, const Penalty& penalty, const Vector& start
       is_smooth_(penalty.is_smooth()),
       whole_gradient_(start.size()),
       newton_(job) {
-  move_to(start);
-}
-
-bool Solver::is_screened() const { return !is_smooth_ && n_columns_ > kFewColumns; }
-
-void Solver::move_to(const Vector& coefficients) {
+  for (const double factor : penalty.lasso) inverse_lasso_.push_back(factor > 0 ? 1 / factor : 0);
   Columns columns = all_columns(n_columns_);
   std::erase_if(columns, [&](size_t column) {
     bool is_idle = is_screened() && penalty_.lasso[column] > 0;
-    for (size_t k = 0; k < n_scores_; ++k) is_idle &= coefficients[k * n_columns_ + column] == 0;
+    for (size_t k = 0; k < n_scores_; ++k) is_idle &= start[k * n_columns_ + column] == 0;
     return is_idle;
   });
-  value_ =
-      objective_.evaluate(columns, restricted(coefficients, columns, n_columns_), whole_gradient_);
-  work_on(std::move(columns), coefficients);
-  last_alpha_ = 0;
+  value_ = objective_.evaluate(columns, restricted(start, columns, n_columns_), whole_gradient_);
+  work_on(std::move(columns), start);
 }
+
+bool Solver::is_screened() const { return !is_smooth_ && n_columns_ > kFewColumns; }
 
 void Solver::work_on(Columns columns, const Vector& coefficients) {
   columns_ = std::move(columns);
@@ -90,7 +85,7 @@ Vector Solver::pulls() const {
     }
   }
   for (size_t j = 0; j < n_columns_; ++j) {
-    pulls[j] = penalty_.lasso[j] > 0 ? pulls[j] / penalty_.lasso[j] : 0;
+    pulls[j] *= inverse_lasso_[j];
   }
   return pulls;
 }
@@ -143,16 +138,32 @@ void Solver::set_penalty(double alpha) {
 }
 
 Convergence Solver::solve(double alpha, double tolerance) {
+  const size_t steps_before = n_steps_;
+  solve_unchecked(alpha, tolerance);
+  if (!is_screened()) return convergence_;
+  if (n_steps_ > steps_before) objective_.evaluate(columns_, at_.point, whole_gradient_);
+  return admit_violators(alpha, tolerance);
+}
+
+void Solver::solve_unchecked(double alpha, double tolerance) {
   if (is_screened()) choose_columns(alpha, false);
-  while (true) {
+  set_penalty(alpha);
+  convergence_ = minimise(tolerance * objective_.total_weight());
+}
+
+Convergence Solver::check(double alpha, double tolerance, std::span<const double> whole_gradient) {
+  std::ranges::copy(whole_gradient, whole_gradient_.begin());
+  return admit_violators(alpha, tolerance);
+}
+
+Convergence Solver::admit_violators(double alpha, double tolerance) {
+  last_alpha_ = alpha;
+  while (choose_columns(alpha, true)) {
     set_penalty(alpha);
-    const size_t steps_before = n_steps_;
-    const Convergence convergence = minimise(tolerance * objective_.total_weight());
-    if (!is_screened()) return convergence;
-    if (n_steps_ > steps_before) objective_.evaluate(columns_, at_.point, whole_gradient_);
-    last_alpha_ = alpha;
-    if (!choose_columns(alpha, true)) return convergence;
+    convergence_ = minimise(tolerance * objective_.total_weight());
+    objective_.evaluate(columns_, at_.point, whole_gradient_);
   }
+  return convergence_;
 }
 
 const SquareMatrix& Solver::exact_hessian() {
@@ -216,9 +227,9 @@ Convergence Solver::minimise(double tolerance) {
   double last = INFINITY, least = INFINITY;
   size_t n_drifts = 0, n_stalls = 0;
   for (size_t step = 0; step < kMostSteps; ++step) {
-    prefers_newton_ |= can_use_newton &&
-                       (price < kCheapHessian || step > price || (!is_smooth_ && n_scores_ <= 4));
-    if (can_use_newton && prefers_newton_ && !has_hessian_) exact_hessian();
+    prefers_newton_ |= step > price;
+    if (can_use_newton && !has_hessian_ && (prefers_newton_ || price < kCheapHessian))
+      exact_hessian();
     double decrement = propose(tolerance);
     const bool is_slow = decrement > tolerance && decrement > last / 30;
     if (has_hessian_ && is_slow && (hessian_age_ >= refresh_age || n_stalls > 0)) {

@@ -32,8 +32,11 @@ class Solver {
   Solver(Objective& objective, const Penalty& penalty, const Vector& start, Job& job);
 
   Convergence solve(double alpha, double tolerance);
-  // Jumps to other coefficients, such as those of an earlier solve.
-  void move_to(const Vector& coefficients);
+  // The two halves of a solve that screens columns, for a caller who can get the gradient of all
+  // the columns more cheaply in between.
+  bool is_screened() const;
+  void solve_unchecked(double alpha, double tolerance);
+  Convergence check(double alpha, double tolerance, std::span<const double> whole_gradient);
 
   // Scores x all columns.
   Vector coefficients() const;
@@ -54,7 +57,7 @@ class Solver {
   void set_penalty(double alpha);
   double hessian_price() const;
 
-  bool is_screened() const;
+  Convergence admit_violators(double alpha, double tolerance);
   Vector pulls() const;
   bool choose_columns(double alpha, bool keep_all);
   void work_on(Columns columns, const Vector& coefficients);
@@ -63,6 +66,7 @@ class Solver {
   const Penalty& penalty_;
   const size_t n_scores_, n_columns_;
   const bool is_smooth_;
+  Vector inverse_lasso_;
 
   Columns columns_;
   Position at_;
@@ -70,6 +74,7 @@ class Solver {
   // For all columns. With screening, it is that of the last solve's end.
   Vector whole_gradient_;
   double last_alpha_ = 0;
+  Convergence convergence_ = Convergence::converged;
 
   NewtonSteps newton_;
   LimitedMemorySteps limited_memory_;

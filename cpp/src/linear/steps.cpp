@@ -155,41 +155,50 @@ void LimitedMemorySteps::learn(const Vector& step, const Vector& change) {
   history_.push_back(std::move(pair));
 }
 
-void LimitedMemorySteps::propose(const Position& at, Vector& target) {
-  const size_t size = at.point.size();
-  slope_.resize(size);
-  Vector is_free(size);
-  for (size_t j = 0; j < size; ++j) {
-    const double smooth = at.gradient[j] + at.ridge[j] * at.point[j];
-    slope_[j] = at.point[j] != 0 ? smooth + std::copysign(at.lasso[j], at.point[j])
-                                 : smooth - std::clamp(smooth, -at.lasso[j], at.lasso[j]);
-    is_free[j] = at.point[j] != 0 || slope_[j] != 0;
+// Lists the coefficients that are not held at zero, with the penalised loss's least steep slope.
+void LimitedMemorySteps::find_free(const Position& at) {
+  free_.clear();
+  slope_.clear();
+  for (size_t j = 0; j < at.point.size(); ++j) {
+    if (at.point[j] == 0 && std::abs(at.gradient[j]) <= at.lasso[j]) continue;
+    const double side = at.point[j] != 0 ? at.point[j] : -at.gradient[j];
+    free_.push_back(j);
+    slope_.push_back(at.gradient[j] + at.ridge[j] * at.point[j] + std::copysign(at.lasso[j], side));
   }
+}
 
-  Vector& direction = target = slope_;
+void LimitedMemorySteps::propose(const Position& at, Vector& target) {
+  find_free(at);
+  const size_t size = free_.size();
+  Vector direction = slope_;
   for (auto pair = history_.rbegin(); pair != history_.rend(); ++pair) {
-    pair->whole_change.resize(size);
-    for (size_t j = 0; j < size; ++j) {
-      pair->whole_change[j] = is_free[j] * (pair->change[j] + at.ridge[j] * pair->step[j]);
+    pair->free_step.resize(size);
+    pair->free_change.resize(size);
+    for (size_t place = 0; place < size; ++place) {
+      const size_t j = free_[place];
+      pair->free_step[place] = pair->step[j];
+      pair->free_change[place] = pair->change[j] + at.ridge[j] * pair->step[j];
     }
-    pair->curvature = dot(pair->step, pair->whole_change);
+    pair->curvature = dot(pair->free_step, pair->free_change);
     if (!(pair->curvature > 0)) continue;
-    pair->weight = dot(pair->step, direction) / pair->curvature;
-    add_scaled(-pair->weight, pair->whole_change, direction);
+    pair->weight = dot(pair->free_step, direction) / pair->curvature;
+    add_scaled(-pair->weight, pair->free_change, direction);
   }
-  for (size_t j = 0; j < size; ++j) {
-    const double curvature = scale_ * curvatures_[j] + at.ridge[j];
-    direction[j] = curvature > 0 ? direction[j] / curvature : 0;
+  for (size_t place = 0; place < size; ++place) {
+    const double curvature = scale_ * curvatures_[free_[place]] + at.ridge[free_[place]];
+    direction[place] = curvature > 0 ? direction[place] / curvature : 0;
   }
   for (const Pair& pair : history_) {
     if (!(pair.curvature > 0)) continue;
-    const double correction = pair.weight - dot(pair.whole_change, direction) / pair.curvature;
-    add_scaled(correction, pair.step, direction);
+    const double correction = pair.weight - dot(pair.free_change, direction) / pair.curvature;
+    add_scaled(correction, pair.free_step, direction);
   }
 
-  for (size_t j = 0; j < size; ++j) {
-    const double moved = at.point[j] - is_free[j] * direction[j];
-    const double side = at.point[j] != 0 ? at.point[j] : -slope_[j];
+  target = at.point;
+  for (size_t place = 0; place < size; ++place) {
+    const size_t j = free_[place];
+    const double moved = at.point[j] - direction[place];
+    const double side = at.point[j] != 0 ? at.point[j] : -slope_[place];
     target[j] = at.lasso[j] > 0 && moved * side < 0 ? 0 : moved;
   }
 }

@@ -63,12 +63,15 @@ class LimitedMemorySteps {
  private:
   struct Pair {
     Vector step, change;
-    // The change with the penalty's part, and without the coefficients that are held at zero.
-    Vector whole_change;
+    // The same for the free coefficients alone, and with the penalty's part of the change.
+    Vector free_step, free_change;
     double curvature = 0, weight = 0;
   };
 
+  void find_free(const Position& at);
+
   std::deque<Pair> history_;
+  std::vector<size_t> free_;
   Vector curvatures_, slope_;
   double scale_ = 1;
 };
