@@ -1,7 +1,8 @@
 """The additive model: fit and predict, each library at its defaults.
 
-InterpretML's EBM also fits pairs of columns by default, so the faster of that and its purely additive
-form is timed. On a held-out quarter of the rows, each must come within 0.02 of medfast's AUC.
+InterpretML's EBM also fits pairs of columns by default, so the faster of that and its purely
+additive form is timed. On a held-out quarter of the rows, each must come within 0.02 of medfast's
+AUC.
 """
 
 import warnings

@@ -1,9 +1,9 @@
 """Logistic regression: 30 penalties in 5 folds, and a fit at the best.
 
-All get the same standardised columns, folds and penalties, and must find the least held-out log loss
-to within 1%. Ridge has scikit-learn's penalties, 1e4 to 1e-4. The lasso's fall from the first that
-lets a column in to a thousandth of that, or a hundredth on the wide table. CTG has three classes,
-which glum does not fit; there adelie's lasso keeps or drops a column for all classes at once.
+All get the same standardised columns, folds and penalties, and must find the least held-out log
+loss to within 1%. Ridge has scikit-learn's penalties, 1e4 to 1e-4. The lasso's fall from the first
+that lets a column in to a thousandth of that, or a hundredth on the wide table. CTG has three
+classes, which glum does not fit; there adelie's lasso keeps or drops a column for all of them.
 """
 
 import warnings
