@@ -1,6 +1,6 @@
 """How often the intervals of `--site`, `--split-at` and `--baseline` hold the truth.
 
-    python -m bench.site_coverage [--studies N] [--seed N]
+    python -m bench.site_coverage [--studies N] [--seed N] [--only TEXT]
 
 Sites differ in their case mix, their prevalence and the strength of their predictors. A study draws
 its sites from a population of 200, whose patients' true risks are known, and fits logistic
@@ -70,7 +70,8 @@ def regress(terms, offset, risks):
     """The first coefficient of a logistic regression for each site, by Newton's method."""
     design = np.stack(terms, axis=1)
     point = np.zeros((len(design), 1, len(terms)))
-    for _ in range(6):
+    point[:, 0, 0] = len(terms) - 1  # a slope starts at 1, and an intercept at 0
+    for _ in range(4):
         fitted = expit((point @ design)[:, 0] + offset)
         hessian = (design * (fitted * (1 - fitted))[:, None]) @ design.swapaxes(1, 2)
         step = np.linalg.solve(hessian, design @ (risks - fitted)[..., None])
@@ -98,7 +99,7 @@ def by_site(sizes, spread, n_studies, rng):
     """`spread` is the standard deviation of the sites' intercepts."""
     draws = rng.normal(size=(N_POPULATION, 3)) * spread
     sites = [Site(0.3 * mix, shift, np.exp(0.4 * strength)) for mix, shift, strength in draws]
-    values, risks = map(np.array, zip(*(s.patients(EVEN[:512]) for s in sites), strict=True))
+    values, risks = map(np.array, zip(*(s.patients(EVEN[:256]) for s in sites), strict=True))
     for _ in range(n_studies):
         chosen = rng.choice(N_POPULATION, len(sizes), replace=False)
         tables = [sites[at].table(n, rng) for at, n in zip(chosen, sizes, strict=True)]
@@ -163,10 +164,13 @@ SCENARIOS = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400)
+    parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--only", default="", help="the scenarios whose titles hold this text")
     arguments = parser.parse_args()
     for number, (title, (simulate, *shape)) in enumerate(SCENARIOS.items()):
+        if arguments.only not in title:
+            continue
         found = defaultdict(lambda: defaultdict(list))
         rng = np.random.default_rng([arguments.seed, number])
         for interval, name, held in simulate(*shape, arguments.studies, rng):

@@ -67,6 +67,11 @@ def test_a_model_that_does_harm_is_named(model, shift, policy):
     assert result.utility.everyone.value == pytest.approx(2 * table.ill.mean() - 1)
 
 
+def test_cases_alone_say_nothing_of_net_benefit(model):
+    result = model.validate(site().query("ill == 1"))
+    assert (result.utility, result.caveats) == (None, [])
+
+
 @pytest.mark.parametrize("spread", [0.05, 1.5])
 def test_calibrated_risks_are_rarely_said_to_do_harm(spread):
     rng, n_warned = np.random.default_rng(0), 0

@@ -6,7 +6,7 @@ from scipy.stats import t
 from statsmodels.stats.meta_analysis import combine_effects
 
 from medfast.stats.intervals import Estimate, Z
-from medfast.stats.jackknife import with_sites, without_each_site
+from medfast.stats.jackknife import WithoutSite, with_sites, without_each_site
 from medfast.stats.metrics import METRICS
 from medfast.stats.pooling import between_variance, pool
 
@@ -61,9 +61,18 @@ def test_one_site_is_not_pooled():
 def test_the_jackknife_of_a_mean_gives_students_interval_over_sites():
     codes = np.repeat([3, 5, 8, 9], 10)
     values = np.random.default_rng(0).normal(codes)
-    without = without_each_site(codes).mean(values)[1:]
+    jackknife = without_each_site(codes)
+    without = WithoutSite.of(jackknife.mean(values), jackknife, METRICS["brier"])
     means = values.reshape(4, 10).mean(axis=1)
     reach = t.ppf(0.975, 3) * means.std(ddof=1) / 2
     assert Z * with_sites(0, without) ** 0.5 == pytest.approx(reach)
     assert with_sites(100, without) == 100
     assert without_each_site(codes[:20]) is None
+
+
+def test_unequal_sites_count_as_fewer():
+    jackknife = without_each_site(np.repeat(np.arange(6), [100, 100, 100, 10, 10, 10]))
+    by_rows, by_pairs = (
+        WithoutSite.of(np.ones(7), jackknife, METRICS[n]) for n in ("brier", "auc")
+    )
+    assert (by_rows.n_effective, by_pairs.n_effective) == pytest.approx((3.59, 3.06), abs=0.01)

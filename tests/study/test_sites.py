@@ -167,14 +167,16 @@ def test_the_audit_points_to_site():
         ({"site": "ill"}, "also the column of --target"),
         ({"site": "x0"}, "needs two sites of at least 5 patients"),
         ({"site": "same"}, "does not have two different values"),
+        ({"site": "outcome"}, "each site has only one class"),
         ({"keep": "hospital"}, "is the site"),
         ({"group": "hospital"}, "also the column of --group"),
         ({"split_at": "x0=0"}, "not both"),
     ],
 )
 def test_wrong_sites(options, message):
+    frame = hospitals().assign(same="a")
     with pytest.raises(InputError, match=message):
-        by_site(hospitals().assign(same="a"), **options)
+        by_site(frame.assign(outcome=frame.hospital + frame.ill.astype(str)), **options)
 
 
 def test_training_by_site_saves_a_model_that_needs_no_site():

@@ -53,6 +53,8 @@ def _describe(model: "Model", study: "Study", path: str) -> list[str]:
     from medfast.report.text_layout import wrap
 
     notes = list(study.notes)
+    if study.cohort.periods:
+        notes.append("The saved model is fitted on all rows, the later ones too.")
     if model.endpoint:
         notes.append(f"The model gives the risk of {model.target} {model.endpoint}.")
     if model.n_patient_rows:

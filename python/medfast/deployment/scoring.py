@@ -93,7 +93,7 @@ def score(
     result = Validation(
         **vars(evaluate(dataset, probabilities, asked, levels)),
         model=names["risk"],
-        title=f"Risks in {names['risk']}",
+        title=f"Column {names['risk']}",
         target=names["target"],
         findings=findings,
     )

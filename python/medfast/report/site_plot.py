@@ -38,6 +38,7 @@ def site_forest(by_site: AcrossSites) -> Figure:
     sites, metrics = [site for site in by_site.sites if site in largest], by_site.shown_metrics
     names = [*(site.name for site in sites), "Pooled", "At a new site"]
     figure, all_axes = panels(len(metrics), len(metrics), FULL, 0.7 + 0.2 * len(names))
+    figure.set_layout_engine("constrained", wspace=0.06)
     for axes, metric in zip(all_axes, metrics, strict=True):
         _draw_panel(axes, sites, by_site.pooled[metric], metric)
         label_rows(axes, names)

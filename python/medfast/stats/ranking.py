@@ -15,6 +15,7 @@ import numpy as np
 from medfast.data.arrays import Floats, Rows
 from medfast.stats.bootstrap import N_OUT_OF_BAG, Bootstrap, variance
 from medfast.stats.intervals import Estimate, normal_interval
+from medfast.stats.jackknife import with_sites
 from medfast.stats.metrics import Metric
 from medfast.stats.scores import Distribution, Replicates, Scores
 
@@ -112,7 +113,10 @@ def _difference(
 ) -> Estimate:
     paired = model.metrics[metric.name, None].values - best.metrics[metric.name, None].values
     inflation = max(model.inflation, best.inflation)
-    return normal_interval(float(paired[0]), inflation * float(variance(paired[bootstrap.drawn])))
+    spread, key = inflation * float(variance(paired[bootstrap.drawn])), (metric.name, None)
+    if model.without_site:
+        spread = with_sites(spread, model.without_site[key].minus(best.without_site[key]))
+    return normal_interval(float(paired[0]), spread)
 
 
 def _within_one_error(

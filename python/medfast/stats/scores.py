@@ -10,7 +10,7 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.stats.bootstrap import Bootstrap, variance
 from medfast.stats.intervals import Estimate
-from medfast.stats.jackknife import with_sites
+from medfast.stats.jackknife import WithoutSite, with_sites
 from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions, Resampled
 
@@ -70,7 +70,7 @@ class Replicates:
     #: The factor by which cross-validation's variances exceed the bootstrap's.
     inflation: float
     #: Each metric without each site in turn, if intervals must allow for other sites.
-    without_site: dict[Key, Floats] = field(default_factory=dict)
+    without_site: dict[Key, WithoutSite] = field(default_factory=dict)
     #: The variance that some metrics gain because the folds' fits disagree.
     between_fits: dict[Key, float] = field(default_factory=dict)
 

@@ -18,7 +18,7 @@ from medfast.options import StudyOptions
 from medfast.pipeline.learner import Blending, Learner
 from medfast.stats.bootstrap import Bootstrap, variance
 from medfast.stats.intervals import Estimate, normal_interval
-from medfast.stats.jackknife import with_sites
+from medfast.stats.jackknife import WithoutSite, with_sites
 from medfast.stats.metrics import METRICS, Metric
 from medfast.stats.net_benefit import NET_BENEFIT, net_benefit_at
 from medfast.stats.predictions import Predictions, Resampled
@@ -35,7 +35,6 @@ from medfast.tables.wording import listed, quoted
 
 _COMPARED = ("auc", "c_index", "brier")
 _MANY_LEVELS = 10
-_INFLATION_WITHOUT_GAIN = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +138,6 @@ def gains(
     """How much better the recommended model is in each metric, paired by patient."""
     design, model = study.design, study.finished[recommended.name]
     jackknife = design.scheme.jackknife(design.fold_numbers[0])
-    inflation = max(model.replicates.inflation, baseline.replicates.inflation)
 
     def paired(metric: Metric, bootstrap: Bootstrap) -> Floats:
         own, other = (
@@ -158,9 +156,11 @@ def gains(
         gaps = paired(metric, study.bootstrap)
         value, spread = float(gaps[0]), float(variance(gaps[study.bootstrap.drawn]))
         if design.scheme.is_cross_validation:
-            spread *= _training_inflation(value, spread, inflation)
+            spread *= _training_inflation(value, spread)
         if jackknife is not None:
-            spread = with_sites(spread, paired(metric, jackknife)[1:])
+            spread = with_sites(
+                spread, WithoutSite.of(paired(metric, jackknife), jackknife, metric)
+            )
         if metric.name != NET_BENEFIT:
             as_measured = model.replicates.metrics[metric.name, None].values[0]
             value += float(metric.direction * (expected[metric.name].value - as_measured))
@@ -168,11 +168,11 @@ def gains(
     return found
 
 
-def _training_inflation(gain: float, spread: float, usual: float) -> float:
+def _training_inflation(gain: float, spread: float) -> float:
     """The factor by which a cross-validated gain varies more than its resamples do.
 
-    Where the other columns are noise, the two models differ only by what training made of that
+    Where the other columns add nothing, the two models differ only by what training made of their
     noise, which resampling predictions cannot see. The constants are set by simulation.
     """
-    signal = gain**2 / max(spread, 1e-24)
-    return usual + max(_INFLATION_WITHOUT_GAIN - usual, 0) / (1 + signal / 9)
+    signal = max(gain, 0) ** 2 / max(spread, 1e-24)
+    return 1.3 + 1.2 / (1 + signal)

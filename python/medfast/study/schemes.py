@@ -12,7 +12,8 @@ from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.divisions import EARLIER, LATER, UNKNOWN, Periods, Sites
 from medfast.errors import InputError
 from medfast.stats.bootstrap import Bootstrap
-from medfast.stats.jackknife import MIN_SITES, without_each_site
+from medfast.stats.jackknife import MIN_SITES, WithoutSite, without_each_site
+from medfast.stats.metrics import METRICS
 from medfast.stats.predictions import Predictions
 from medfast.stats.sampling import Step, derive_seed, stratified_splits
 from medfast.stats.scores import Replicates, between_fits, replicate
@@ -59,8 +60,11 @@ class Scheme(ABC):
         model = replicate(repeats, bootstrap, cross_validated=self.is_cross_validation)
         if (jackknife := self.jackknife(repeats[0].folds)) is None:
             return model
-        without = replicate(repeats, jackknife, cross_validated=False).metrics
-        return replace(model, without_site={key: item.values[1:] for key, item in without.items()})
+        without = {
+            key: WithoutSite.of(item.values, jackknife, METRICS[key[0]])
+            for key, item in replicate(repeats, jackknife, cross_validated=False).metrics.items()
+        }
+        return replace(model, without_site=without)
 
     def notes(self, data: Dataset, splits: Sequence[Split]) -> Iterator[str]:
         """What a reader should know of the rows that these outer splits pass over."""
@@ -123,6 +127,11 @@ class BySite(Scheme):
                     "its own patients, add the site to each number."
                 )
             splits.append(Split(train, test))
+        if all(len(np.unique(data.outcome.labels[test])) == 1 for _, test in splits):
+            raise InputError(
+                "--site: each site has only one class, so what tells the classes apart cannot be "
+                "told from what tells the sites apart"
+            )
         return [splits]
 
     def inner(self, data: Dataset, rows: Rows, seed: int) -> Iterator[Split]:

@@ -67,6 +67,8 @@ class AcrossSites:
                 "Two sites cannot show how much sites differ, so the intervals hold for these two "
                 "alone."
             )
+        else:
+            yield "Too few sites have an AUC to say what to expect at a new one."
         yield from badly_calibrated("sites", ((site.name, site.scores) for site in self.sites))
 
     def notes(self) -> Iterator[str]:
@@ -86,8 +88,9 @@ class AcrossSites:
                 lacking.setdefault((why, _titles(lost)), []).append(site.name)
             else:
                 for name in lost:
-                    why = f"for the positive class {METRICS[name].undefined}"
-                    lacking.setdefault((why, _titles([name])), []).append(site.name)
+                    why = METRICS[name].undefined
+                    what = f"{_titles([name])} of the positive class"
+                    lacking.setdefault((why, what), []).append(site.name)
         for (why, titles), names in lacking.items():
             yield f"Not estimated at {listed(names)}, because {why}: {titles}."
 

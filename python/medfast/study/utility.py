@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from medfast.data.arrays import Floats
 from medfast.stats.bootstrap import Bootstrap, variance
 from medfast.stats.intervals import Estimate, normal_interval
@@ -71,9 +73,9 @@ class Utility:
 def utility_of(
     predictions: Predictions, bootstrap: Bootstrap, threshold: float | None
 ) -> Utility | None:
-    """That of the positive class, if there is one and some rows' outcomes are known."""
-    at = EVEN_ODDS if threshold is None else threshold
-    if predictions.outcome.positive is None or not predictions.outcome.total_weight or at >= 1:
+    """That of the positive class, if there is one. A table of cases alone says nothing of it."""
+    at, outcome = EVEN_ODDS if threshold is None else threshold, predictions.outcome
+    if outcome.positive is None or np.count_nonzero(outcome.counts) < 2 or at >= 1:
         return None
     policies = [Resampled(p, bootstrap) for p in (predictions, treating_everyone(predictions))]
 
