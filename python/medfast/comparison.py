@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 import pandas as pd
 
 from medfast.files import HTML, check_output, write_html
-from medfast.options import CompareKeywords, CompareOptions, split_options
+from medfast.options import CompareKeywords, CompareOptions, Target, split_options
 from medfast.report.export import check_export, export_page
 from medfast.report.terminal import summary_lines
 from medfast.study.assessment import assess
@@ -170,7 +170,7 @@ class Study(StudyResult):
 
 def compare(
     data: Source | None = None,
-    target: str | None = None,
+    target: Target = None,
     *,
     report: str | os.PathLike[str] | None = None,
     export: str | os.PathLike[str] | None = None,
@@ -184,12 +184,13 @@ def compare(
 
     Parameters
     ----------
-    data : path or data frame, optional
-        By default, the breast-cancer table that scikit-learn bundles.
+    data : path, data frame or array, optional
+        By default, the breast-cancer table that scikit-learn bundles. `compare(X, y)` works too.
     target, positive, group, drop, keep, missing, sheet
         As for `inspect`, which has further options.
-    models : list of str, optional
+    models : list of str, or dict, optional
         The models to run beside `majority` and `logistic`. By default, all that suit the table.
+        A dictionary, alone or in the list, names scikit-learn classifiers of your own.
     folds, repeats, seed : int, by default 5, 1 and 0
         Stratified folds that keep a patient's rows together, and how often they are drawn.
     site : str, optional

@@ -14,6 +14,10 @@ Names: TypeAlias = str | float | Iterable[str | float] | None
 Missing: TypeAlias = Names | Mapping[str, Names]
 #: A data dictionary: a path, a frame, or a mapping from columns to their labels.
 Labels: TypeAlias = Any
+#: A column's name or, for a table in memory, the labels themselves.
+Target: TypeAlias = str | int | Iterable[Any] | None
+#: Names from the catalogue, a mapping from names to one's own estimators, or a list of both.
+Models: TypeAlias = Names | Mapping[str, Any] | Iterable[str | Mapping[str, Any]]
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class PredictOptions(ReadOptions):
 class TableOptions(ReadOptions):
     """What to learn from a table. `inspect` describes each."""
 
-    target: str | int | None = option("COL", "The diagnosis. Default: last column.")
+    target: Target = option("COL", "The diagnosis. Default: last column.")
     positive: Names = option("V[,V]", "The labels that mean disease.", list)
     group: str | int | None = option("COL", "The patient, whose rows stay in one fold.")
     drop: Names = option("COL[,COL]", "Columns to leave out.", list)
@@ -71,7 +75,7 @@ class TableOptions(ReadOptions):
 class StudyOptions:
     """How to cross-validate. `compare` describes each."""
 
-    models: Names = option("A[,B]", "Models beside majority and logistic. Default: all.", list)
+    models: Models = option("A[,B]", "Models beside majority and logistic. Default: all.", list)
     folds: int = option("N", "Folds of the cross-validation.", int, 5)
     repeats: int = option("N", "How often the folds are drawn.", int, 1)
     seed: int = option("N", "The seed of all that is random.", int, 0)
@@ -97,7 +101,7 @@ Options = TypeVar("Options", bound=StudyOptions)
 
 
 def split_options(
-    kind: type[Options], target: str | int | None, keywords: Mapping[str, Any], only: Any = None
+    kind: type[Options], target: Target, keywords: Mapping[str, Any], only: Any = None
 ) -> tuple[TableOptions, Options]:
     """A call's keywords: those about the table, and the rest as `kind`.
 
@@ -141,7 +145,7 @@ class TableKeywords(ReadKeywords, total=False):
 
 
 class StudyKeywords(TableKeywords, total=False):
-    models: Names
+    models: Models
     folds: int
     repeats: int
     seed: int

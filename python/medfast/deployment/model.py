@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import fields, replace
-from typing import Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 import pandas as pd
 
@@ -27,6 +27,9 @@ from medfast.options import (
 from medfast.study.protocol import checked
 from medfast.tables.reading import Source
 
+if TYPE_CHECKING:
+    from medfast.deployment.estimator import ModelClassifier
+
 
 class Model(TrainedModel):
     """What `train` and `load` return. `TrainedModel` lists the attributes.
@@ -47,7 +50,7 @@ class Model(TrainedModel):
         Parameters
         ----------
         data, missing, sheet, encoding
-            As for `read_table`.
+            As for `read_table`. `data` may also be one patient's dictionary, or a list of them.
         keep : str or list of str, optional
             Columns to carry through, besides the identifiers.
         drop : str or list of str, optional
@@ -181,6 +184,21 @@ class Model(TrainedModel):
         if output is not None:
             updated.save(output)
         return updated
+
+    def as_estimator(self) -> "ModelClassifier":
+        """The model as a fitted scikit-learn classifier, for that library's scorers and displays.
+
+        Examples
+        --------
+        >>> import medfast
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> medfast.train(X, y, model="logistic").as_estimator().predict(X[::50])
+        array([0, 1, 2])
+        """
+        from medfast.deployment.estimator import ModelClassifier
+
+        return ModelClassifier(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load` reads, whole or not at all."""

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from medfast.data.arrays import Floats, Mask
 from medfast.data.finding import Finding
+from medfast.data.label_types import typed_classes
 from medfast.deployment.intake import model_errors, pipeline_rows, read_values
 from medfast.deployment.outputs import SUFFIXES, in_digits, write_tables
 from medfast.deployment.trained import TrainedModel
@@ -35,9 +36,18 @@ def predict_frame(model: TrainedModel, data: Source, options: PredictOptions) ->
         index = pd.RangeIndex(sum(map(len, parts)))
     table = pa.concat_tables(map(_decoded, parts), promote_options="permissive")
     frame = table.to_pandas().set_axis(index)
+    if model.label_type != "text":
+        frame["prediction"] = _as_labels(model, frame["prediction"])
     if findings:
         frame.attrs["findings"] = [finding.message for finding in findings]
     return frame
+
+
+def _as_labels(model: TrainedModel, classes: pd.Series) -> Any:
+    """Predictions in the type of the training labels; or pandas' nullable one if need be."""
+    labels = typed_classes(model.classes, model.label_type)
+    codes = pd.Index(model.classes).get_indexer(classes)
+    return labels[codes] if codes.min() >= 0 else pd.array(labels).take(codes, allow_fill=True)
 
 
 def predict_probabilities(model: TrainedModel, data: Source, options: PredictOptions) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from medfast.data.arrays import Floats, Mask
 from medfast.data.codebook import Codebook
 from medfast.data.follow_up import Endpoint
+from medfast.data.label_types import LabelType, typed_classes
 from medfast.data.notation import Notation
 from medfast.data.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.calibration import Calibration
@@ -70,6 +71,8 @@ class TrainedModel:
         The names, units and levels by which reports call the target and the features.
     target_notation
         The target's value labels and missing codes. The schema has those of the features.
+    label_type
+        The type of the training labels, which predictions in Python have too.
     most_blanks
         The most features that any training row lacked.
     metrics
@@ -99,6 +102,7 @@ class TrainedModel:
     identifiers: list[str]
     codebook: Codebook
     target_notation: Notation
+    label_type: LabelType
     most_blanks: int
     metrics: dict[str, Estimate]
     operating_point: OperatingPoint | None
@@ -158,6 +162,7 @@ class TrainedModel:
             and all(len(column.counts) == len(column.categories or ()) for column in self.columns)
         ):
             raise ValueError("its parts do not fit each other")
+        typed_classes(classes, self.label_type)
         with np.errstate(all="ignore"):
             probabilities = pipeline.predict_proba(np.full((1, len(features)), np.nan))
         if probabilities.shape != (1, len(classes)) or not np.isclose(probabilities.sum(), 1):

@@ -14,21 +14,26 @@ from medfast.deployment.file.storage import check_model_name
 from medfast.deployment.model import Model
 from medfast.errors import InputError
 from medfast.files import check_output
-from medfast.options import StudyKeywords, StudyOptions, split_options
+from medfast.options import StudyKeywords, StudyOptions, Target, split_options
 from medfast.pipeline.fitting import Fit
 from medfast.pipeline.pipeline import Cutoff
 from medfast.study.assessment import assess
 from medfast.study.baseline import baseline_dataset
 from medfast.study.cross_validation import Progress
-from medfast.study.protocol import checked, dataset_of, learners_of, scheme_of
+from medfast.study.protocol import checked, dataset_of, learners_of, names_and_estimators, scheme_of
 from medfast.study.run import run
 from medfast.tables.audit.inspection import read_cohort
 from medfast.tables.reading import Source
 
+_CANNOT_SAVE = (
+    "train cannot save your own estimator, since a model file holds no code. Score it with "
+    "compare, and then fit and save it with scikit-learn's tools."
+)
+
 
 def train(
     data: Source | None = None,
-    target: str | None = None,
+    target: Target = None,
     *,
     model: str | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -67,6 +72,8 @@ def train(
     study_options = checked(study_options)
     if model is not None and study_options.models is not None:
         raise InputError("give --model to train one model, or --models to choose among several")
+    if hasattr(model, "fit") or names_and_estimators(model or study_options.models)[1]:
+        raise InputError(_CANNOT_SAVE)
     learners = learners_of(study_options, only=model, has_times=table_options.time is not None)
     check_output(output, data, table_options.labels)
     check_model_name(output)
@@ -122,6 +129,7 @@ def _as_model(fit: Fit, study: Study) -> Model:
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
         codebook=cohort.codebook.of([cohort.target, *times, *pipeline.schema.names]),
         target_notation=cohort.notations[cohort.target],
+        label_type=cohort.label_type,
         most_blanks=int(np.isnan(values).sum(axis=0).max()),
         metrics=study.recommended_scores.metrics,
         operating_point=study.threshold.operating_point if study.threshold else None,

@@ -105,7 +105,8 @@ class Fitter:
 
     def _examples(self, transform: Transform, rows: Rows) -> Examples:
         inputs = transform.apply(self.data.values, rows)
-        return Examples(inputs, self.data.outcome.take(rows), self.data.patients_of(rows))
+        origin = self.data.schema, transform.sources
+        return Examples(inputs, self.data.outcome.take(rows), self.data.patients_of(rows), origin)
 
     def _predictor(self, settings: Settings, rows: Rows) -> Predictor:
         examples = self._examples(self._transform, rows)
@@ -120,7 +121,7 @@ class Fitter:
         predictor = self._predictor(settings, needed)
         if not len(spare):
             return predictor, Link(self.learner.scale)
-        inputs, outcome, patients = self._examples(self._transform, spare)
+        inputs, outcome, patients, _ = self._examples(self._transform, spare)
         n_patients = len(spare if patients is None else np.unique(patients))
         return predictor, self._link(predictor.raw(inputs), outcome, n_patients / len(spare))
 

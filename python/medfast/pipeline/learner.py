@@ -12,6 +12,7 @@ import numpy as np
 from medfast.cancellation import checkpoint
 from medfast.data.arrays import Codes, Floats
 from medfast.data.outcome import Outcome
+from medfast.data.schema import Schema
 from medfast.pipeline import grids
 from medfast.pipeline.grids import Settings, Shape
 from medfast.pipeline.link import LOWEST_SCORE, Scale
@@ -25,6 +26,13 @@ class Examples(NamedTuple):
     inputs: Floats
     outcome: Outcome
     patients: Codes | None = None
+    #: The table's features, and the one that each input comes from.
+    origin: tuple[Schema, Codes] | None = None
+
+    def input_schema(self) -> Schema:
+        """The feature of each input."""
+        assert self.origin is not None
+        return self.origin[0].take(self.origin[1].tolist())
 
     def of_known(self) -> "Examples":
         """Without the rows whose class is unknown."""
@@ -33,7 +41,7 @@ class Examples(NamedTuple):
         rows = self.outcome.known
         # However much a row weighs, it is one patient, to be left out whole.
         patients = rows.astype(np.int32) if self.patients is None else self.patients[rows]
-        return Examples(self.inputs[rows], self.outcome.of_known(), patients)
+        return Examples(self.inputs[rows], self.outcome.of_known(), patients, self.origin)
 
 
 class Sweep(NamedTuple):

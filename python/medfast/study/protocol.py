@@ -1,6 +1,8 @@
 """From a study's options and cohort to its dataset, scheme and learners."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,9 +11,10 @@ from medfast.data.dataset import Dataset
 from medfast.data.schema import Schema
 from medfast.errors import InputError
 from medfast.models.checks import check_choice, check_int, check_real, check_threads
-from medfast.options import CompareOptions, Options, StudyOptions
+from medfast.options import CompareOptions, Models, Options, StudyOptions
 from medfast.pipeline.catalogue import catalogue
 from medfast.pipeline.learner import Blending, Learner
+from medfast.pipeline.own_estimators import own_learner
 from medfast.stats.metrics import METRICS
 from medfast.stats.ranking import NULL_MODEL
 from medfast.study.schemes import BySite, ByTime, KFold, Scheme
@@ -77,7 +80,8 @@ def learners_of(
     known = catalogue(has_times)
     if only is None and options.models is None:
         return list(known.values())
-    named = [REFERENCE_MODEL, *split(options.models)] if only is None else [only]
+    names, own = names_and_estimators(options.models)
+    named = [REFERENCE_MODEL] * (REFERENCE_MODEL not in own) + names if only is None else [only]
     wanted = {NULL_MODEL, *named}
     for name in named:
         if not isinstance(name, str) or name not in catalogue(has_times=True):
@@ -85,7 +89,27 @@ def learners_of(
         if (entry := known.get(name)) is None:
             raise InputError(f"{name} needs follow-up: give --time and --horizon")
         wanted.update(entry.members if isinstance(entry, Blending) else ())
-    return [entry for name, entry in known.items() if name in wanted]
+    for name in own:
+        if not isinstance(name, str) or not name.strip() or name in wanted:
+            raise InputError(f"an estimator needs a name that no other model has, not {name!r}")
+    entries = [entry for name, entry in known.items() if name in wanted]
+    return entries + [own_learner(name, estimator) for name, estimator in own.items()]
+
+
+def names_and_estimators(models: Models) -> tuple[list[str], dict[str, Any]]:
+    """The option `models` as names from the catalogue, and the user's own estimators by name."""
+    is_one = isinstance(models, str | Mapping) or hasattr(models, "fit")
+    items: Iterable[Any] = models if isinstance(models, Iterable) and not is_one else [models]
+    names: list[str] = []
+    own: dict[str, Any] = {}
+    for item in items:
+        if isinstance(item, Mapping):
+            own |= item
+        elif hasattr(item, "fit"):
+            raise InputError('an estimator needs a name: give models={"name": estimator}')
+        else:
+            names += split(item)
+    return names, own
 
 
 def _checked_values(options: StudyOptions) -> dict[str, object]:
@@ -97,6 +121,8 @@ def _checked_values(options: StudyOptions) -> dict[str, object]:
         "metric": check_choice("metric", options.metric, ranking_metrics),
         "n_threads": check_threads(options.n_threads),
     }
+    if isinstance(options.models, Iterator):  # which could be read only once
+        values["models"] = list(options.models)
     if options.select is not None:
         values["select"] = check_int("select", options.select)
     if options.sensitivity is not None:

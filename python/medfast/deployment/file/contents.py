@@ -7,6 +7,7 @@ from typing import get_args
 
 from medfast.data.codebook import Codebook, Legend
 from medfast.data.follow_up import Endpoint
+from medfast.data.label_types import LabelType
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
 from medfast.data.training_columns import TrainingColumn
@@ -155,6 +156,7 @@ MODEL = Record(
     identifiers=TEXTS,
     codebook=Record(Codebook, legends=ByName(LEGEND)),
     target_notation=NOTATION,
+    label_type=OneOf(*get_args(LabelType)),
     most_blanks=INTEGER,
     columns=ListOf(TRAINING_COLUMN),
     metrics=ByName(ESTIMATE),

@@ -57,6 +57,7 @@ def migrate(content: Any) -> dict[str, Any]:
         "operating_point": None,
         "sensitivity": reached,
         "recalibration": None,
+        "label_type": "text",
         "endpoint": None,
         "pipeline": _pipeline(pipeline, codes),
     }

@@ -11,6 +11,7 @@ from medfast.data.codebook import Codebook
 from medfast.data.divisions import Periods, Sites
 from medfast.data.finding import Finding
 from medfast.data.follow_up import FollowUp
+from medfast.data.label_types import LabelType
 from medfast.data.notation import Notation
 from medfast.data.outcome import Outcome
 from medfast.tables.audit.roles import Role
@@ -58,6 +59,8 @@ class Cohort:
     findings : list of Finding
     frame : DataFrame
         Every column of the rows that have a target.
+    label_type : str
+        Whether the labels came as "text", "integer", "number" or "boolean".
     class_of : dict
         The class of each label in the target column. They differ where `positive` merged labels.
     missing_codes : dict
@@ -87,6 +90,7 @@ class Cohort:
     columns: list[Column]
     findings: list[Finding]
     frame: pd.DataFrame
+    label_type: LabelType = "text"
     class_of: dict[str, str] = field(default_factory=dict)
     missing_codes: dict[str, list[str]] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from medfast.data.finding import Finding
+from medfast.data.label_types import label_type
 from medfast.errors import InputError
-from medfast.options import StudyOptions, TableKeywords, TableOptions
+from medfast.options import StudyOptions, TableKeywords, TableOptions, Target
 from medfast.tables.audit import horizon, quality
 from medfast.tables.audit.adequacy import too_few_events
 from medfast.tables.audit.cohort import Cohort, Column
@@ -21,6 +22,7 @@ from medfast.tables.audit.split_records import refuse_split_records
 from medfast.tables.audit.steps import Audit
 from medfast.tables.cells.table import to_frame
 from medfast.tables.dictionary import read_dictionary
+from medfast.tables.formats.objects import with_labels
 from medfast.tables.formats.raw import is_null
 from medfast.tables.reading import Source, read_typed
 from medfast.tables.wording import listed, quoted
@@ -28,7 +30,7 @@ from medfast.tables.wording import listed, quoted
 
 def inspect(
     data: Source | None = None,
-    target: str | int | None = None,
+    target: Target = None,
     *,
     folds: int = StudyOptions.folds,
     **options: Unpack[TableKeywords],
@@ -39,8 +41,9 @@ def inspect(
     ----------
     data : path or frame, optional
         Anything that `read_table` reads. By default, scikit-learn's breast-cancer table.
-    target : str, optional
+    target : str or array-like, optional
         The column with the diagnosis. By default, the last one.
+        As in scikit-learn, it may also be the labels themselves.
     positive : label or list of labels, optional
         What counts as disease. A target with more than two labels is merged into two classes.
     group : str, optional
@@ -89,6 +92,8 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     if data is None:
         data = _breast_cancer()
         target = "diagnosis" if target is None else target
+    elif pd.api.types.is_list_like(target):
+        data, target = with_labels(data, target)
     findings: list[Finding] = []
     typed = read_typed(data, replace(options, target=target), findings)
     target = None if target is None else typed.find(target, "--target")
@@ -138,6 +143,7 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
         columns=[_summary(column, column.name in used) for column in columns.values()],
         findings=findings,
         frame=frame,
+        label_type=label_type(_given(data, frame, target), outcome.classes),
         class_of=outcome.class_of,
         missing_codes={name: n.missing for name, n in typed.notations.items() if n.missing},
         notations=typed.notations,
@@ -149,6 +155,12 @@ def read_cohort(data: Source | None, options: TableOptions, folds: int) -> Cohor
     )
     findings += too_few_events(cohort, folds)
     return labelled(cohort, dictionary)
+
+
+def _given(data: Source, frame: pd.DataFrame, target: str) -> pd.Series:
+    """The target as the caller holds it, if that is known, or else as it was read."""
+    is_there = isinstance(data, pd.DataFrame) and list(data.columns).count(target) == 1
+    return data[target] if is_there else frame[target]  # type: ignore[index]
 
 
 def _breast_cancer() -> pd.DataFrame:

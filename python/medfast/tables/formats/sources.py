@@ -17,12 +17,13 @@ from medfast.tables.formats import arff, frames, labelled, streams
 from medfast.tables.formats.choice import choose_table
 from medfast.tables.formats.delimited import read_delimited
 from medfast.tables.formats.encoding import as_utf8
+from medfast.tables.formats.objects import as_frame
 from medfast.tables.formats.raw import RawTable, Request
 from medfast.tables.formats.workbook import read_workbook
 from medfast.tables.names import match_names
 from medfast.tables.wording import listed, quoted
 
-#: A path, "-" for standard input, or a pandas or Polars frame.
+#: A path, "-" for standard input, a pandas or Polars frame, an array, a dictionary or records.
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Any
 
 _MAGIC = {
@@ -52,12 +53,8 @@ def read_runs(source: Source, request: Request, findings: list[Finding]) -> Iter
     if isinstance(source, str | os.PathLike):
         file = streams.open_file(source, not request.is_streamed)
         runs = _read_file(file, Path(source).expanduser(), request, findings, 0)
-    elif isinstance(source, pd.DataFrame) or (
-        hasattr(source, "__arrow_c_stream__") and hasattr(source, "columns")
-    ):
-        runs = iter([frames.read_frame(source)])
     else:
-        raise InputError(f"a table is a path or a data frame, not {type(source).__name__}")
+        runs = iter([frames.read_frame(as_frame(source))])
     is_empty = True
     for run in filter(len, runs):
         is_empty = False
