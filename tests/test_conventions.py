@@ -129,9 +129,18 @@ def test_prediction_is_the_argmax_of_the_probabilities(estimator):
 def test_numpy_random_state_and_the_folder_are_untouched(estimator, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     before = pickle.dumps(np.random.get_state())  # noqa: NPY002
-    configured(estimator, random_state=None).fit(*table())
+    estimator.fit(*table())
     assert pickle.dumps(np.random.get_state()) == before  # noqa: NPY002
     assert not list(tmp_path.iterdir())
+
+
+def test_numpy_seed_makes_an_unseeded_fit_repeatable(estimator):
+    X, y = noisy_table(90)
+    found = []
+    for _ in range(2):
+        np.random.seed(3)  # noqa: NPY002
+        found.append(answers(configured(estimator, random_state=None).fit(X, y), X))
+    assert_array_equal(*found)
 
 
 def test_a_failed_fit_leaves_the_earlier_one(estimator):

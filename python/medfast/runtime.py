@@ -1,5 +1,6 @@
 """What the native core runs on, and its progress reports."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -22,6 +23,23 @@ def progress(callback: Callable[[float], object]) -> Iterator[None]:
         yield
     finally:
         _callback.reset(token)
+
+
+@contextmanager
+def printed_progress(title: str) -> Iterator[None]:
+    """Print the progress once a second. A callback that is already set still gets every report."""
+    outer, due = _callback.get(), time.monotonic() + 1
+
+    def report(done: float) -> None:
+        nonlocal due
+        if outer is not None:
+            outer(done)
+        if (now := time.monotonic()) >= due:
+            due = now + 1
+            print(f"{title}: {done:.0%}", flush=True)
+
+    with progress(report):
+        yield
 
 
 def info() -> dict[str, str | int]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.checks import check_choice, check_int, check_real, check_threads
+from medfast.models.checks import check_choice, check_int, check_real, threads_of
 from medfast.models.columns import Mask, MixedColumnsClassifier, column_names
 
 DENSITIES = ("gaussian", "categorical", "kernel")
@@ -36,6 +36,8 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         The most kernels per class and column.
     min_bandwidth : float, optional
         A kernel's least width, in the column's units. By default it follows the column's spread.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -65,6 +67,8 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         alpha: float = 1.0,
         n_kernels: int = 10,
         min_bandwidth: float | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.density = density
@@ -72,6 +76,8 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         self.alpha = alpha
         self.n_kernels = n_kernels
         self.min_bandwidth = min_bandwidth
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -79,7 +85,7 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         """Estimate each class's density in each column."""
         alpha = max(check_real("alpha", self.alpha), LEAST_ALPHA)
         n_kernels = check_int("n_kernels", self.n_kernels, 1, 1000)
-        bandwidth, threads = self.min_bandwidth, check_threads(self.n_threads)
+        bandwidth, threads = self.min_bandwidth, threads_of(self)
         if bandwidth is not None:
             bandwidth = check_real("min_bandwidth", bandwidth, ends="()")
         rows, labels = self._encode_training(X, y, lambda: self._asking_for("categorical"))
@@ -113,7 +119,7 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class of each row."""
-        rows, threads = self._encode(X), check_threads(self.n_threads)
+        rows, threads = self._encode(X), threads_of(self)
         return self.classes_.take(_core.bayes_classes(self._arrays(), rows, threads))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -125,7 +131,7 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         return self._posteriors(X, as_logarithms=True)
 
     def _posteriors(self, X: ArrayLike, as_logarithms: bool) -> Floats:
-        rows, threads = self._encode(X), check_threads(self.n_threads)
+        rows, threads = self._encode(X), threads_of(self)
         return _core.bayes_posteriors(self._arrays(), rows, as_logarithms, threads)
 
     def _arrays(self) -> tuple[ArrayLike, ...]:

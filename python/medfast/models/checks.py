@@ -6,14 +6,15 @@ a short path here, and all else goes to scikit-learn, which also words the error
 
 import math
 import numbers
-import secrets
 from collections.abc import Collection, Mapping
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, check_array, column_or_1d, validate_data
@@ -26,6 +27,8 @@ ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 MAX_INT = 2**31 - 1
 WHOLE = (int, np.integer)
+#: A sparse matrix is made dense up to this many cells, which then take 1 GB.
+MAX_DENSE_CELLS = 125_000_000
 
 
 def check_int(name: str, value: object, low: int = 1, high: int = MAX_INT) -> int:
@@ -60,10 +63,28 @@ def check_threads(n_threads: object) -> int | None:
     return None if n_threads is None else check_int("n_threads", n_threads)
 
 
+def threads_of(estimator: object) -> int | None:
+    """An estimator's `n_threads`, or else its `n_jobs`, in which -2 is all threads but one."""
+    n_threads, n_jobs = getattr(estimator, "n_threads", 1), getattr(estimator, "n_jobs", None)
+    if n_jobs is not None and (n_jobs := check_int("n_jobs", n_jobs, -MAX_INT)) == 0:
+        raise ValueError("n_jobs must not be 0: -1 or None uses every thread")
+    if n_threads is not None or n_jobs is None:
+        return check_threads(n_threads)
+    available = _core.default_threads()
+    return min(n_jobs, available) if n_jobs > 0 else max(available + 1 + n_jobs, 1)
+
+
+def check_flag(name: str, value: object) -> bool:
+    """`value`, which must be True or False."""
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise ValueError(f"{name} must be True or False, not {value!r}")
+
+
 def check_seed(random_state: Seed) -> int:
-    """A seed for the core. NumPy's global state is never touched."""
+    """A seed for the core. None draws it from NumPy's global state, as scikit-learn does."""
     if random_state is None:
-        return secrets.randbits(63)
+        random_state = check_random_state(None)
     if isinstance(random_state, np.random.RandomState | np.random.Generator):
         return int.from_bytes(random_state.bytes(7), "little")
     return check_int("random_state", random_state, 0, 2**63 - 1)
@@ -83,6 +104,7 @@ def check_training(
     Sets `classes_`, `n_features_in_` and `feature_names_in_` on the estimator. `scan=False` saves
     a pass over the values where the core itself refuses NaN and infinity.
     """
+    X = as_dense(X)
     rows, names = _plain_rows(estimator, X, allow_nan, scan)
     if rows is None or getattr(y, "shape", None) != (len(rows),):
         rows, y = validate_data(estimator, X, y, **_options(allow_nan))
@@ -110,6 +132,7 @@ def check_rows(
 ) -> Floats:
     """Rows to predict, as C-ordered float64 with the columns that the estimator was fitted on."""
     check_fitted(estimator)
+    X = as_dense(X)
     rows, names = _plain_rows(estimator, X, allow_nan, scan)
     fitted = getattr(estimator, "feature_names_in_", None)
     same_names = names == (None if fitted is None else fitted.tolist())
@@ -118,10 +141,25 @@ def check_rows(
     return validate_data(estimator, X, reset=False, **_options(allow_nan))
 
 
+def as_dense(X: Any) -> Any:
+    """A sparse matrix, such as a `OneHotEncoder` gives, as an array. Anything else as it is."""
+    if type(X) is np.ndarray or not issparse(X):
+        return X
+    if math.prod(X.shape) > MAX_DENSE_CELLS:
+        raise ValueError(
+            f"medfast makes a sparse matrix dense, up to {MAX_DENSE_CELLS:,} cells, but this one "
+            f"is {' × '.join(f'{size:,}' for size in X.shape)}. Use fewer columns, as with "
+            "OneHotEncoder(max_categories=...), or predict fewer rows at a time."
+        )
+    return X.toarray(order="C")
+
+
 def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     """One finite, non-negative weight per row, in a new array."""
     if sample_weight is None:
         return np.ones(n_rows)
+    if isinstance(sample_weight, numbers.Real):
+        sample_weight = np.full(n_rows, sample_weight)
     weights = check_array(
         sample_weight, dtype=np.float64, ensure_2d=False, copy=True, input_name="sample_weight"
     )
@@ -131,7 +169,22 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
         raise ValueError("sample_weight must not be negative")
     if weights.max() == 0:
         raise ValueError("sample_weight must hold at least one weight that is not zero")
+    if not 1e-100 <= weights.max() <= 1e100:  # so that sums of their squares stay in range
+        raise ValueError("the largest sample_weight must lie between 1e-100 and 1e100")
     return weights
+
+
+def weigh_rows(
+    rows: Floats, labels: Codes, sample_weight: ArrayLike | None
+) -> tuple[Floats, Codes, Floats | None]:
+    """The rows that have any weight, their labels, and their weights unless all of those are 1."""
+    if sample_weight is None:
+        return rows, labels, None
+    weights = check_sample_weight(sample_weight, len(rows))
+    if not weights.all():
+        kept = weights.nonzero()[0]
+        rows, labels, weights = rows[kept], labels[kept], weights[kept]
+    return rows, labels, None if (weights == 1).all() else weights
 
 
 def check_class_weight(
@@ -179,7 +232,7 @@ def _plain_rows(
     if type(X) is not np.ndarray or X.ndim != 2 or X.size == 0 or X.dtype.kind not in "fiub":
         return None, None
     rows = np.ascontiguousarray(X, dtype=np.float64)
-    n_threads = check_threads(getattr(estimator, "n_threads", 1))
+    n_threads = threads_of(estimator)
     if not scan or _core.all_finite(rows, n_threads) or (allow_nan and not np.isinf(rows).any()):
         return rows, names
     return None, None

@@ -1,7 +1,7 @@
 """Tables with text, categories and missing values, as the numbers that the core reads.
 
 A categorical column becomes codes 0, 1, ... in the order of its sorted values. A missing value
-becomes NaN, and so does a category that training did not see.
+becomes NaN, and so does a category that training did not see. Text that spells numbers is numbers.
 """
 
 import numbers
@@ -13,13 +13,17 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.utils import Tags
+from sklearn.utils.validation import validate_data
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
-from medfast.models.checks import check_fitted, check_rows, check_threads, check_training
+from medfast.models.checks import check_fitted, check_rows, check_training, threads_of, weigh_rows
 
 Mask = NDArray[np.bool_]
+
+# Text with more distinct numbers than this, and hardly any words, is a measurement with a flaw.
+MAX_NUMBERED_CATEGORIES = 20
 
 
 class MixedColumnsClassifier(Classifier):
@@ -47,18 +51,19 @@ class MixedColumnsClassifier(Classifier):
     ) -> tuple[Floats, Codes]:
         """Rows and class codes.
 
-        Text and `category` columns are categorical, and so are those in the mask that `declared`
-        gives, which is called once the columns' number and names are known.
+        Columns of words and `category` columns are categorical, and so are those in the mask that
+        `declared` gives, which is called once the columns' number and names are known.
         """
         found: dict[int, NDArray[Any]] = {}
         frame = _mixed_frame(X)
         if frame is not None:
+            validate_data(self, frame, skip_check_array=True)
+            is_declared = np.zeros(frame.shape[1], dtype=bool) if declared is None else declared()
             for index, dtype in enumerate(frame.dtypes):
-                if (
-                    dtype.kind == "O"
-                    and (values := _own_categories(frame.iloc[:, index])) is not None
-                ):
-                    found[index] = values
+                if dtype.kind == "O":
+                    values = _own_categories(frame.iloc[:, index], is_declared[index])
+                    if values is not None:
+                        found[index] = values
             X = _with_codes(frame, found)
         rows, labels = check_training(self, X, y, allow_nan=True)
 
@@ -66,7 +71,7 @@ class MixedColumnsClassifier(Classifier):
         if found or mask.any():
             mask[list(found)] = False
             numbered = mask.nonzero()[0]
-            distinct = _core.categories_find(rows, numbered, check_threads(self.n_threads))
+            distinct = _core.categories_find(rows, numbered, threads_of(self))
             found.update(zip(numbered.tolist(), distinct, strict=True))
             mask[list(found)] = True
             # Columns that hold their own codes spare a copy of the table.
@@ -75,6 +80,19 @@ class MixedColumnsClassifier(Classifier):
         self.is_categorical_ = mask
         self.categories_ = [found[index] for index in sorted(found)]
         return rows, labels
+
+    def _weigh_rows(
+        self, rows: Floats, labels: Codes, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, Codes, Floats | None]:
+        """`weigh_rows` for encoded rows. A category that only weightless rows have is forgotten."""
+        kept, labels, weights = weigh_rows(rows, labels, sample_weight)
+        if len(kept) < len(rows) and self.categories_:
+            columns, threads = self.is_categorical_.nonzero()[0], threads_of(self)
+            used = _core.categories_find(kept, columns, threads)
+            kept = _core.categories_code(kept, columns, used, threads)
+            pairs = zip(self.categories_, used, strict=True)
+            self.categories_ = [values[codes.astype(np.intp)] for values, codes in pairs]
+        return kept, labels, weights
 
     def _encode(self, X: ArrayLike) -> Floats:
         """Rows to predict, coded as in training."""
@@ -126,7 +144,7 @@ class MixedColumnsClassifier(Classifier):
         if not columns:
             return rows
         values = [categories[index] for index in columns]
-        return _core.categories_code(rows, columns, values, check_threads(self.n_threads))
+        return _core.categories_code(rows, columns, values, threads_of(self))
 
     def _categories_by_column(self) -> dict[int, NDArray[Any]]:
         return dict(zip(self.is_categorical_.nonzero()[0].tolist(), self.categories_, strict=True))
@@ -175,11 +193,40 @@ def _mixed_frame(X: Any, always: bool = False) -> pd.DataFrame | None:
     return pd.DataFrame(np.asarray(X, dtype=object), dtype=object)
 
 
-def _own_categories(column: pd.Series) -> NDArray[Any] | None:
-    """The sorted values of a text or `category` column; None for any other."""
+def _own_categories(column: pd.Series, is_declared: bool) -> NDArray[Any] | None:
+    """The sorted values of a column of words or a `category` column; None for one of numbers."""
     if column.dtype == object and not any(isinstance(value, str) for value in column.to_numpy()):
         return None
-    return np.unique(_category_array(column.dropna().unique().tolist()))
+    values = _category_array(column.dropna().unique().tolist())
+    if not (is_declared or isinstance(column.dtype, pd.CategoricalDtype)):
+        words = [value for value in values if not _is_number(value)]
+        if not words:
+            return None
+        n_numbers = sum(_is_number(value.replace(",", ".")) for value in values)
+        if n_numbers > max(MAX_NUMBERED_CATEGORIES, 0.8 * len(values)):
+            raise ValueError(
+                f"column {column.name!r} holds numbers as text, but also {words[0]!r:.40}. Make it "
+                "numeric, with NaN where a value is missing, or, if these are codes, give it the "
+                "dtype 'category'."
+            )
+    return np.unique(values)
+
+
+def _is_number(text: str) -> bool:
+    """Blank text is a missing number. Python would also read 1_2, which is a code."""
+    try:
+        float(text.strip() or "nan")
+    except ValueError:
+        return False
+    return "_" not in text
+
+
+def _as_numbers(column: pd.Series) -> Floats:
+    try:
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    except ValueError:
+        is_blank = column.astype(str).str.strip() == ""
+        return column.astype(object).mask(is_blank).to_numpy(dtype=np.float64, na_value=np.nan)
 
 
 def _with_codes(frame: pd.DataFrame, categories: dict[int, NDArray[Any]]) -> Any:
@@ -196,7 +243,7 @@ def _with_codes(frame: pd.DataFrame, categories: dict[int, NDArray[Any]]) -> Any
         if column.dtype.kind in "cmM":
             raise ValueError(f"column {name!r} holds {column.dtype}, not real numbers or text")
         try:
-            rows[:, index] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+            rows[:, index] = _as_numbers(column)
         except ValueError as error:
             raise ValueError(f"column {name!r} must hold numbers: {error}") from None
     return pd.DataFrame(rows, columns=frame.columns, copy=False)

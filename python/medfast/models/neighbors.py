@@ -17,8 +17,8 @@ from medfast.models.checks import (
     check_real,
     check_rows,
     check_seed,
-    check_threads,
     check_training,
+    threads_of,
 )
 
 # `predict` holds this many probabilities at a time, whatever the number of queries.
@@ -42,6 +42,8 @@ class KNNClassifier(Classifier):
         A tied vote goes to the tied class with the nearest neighbour, or to a lot drawn from
         `random_state` and the row's values.
     random_state : int, optional
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
         By default, all that the process may use.
 
@@ -71,6 +73,8 @@ class KNNClassifier(Classifier):
         tie_break: str = "nearest",
         *,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.n_neighbors = n_neighbors
@@ -78,6 +82,8 @@ class KNNClassifier(Classifier):
         self.weights = weights
         self.tie_break = tie_break
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -107,7 +113,7 @@ class KNNClassifier(Classifier):
         own = X is None
         k = self._check_k(self.n_neighbors if n_neighbors is None else n_neighbors, own)
         rows = self.rows_ if X is None else check_rows(self, X)
-        distances, indices = self._index().find(rows, k + own, check_threads(self.n_threads))
+        distances, indices = self._index().find(rows, k + own, threads_of(self))
         if own:
             others = indices != np.arange(len(rows))[:, None]
             others[others.all(axis=1), -1] = False  # earlier copies crowded the row itself out
@@ -137,7 +143,7 @@ class KNNClassifier(Classifier):
         index = getattr(self, "_built", None)
         if index is None or index.rows is not self.rows_ or index.p != self.p:
             p = check_real("p", self.p, ends="(]")
-            index = self._built = _core.NeighborIndex(self.rows_, p, check_threads(self.n_threads))
+            index = self._built = _core.NeighborIndex(self.rows_, p, threads_of(self))
             self.rows_ = index.rows
         return index
 
@@ -164,5 +170,5 @@ class KNNClassifier(Classifier):
             len(self.classes_),
             by_distance,
             self.seed_ if by_lot else None,
-            check_threads(self.n_threads),
+            threads_of(self),
         )

@@ -21,8 +21,8 @@ from medfast.models.checks import (
     check_real,
     check_rows,
     check_sample_weight,
-    check_threads,
     check_training,
+    threads_of,
 )
 from medfast.models.swarm import INERTIA, PULL, Inertia, swarm_options
 
@@ -70,6 +70,8 @@ class SVMClassifier(Classifier):
         The settings of one swarm run, as in `minimize_pso`.
     random_state : int, Generator or None
         The seed of the swarm. Nothing else is random.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int or None
 
     Attributes
@@ -114,6 +116,8 @@ class SVMClassifier(Classifier):
         cognitive: float = PULL,
         social: float = PULL,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.C = C
@@ -136,6 +140,8 @@ class SVMClassifier(Classifier):
         self.cognitive = cognitive
         self.social = social
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -217,7 +223,7 @@ class SVMClassifier(Classifier):
 
     def _predict(self, X: ArrayLike, output: int) -> Floats:
         rows = check_rows(self, X)
-        return _core.svm_predict(self._model(), rows, output, check_threads(self.n_threads))
+        return _core.svm_predict(self._model(), rows, output, threads_of(self))
 
     def _solver_settings(self) -> dict[str, Any]:
         check_choice("decision_function_shape", self.decision_function_shape, ("ovr", "ovo"))
@@ -237,7 +243,7 @@ class SVMClassifier(Classifier):
             "probability": bool(self.probability),
             "swarm": swarm,
             "block_size": block_size,
-            "n_threads": check_threads(self.n_threads),
+            "n_threads": threads_of(self),
         }
 
     def _choose_gamma(self, rows: Floats, weights: Floats) -> float:

@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 
-from medfast.models.base import atomic_fit
+from medfast.models.base import TakesSparse, atomic_fit
 from medfast.models.checks import (
     Seed,
     check_fitted,
@@ -20,7 +20,7 @@ from medfast.models.checks import (
 from medfast.selection.weightings import scaled_weights
 
 
-class ConsensusSelector(SelectorMixin, BaseEstimator):
+class ConsensusSelector(TakesSparse, SelectorMixin, BaseEstimator):
     """Keep the columns with the highest mean of the eight weightings of `feature_weights`.
 
     Parameters

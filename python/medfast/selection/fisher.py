@@ -9,12 +9,12 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 
 from medfast.data.arrays import Floats
-from medfast.models.base import atomic_fit
+from medfast.models.base import TakesSparse, atomic_fit
 from medfast.models.checks import check_fitted, check_rows, check_training
 from medfast.models.wilks import select_stepwise
 
 
-class FisherSelector(SelectorMixin, BaseEstimator):
+class FisherSelector(TakesSparse, SelectorMixin, BaseEstimator):
     """Keep the columns that together separate the classes best, by Fisher's criterion.
 
     Each step adds the column that lowers Wilks' lambda most. Constant columns, and combinations of

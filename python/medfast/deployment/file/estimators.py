@@ -34,7 +34,8 @@ class Estimator:
         if name not in ESTIMATORS or type(value) is not _find(name):
             raise TypeError(f"a {name} cannot be saved in a model file")
         parameters = value.get_params(deep=False)
-        parameters.pop("n_threads", None)  # which belongs to the machine, not to the model
+        for key in ("n_threads", "n_jobs", "verbose"):  # which belong to the run, not to the model
+            parameters.pop(key, None)
         fitted = {key: item for key, item in vars(value).items() if _FITTED.fullmatch(key)}
         return {
             "estimator": name,

@@ -18,14 +18,14 @@ from medfast.data.follow_up import (
     chance_uncensored,
     times_at_risk,
 )
-from medfast.models.base import atomic_fit
+from medfast.models.base import TakesSparse, atomic_fit
 from medfast.models.checks import check_rows, check_threads
 from medfast.models.linear.curve_classifier import codes_of_patients
 from medfast.models.linear.curves import Curves, risk_of
 from medfast.models.linear.penalty import ElasticNetMixin
 
 
-class CoxModel(ElasticNetMixin, BaseEstimator):
+class CoxModel(TakesSparse, ElasticNetMixin, BaseEstimator):
     """Cox's proportional hazards, with Efron's ties; with competing events, Fine and Gray's model.
 
     It minimises minus the log partial likelihood plus the penalty of `LogisticClassifier`, by

@@ -16,10 +16,11 @@ from medfast.models.base import Classifier
 from medfast.models.checks import (
     Seed,
     check_choice,
+    check_flag,
     check_int,
     check_real,
     check_seed,
-    check_threads,
+    threads_of,
 )
 
 LayerSizes: TypeAlias = int | Sequence[int]
@@ -90,7 +91,7 @@ class Network(Classifier):
             neurons,
             training,
             self._class_weights(codes),
-            check_threads(self.n_threads),
+            threads_of(self),
         )
         losses, validation_losses, converged = map(list, zip(*histories, strict=True))
         if self.tol is not None and not all(converged):
@@ -107,7 +108,7 @@ class Network(Classifier):
         """The output neurons' values, averaged over the nets."""
         sums_per_neuron = 2 if neurons.activation is _core.NetworkActivation.rough else 1
         hidden_sizes = [np.shape(layer)[-1] // sums_per_neuron for layer in biases[:-1]]
-        n_threads = check_threads(self.n_threads)
+        n_threads = threads_of(self)
         return _core.network_outputs(
             rows, hidden_sizes, len(self.classes_), neurons, weights, biases, n_threads
         )
@@ -172,12 +173,6 @@ def as_probabilities(outputs: Floats) -> Floats:
     """Positive outputs, scaled in place so that each row sums to 1."""
     outputs /= np.einsum("ij->i", outputs)[:, None]
     return outputs
-
-
-def check_flag(name: str, value: object) -> bool:
-    if isinstance(value, bool | np.bool_):
-        return bool(value)
-    raise ValueError(f"{name} must be True or False, not {value!r}")
 
 
 def _batch_size(batch_size: object, n_rows: int) -> int:

@@ -80,6 +80,8 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
         validation_fraction: float = 0.1,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -104,6 +106,8 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
         self.validation_fraction = validation_fraction
         self.class_weight = class_weight
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit

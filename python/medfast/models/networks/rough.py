@@ -4,12 +4,11 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.checks import check_choice, check_int, check_real
+from medfast.models.checks import check_choice, check_flag, check_int, check_real
 from medfast.models.networks.engine import (
     LayerSizes,
     Network,
     Neurons,
-    check_flag,
     check_layer_sizes,
 )
 

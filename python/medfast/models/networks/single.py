@@ -98,6 +98,8 @@ class MLPClassifier(SingleNetwork):
         Each class's weight in the loss.
     random_state : int, NumPy generator or None
         The seed.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int or None
         None is all that the process may use. The result does not depend on it.
 
@@ -141,6 +143,8 @@ class MLPClassifier(SingleNetwork):
         validation_fraction: float = 0.1,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -162,6 +166,8 @@ class MLPClassifier(SingleNetwork):
         self.validation_fraction = validation_fraction
         self.class_weight = class_weight
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     def _design(self, rows: Floats) -> list[int]:
@@ -238,6 +244,8 @@ class RoughNetClassifier(RoughNetwork, SingleNetwork):
         validation_fraction: float = 0.1,
         class_weight: ClassWeight = None,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -261,4 +269,6 @@ class RoughNetClassifier(RoughNetwork, SingleNetwork):
         self.validation_fraction = validation_fraction
         self.class_weight = class_weight
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads

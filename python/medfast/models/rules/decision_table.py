@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.checks import check_int, check_threads
+from medfast.models.checks import check_int, threads_of
 from medfast.models.columns import MixedColumnsClassifier, as_text, column_names
 
 
@@ -27,6 +27,8 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         The search ends after this many steps in a row without gain.
     categorical_features : list of int or str, or mask, optional
         Numeric columns that hold categories. Text and `category` columns always do.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -57,10 +59,14 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         patience: int = 5,
         *,
         categorical_features: ArrayLike | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.patience = patience
         self.categorical_features = categorical_features
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -71,7 +77,7 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         n_categories = np.zeros(rows.shape[1], dtype=np.int32)
         n_categories[self.is_categorical_] = self._category_counts()
         self.columns_, self.cuts_, keys, counts, self.search_score_ = _core.decision_table_fit(
-            rows, labels, len(self.classes_), n_categories, patience, check_threads(self.n_threads)
+            rows, labels, len(self.classes_), n_categories, patience, threads_of(self)
         )
         self.class_counts_ = counts.reshape(-1, len(self.classes_))
         self.keys_ = keys.reshape(len(self.class_counts_), len(self.columns_))
@@ -80,7 +86,7 @@ class DecisionTableClassifier(MixedColumnsClassifier):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The class proportions in each row's entry, with the priors counted as one more row."""
-        rows, threads = self._encode(X), check_threads(self.n_threads)
+        rows, threads = self._encode(X), threads_of(self)
         entries = _core.decision_table_entries(self.columns_, self.cuts_, self.keys_, rows, threads)
         # Probabilities are made for each entry, or for each row if those are fewer.
         counts, indices = self.class_counts_, entries

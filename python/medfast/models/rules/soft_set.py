@@ -11,7 +11,7 @@ from sklearn.utils import Tags
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import Classifier, atomic_fit
-from medfast.models.checks import check_choice, check_rows, check_threads, check_training
+from medfast.models.checks import check_choice, check_rows, check_training, threads_of
 from medfast.models.columns import column_names
 
 RANGES = ("quartiles", "fences")
@@ -31,6 +31,8 @@ class SoftSetClassifier(Classifier):
         "evidence" weighs each condition, met or failed, by the logarithm of that outcome's
         frequency in the class; it averages these within a column, and adds the log prior. "count"
         counts the columns that lie within the class's own fences; ties go to the larger class.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -51,8 +53,17 @@ class SoftSetClassifier(Classifier):
     [0.0, 4.0, 0.875, 0.125]
     """
 
-    def __init__(self, weights: str = "evidence", *, n_threads: int | None = None) -> None:
+    def __init__(
+        self,
+        weights: str = "evidence",
+        *,
+        n_jobs: int | None = None,
+        verbose: int = 0,
+        n_threads: int | None = None,
+    ) -> None:
         self.weights = weights
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     def __sklearn_tags__(self) -> Tags:
@@ -66,9 +77,7 @@ class SoftSetClassifier(Classifier):
         """Find the conditions, and each class's membership of them."""
         rows, labels = check_training(self, X, y, allow_nan=True)
         n_classes = len(self.classes_)
-        low, high, memberships = _core.soft_set_fit(
-            rows, labels, n_classes, check_threads(self.n_threads)
-        )
+        low, high, memberships = _core.soft_set_fit(rows, labels, n_classes, threads_of(self))
         self.low_, self.high_ = low.reshape(-1, 2 * n_classes), high.reshape(-1, 2 * n_classes)
         self.memberships_ = memberships.reshape(-1, n_classes)
         self.class_prior_ = np.bincount(labels) / len(labels)
@@ -80,11 +89,11 @@ class SoftSetClassifier(Classifier):
         rows = check_rows(self, X, allow_nan=True)
         prior = self.class_prior_
         start = 1e-6 * prior if self.weights == "count" else np.log(prior)
-        return self._choices().look_up(rows, check_threads(self.n_threads)) + start
+        return self._choices().look_up(rows, threads_of(self)) + start
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """The softmax of the choice values, rows × classes, in the order of `classes_`."""
-        return _core.softmax(self.choice_values(X), check_threads(self.n_threads))
+        return _core.softmax(self.choice_values(X), threads_of(self))
 
     @property
     def table_(self) -> pd.DataFrame:
@@ -102,7 +111,7 @@ class SoftSetClassifier(Classifier):
         sources = (self.low_, self.high_, self.memberships_, self.weights)
         built_from, table = getattr(self, "_built", ((), None))
         if table is None or any(map(operator.is_not, sources, built_from)):
-            threads = check_threads(self.n_threads)
+            threads = threads_of(self)
             table = _core.ChoiceTable(self.low_, self.high_, *self._condition_weights(), threads)
             self._built = sources, table
         return table

@@ -16,7 +16,7 @@ from medfast.models.checks import (
     check_fitted,
     check_int,
     check_real,
-    check_threads,
+    threads_of,
 )
 from medfast.models.columns import as_text, column_names
 from medfast.models.trees.nodes import TreeModel, row_count
@@ -55,6 +55,8 @@ class DecisionTreeClassifier(TreeModel):
         Numeric columns that hold categories. Text and `category` columns always do.
     random_state
         Accepted as in scikit-learn, and without effect: ties go to the first column.
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -86,6 +88,8 @@ class DecisionTreeClassifier(TreeModel):
         confidence: float | None = None,
         categorical_features: ArrayLike | None = None,
         random_state: Seed = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.criterion = criterion
@@ -96,6 +100,8 @@ class DecisionTreeClassifier(TreeModel):
         self.confidence = confidence
         self.categorical_features = categorical_features
         self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -116,7 +122,7 @@ class DecisionTreeClassifier(TreeModel):
             row_count("min_samples_leaf", self.min_samples_leaf, 1, len(rows)),
             check_real("min_gain", self.min_gain, 0, 1, "[]"),
             confidence,
-            check_threads(self.n_threads),
+            threads_of(self),
         )
         self._set_nodes(nodes)
         self.class_counts_ = counts.reshape(-1, len(self.classes_))
@@ -126,7 +132,7 @@ class DecisionTreeClassifier(TreeModel):
     def apply(self, X: ArrayLike) -> Codes:
         """The node number of each row's leaf."""
         rows = self._encode(X)
-        return _core.tree_leaves(self._nodes(), rows, check_threads(self.n_threads))
+        return _core.tree_leaves(self._nodes(), rows, threads_of(self))
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the training rows in each row's leaf."""
