@@ -198,6 +198,16 @@ def test_constant_and_collinear_columns_change_no_unpenalised_answer(n_classes):
     assert optimality_gap(LogisticClassifier(0.01, 1).fit(more[:, :-1], y), more[:, :-1], y) < 1e-6
 
 
+def test_a_slight_lasso_on_nearly_collinear_columns_in_unlike_units_converges():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 60)) + 30 * rng.normal(size=(600, 1))
+    y = (scale(X) @ rng.normal(size=(60, 3)) * 6 + rng.gumbel(size=(600, 3))).argmax(axis=1)
+    X *= 10.0 ** rng.integers(-4, 5, 60)
+    model = LogisticClassifier(1e-3, 0.5).fit(X, y)
+    assert model.n_iter_ < 300
+    assert optimality_gap(model, X, y) < 1e-8 * np.abs(X).max()
+
+
 @pytest.mark.parametrize("n_classes", [2, 3])
 def test_an_offset_takes_the_place_of_that_much_of_a_slope(n_classes):
     X, y = table(300, 4, n_classes)

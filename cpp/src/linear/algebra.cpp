@@ -87,6 +87,27 @@ void Cholesky::factor(const SquareMatrix& matrix, std::span<const double> diagon
   factor(matrix, diagonal, all);
 }
 
+// Without the column, U has one diagonal too many, which Givens rotations take away.
+void Cholesky::remove(size_t place) {
+  const size_t size = --upper_.size;
+  for (size_t row = 0; row <= size; ++row) {
+    double* values = upper_[row];
+    const size_t first = std::max(place + 1, row);
+    *std::copy(values + first, values + size + 1, values + first - 1) = 0;
+  }
+  for (size_t row = place; row < size; ++row) {
+    double *above = upper_[row], *below = upper_[row + 1];
+    const double length = std::hypot(above[row], below[row]);
+    const double cosine = above[row] / length, sine = below[row] / length;
+    for (size_t column = row; column < size; ++column) {
+      const double rotated = cosine * above[column] + sine * below[column];
+      below[column] = cosine * below[column] - sine * above[column];
+      above[column] = rotated;
+    }
+    below[row] = 0;
+  }
+}
+
 void Cholesky::solve(std::span<double> b) {
   const auto& kernels = linear_kernels();
   const size_t size = upper_.size, width = round_up(size, kLanes);

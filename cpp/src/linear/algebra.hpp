@@ -51,6 +51,9 @@ class Cholesky {
               std::span<const size_t> kept);
   void factor(const SquareMatrix& matrix, std::span<const double> diagonal);
 
+  // Makes it the factor of the matrix without this row and column.
+  void remove(size_t place);
+
   // Replaces b by the solution of A x = b, or of U x = b.
   void solve(std::span<double> b);
   void back_substitute(std::span<double> b) const;

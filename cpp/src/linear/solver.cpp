@@ -222,8 +222,12 @@ bool Solver::search_line(double decrement) {
 Convergence Solver::minimise(double tolerance) {
   const bool can_use_newton = at_.point.size() <= kMostNewtonSize;
   const double price = hessian_price(), weight = objective_.total_weight();
-  const double refresh_age =
-      objective_.hessian_cost(columns_.size()) / objective_.gradient_cost(columns_.size()) / 2;
+  // Under a lasso each step may factor the Hessian, so fewer steps pay for a new one.
+  const double step_cost = objective_.gradient_cost(columns_.size()) +
+                           (is_smooth_ ? 0 : std::pow(at_.point.size(), 3) / 6);
+  const double refresh_age = objective_.hessian_cost(columns_.size()) / step_cost / 2;
+  size_t n_unpenalised = 0;
+  for (size_t j = 0; j < at_.point.size(); ++j) n_unpenalised += at_.ridge[j] + at_.lasso[j] == 0;
   double last = INFINITY, least = INFINITY;
   size_t n_drifts = 0, n_stalls = 0;
   for (size_t step = 0; step < kMostSteps; ++step) {
@@ -232,7 +236,7 @@ Convergence Solver::minimise(double tolerance) {
       exact_hessian();
     double decrement = propose(tolerance);
     const bool is_slow = decrement > tolerance && decrement > last / 30;
-    if (has_hessian_ && is_slow && (hessian_age_ >= refresh_age || n_stalls > 0)) {
+    if (has_hessian_ && is_slow && (hessian_age_ >= std::max(refresh_age, 2.0) || n_stalls > 0)) {
       exact_hessian();
       decrement = propose(tolerance);
     }
@@ -250,7 +254,8 @@ Convergence Solver::minimise(double tolerance) {
     const bool is_done = has_hessian_ ? decrement <= tolerance || n_stalls > 2
                                       : decrement <= seen * tolerance || n_stalls > 20;
     if (is_done || !search_line(decrement)) {
-      if (n_drifts > 5) return Convergence::separated;
+      // Intercepts alone cannot separate.
+      if (n_drifts > 5 && n_unpenalised > n_scores_) return Convergence::separated;
       return is_done || decrement < kNoise * weight ? Convergence::converged
                                                     : Convergence::out_of_steps;
     }

@@ -74,7 +74,6 @@ double NewtonSteps::step_within_support(const Position& at, Vector& target) {
     const double penalty = at.ridge[j] * target[j] + std::copysign(at.lasso[j], target[j]);
     step_.push_back(-model_gradient_[j] - penalty);
   }
-  cholesky_.factor(hessian_, at.ridge, support_);
   cholesky_.solve(step_);
   const auto share_to_zero = [&](size_t place) {
     const size_t j = support_[place];
@@ -91,6 +90,24 @@ double NewtonSteps::step_within_support(const Position& at, Vector& target) {
     add_scaled(move, {hessian_[j], hessian_.stride}, model_gradient_);
   }
   return share;
+}
+
+// A coefficient that reaches zero on the way stays there. If a sweep could free it before the
+// others had settled, the two would zigzag.
+void NewtonSteps::settle_support(const Position& at, Vector& target) {
+  const auto is_held = [&](size_t j) { return target[j] == 0 && at.lasso[j] > 0; };
+  support_.clear();
+  for (size_t j = 0; j < target.size(); ++j) {
+    if (!is_held(j)) support_.push_back(j);
+  }
+  cholesky_.factor(hessian_, at.ridge, support_);
+  while (step_within_support(at, target) < 1) {
+    if (support_.size() > kSmallSupport) job_.checkpoint();
+    for (size_t place = support_.size(); place-- > 0;) {
+      if (is_held(support_[place])) cholesky_.remove(place);
+    }
+    std::erase_if(support_, is_held);
+  }
 }
 
 // Coordinate descent finds which coefficients are zero, but crawls where columns are correlated.
@@ -122,13 +139,9 @@ void NewtonSteps::propose(const Position& at, bool is_smooth, double tolerance, 
         if (gain == 0 || (gain < last && is_negligible(gain * last / (last - gain)))) return;
       }
     }
-    support_.clear();
-    for (size_t j = 0; j < size; ++j) {
-      if (target[j] != 0 || at.lasso[j] == 0) support_.push_back(j);
-    }
-    const bool has_arrived = step_within_support(at, target) == 1;
+    settle_support(at, target);
     total_gain += gain = sweep();
-    if (has_arrived && is_negligible(gain)) return;
+    if (is_negligible(gain)) return;
   }
 }
 

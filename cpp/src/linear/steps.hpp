@@ -36,6 +36,7 @@ class NewtonSteps {
   };
 
   void take_ridge_step(const Position& at, Vector& target);
+  void settle_support(const Position& at, Vector& target);
   double step_within_support(const Position& at, Vector& target);
 
   Job& job_;
