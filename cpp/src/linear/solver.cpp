@@ -202,6 +202,12 @@ bool Solver::search_line(double decrement) {
   const double before = value_.loss + at_.penalty_at(at_.point);
   const double rounding = 1e-13 * std::abs(before) + kNoise * objective_.total_weight();
   trial_gradient_.resize(step_.size());
+  // Where probabilities have rounded to 0 or 1, the curvature is gone and the step is absurd.
+  const double reach = 1000 * (1 + largest_size(at_.point)) / largest_size(step_);
+  if (reach < 1) {
+    decrement *= reach;
+    for (size_t j = 0; j < step_.size(); ++j) target_[j] = at_.point[j] + (step_[j] *= reach);
+  }
   for (int halvings = 0; halvings < 60; ++halvings, decrement /= 2) {
     const Objective::Value value = objective_.evaluate(columns_, target_, trial_gradient_);
     if (value.loss + at_.penalty_at(target_) <= before - 1e-4 * decrement + rounding) {
