@@ -1,6 +1,7 @@
 #include "medfast/tree.hpp"
 
 #include "binding.hpp"
+#include "medfast/tree_shap.hpp"
 
 namespace medfast::bindings {
 namespace {
@@ -52,6 +53,20 @@ Array<double> sums(const NodeArrays& nodes, const Indices& roots, const Array<do
   return totals;
 }
 
+auto shap(const NodeArrays& nodes, const Indices& roots, const Array<double>& values,
+          const Array<double>& node_weights, const Array<double>& rows, std::size_t n_outputs,
+          std::optional<int> n_threads) {
+  const auto table = matrix(rows);
+  Array<double> expected(n_outputs), contributions({table.n_rows, table.n_columns, n_outputs});
+  const MatrixView<double> by_row{contributions.mutable_data(), table.n_rows,
+                                  table.n_columns * n_outputs};
+  run_native(n_threads, [&, base = mutable_view(expected)](const Execution& execution) {
+    tree_shap(node_view(nodes), view(roots), matrix(values), view(node_weights), table, base,
+              by_row, execution);
+  });
+  return std::tuple(expected, contributions);
+}
+
 const Binding binding([](py::module_& module) {
   module.def("tree_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "is_categorical"_a,
              "criterion"_a, "max_depth"_a, "min_samples_split"_a, "min_samples_leaf"_a,
@@ -59,6 +74,8 @@ const Binding binding([](py::module_& module) {
   module.def("tree_leaves", leaves, "nodes"_a, "rows"_a, "n_threads"_a);
   module.def("tree_sums", sums, "nodes"_a, "roots"_a, "values"_a, "rows"_a, "n_outputs"_a,
              "n_threads"_a);
+  module.def("tree_shap", shap, "nodes"_a, "roots"_a, "values"_a, "node_weights"_a, "rows"_a,
+             "n_outputs"_a, "n_threads"_a);
 });
 
 }  // namespace

@@ -418,6 +418,15 @@ def tree_fit(
 def tree_leaves(
     nodes: Sequence[ArrayLike], rows: ArrayLike, n_threads: int | None
 ) -> NDArray[np.int32]: ...
+def tree_shap(
+    nodes: Sequence[ArrayLike],
+    roots: ArrayLike,
+    values: ArrayLike,
+    node_weights: ArrayLike,
+    rows: ArrayLike,
+    n_outputs: int,
+    n_threads: int | None,
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def tree_sums(
     nodes: Sequence[ArrayLike],
     roots: ArrayLike,

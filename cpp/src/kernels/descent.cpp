@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/row_sets.hpp"
 #include "kernels/simd.hpp"
 #include "runtime/prefetch.hpp"
 
@@ -15,16 +16,6 @@ using Ints = xsimd::batch<std::int32_t>;
 constexpr int kFewestTogether = 1 + 16 / Doubles::size;
 // Each listed category is one more test of the whole set.
 constexpr std::size_t kMostBranchesTogether = 16;
-
-template <class Test>
-MEDFAST_INLINE std::uint64_t rows_where(const double* column, Test test) {
-  std::uint64_t rows = 0;
-  MEDFAST_UNROLL
-  for (std::size_t first = 0; first < kSetRows; first += Doubles::size) {
-    rows |= test(Doubles::load_aligned(column + first)).mask() << first;
-  }
-  return rows;
-}
 
 void transpose(const double* rows, std::size_t n_rows, std::size_t n_columns, double* columns,
                std::size_t stride, std::uint64_t* missing) {

@@ -13,6 +13,7 @@
 #include "kernels/descent.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/check.hpp"
+#include "tree/sizes.hpp"
 
 namespace medfast {
 namespace {
@@ -24,16 +25,6 @@ constexpr std::size_t kSetsPerBlock = kDescentRows / kSetRows;
 constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 8;
 constexpr std::size_t kTaskValues = 1 << 16;
 constexpr double kOperationsPerWalk = 40;
-constexpr const char* kDamaged = "the tree's arrays do not fit each other or the rows";
-
-void check_sizes(const TreeNodes& nodes) {
-  const std::size_t n_nodes = nodes.feature.size();
-  require(n_nodes > 0 && n_nodes <= INT32_MAX && nodes.threshold.size() == n_nodes &&
-              nodes.first_child.size() == n_nodes && nodes.default_child.size() == n_nodes &&
-              nodes.branch_start.size() == n_nodes + 1 &&
-              nodes.branch_category.size() == nodes.branch_child.size(),
-          kDamaged);
-}
 
 // One thread's rows, ready to go down any number of trees.
 class alignas(64) Descent {
@@ -184,12 +175,8 @@ void sum_chosen_leaves(const TreeNodes& nodes, std::span<const std::int32_t> roo
 void sum_leaves(const TreeNodes& nodes, std::span<const std::int32_t> roots,
                 MatrixView<const double> values, MatrixView<const double> rows,
                 MatrixView<double> sums, const Execution& execution) {
-  check_sizes(nodes);
-  const std::size_t width = values.n_columns;
-  require(all_below(roots, nodes.feature.size()) && values.n_rows == nodes.feature.size() &&
-              width > 0 && sums.n_columns >= width && sums.n_columns % width == 0 &&
-              sums.n_rows == rows.n_rows,
-          kDamaged);
+  check_sizes(nodes, roots, values, sums.n_columns);
+  require(sums.n_rows == rows.n_rows, kDamaged);
   Job job(execution);
   sum_chosen_leaves(nodes, roots, values, rows, {}, sums, 1, job);
 }
