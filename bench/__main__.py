@@ -43,6 +43,7 @@ PEERS = {
     "interpret-core",
     "scikit-survival",
     "lifelines",
+    "shap",
 }
 
 

@@ -9,8 +9,13 @@ namespace medfast {
 
 TEST_CASE("two columns that are both needed share the credit by their Shapley values") {
   // The value is 8 where both columns are above 0, and each split halves the weight.
-  TreeArrays tree{{0, -1, 1, -1, -1}, {0, 0, 0, 0, 0}, {1, 0, 3, 0, 0}, {1, 0, 3, 0, 0},
-                  {0, 0, 0, 0, 0, 0}, {},              {}};
+  TreeArrays tree{{0, -1, 1, -1, -1},
+                  {0, 0, 0, 0, 0},
+                  {1, 0, 3, 0, 0},
+                  {1, 0, 3, 0, 0},
+                  {0, 0, 0, 0, 0, 0},
+                  {},
+                  {}};
   const std::array<double, 5> values{0, 0, 0, 0, 8}, weights{4, 2, 2, 1, 1};
   const std::array<double, 4> rows{1, 1, 1, NAN};
   const std::array<std::int32_t, 1> roots{0};

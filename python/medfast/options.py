@@ -50,6 +50,7 @@ class PredictOptions(ReadOptions):
     keep: Names = option("COL[,COL]", "Columns to copy, besides identifiers.", list)
     drop: Names = option("COL[,COL]", "Features to take as missing in every row.", list)
     extrapolate: bool = option("", "Go on though a column is outside its range.", bool, False)
+    explain: bool = option("", "Add each column's contribution to the log-odds.", bool, False)
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,7 @@ class PredictKeywords(ReadKeywords, total=False):
     keep: Names
     drop: Names
     extrapolate: bool
+    explain: bool
 
 
 class TableKeywords(ReadKeywords, total=False):

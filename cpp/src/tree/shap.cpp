@@ -246,7 +246,8 @@ void tree_shap(const TreeNodes& nodes, std::span<const std::int32_t> roots,
     CancellationPoll poll(job);
     walk.take({rows.row(begin), end - begin, rows.n_columns});
     for (std::size_t tree = 0; tree < trees.size(); ++tree)
-      walk.add(trees[tree], quadratures.at(points_for(trees[tree])), tree * width % n_outputs, poll);
+      walk.add(trees[tree], quadratures.at(points_for(trees[tree])), tree * width % n_outputs,
+               poll);
     walk.write({contributions.row(begin), end - begin, contributions.n_columns});
     job.advance(static_cast<double>(end - begin) / static_cast<double>(rows.n_rows));
   });

@@ -18,6 +18,10 @@ Output = Annotated[
         help="A .csv, .tsv, .csv.gz or .parquet file. Default: standard output.",
     ),
 ]
+Plot = Annotated[
+    str | None,
+    typer.Option(metavar="OUT.png", help="Draw the contributions, as a .png or .pdf file."),
+]
 
 
 def predict(
@@ -25,12 +29,14 @@ def predict(
     model: flags.ModelFile,
     file: flags.File,
     output: Output = None,
+    plot: Plot = None,
 ) -> None:
     """Write a prediction and probabilities for each row."""
     from medfast.files import check_output
 
     output = None if output == "-" else output
     check_output(output, model)
-    findings = medfast.load(model).predict_file(file, output, **context.obj)
+    check_output(plot, model)
+    findings = medfast.load(model).predict_file(file, output, plot=plot, **context.obj)
     for finding in findings:
         print(printable(finding.message), file=sys.stderr)

@@ -10,7 +10,12 @@ import pandas as pd
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.deployment.file.storage import read_model, write_model
-from medfast.deployment.prediction import predict_file, predict_frame, predict_probabilities
+from medfast.deployment.prediction import (
+    plot_contributions,
+    predict_file,
+    predict_frame,
+    predict_probabilities,
+)
 from medfast.deployment.site_table import read_site_table
 from medfast.deployment.trained import TrainedModel
 from medfast.deployment.validation import Validation, validate
@@ -29,6 +34,9 @@ from medfast.tables.reading import Source
 
 if TYPE_CHECKING:
     from medfast.deployment.estimator import ModelClassifier
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Model(TrainedModel):
@@ -58,6 +66,8 @@ class Model(TrainedModel):
         extrapolate : bool
             Predict though a column lies almost wholly outside its training range. By default that
             is an `InputError`, since its unit has most likely changed.
+        explain : bool
+            Add the columns that `explain` describes.
 
         Returns
         -------
@@ -73,17 +83,42 @@ class Model(TrainedModel):
         """The probabilities of `predict`, as rows × classes."""
         return predict_probabilities(self, data, PredictOptions(**options))
 
+    def explain(self, data: Source, **options: Unpack[PredictKeywords]) -> pd.DataFrame:
+        """What `predict` gives, and then `contribution_base` and a `contribution_<column>` each.
+
+        They add up to the log-odds of the positive class's probability, or else of the predicted
+        class's. They are exact for additive models, TreeSHAP for trees, and otherwise sampled.
+
+        Examples
+        --------
+        >>> import medfast
+        >>> table = medfast.train(model="logistic").explain(medfast.inspect().frame[18:21])
+        >>> odds = 2.718281828 ** table.filter(like="contribution_").sum(axis=1)
+        >>> bool(abs(odds / (1 + odds) - table["probability_malignant"]).max() < 1e-6)
+        True
+        """
+        return predict_frame(self, data, replace(PredictOptions(**options), explain=True))
+
+    def plot_contributions(
+        self, data: Source, row: int | None = None, **options: Unpack[PredictKeywords]
+    ) -> "Figure":
+        """The contributions of one `row`, counted from 0, as a waterfall; or of all, as a swarm."""
+        return plot_contributions(self, data, row, PredictOptions(**options))
+
     def predict_file(
         self,
         data: Source,
         output: str | os.PathLike[str] | None = None,
+        *,
+        plot: str | os.PathLike[str] | None = None,
         **options: Unpack[PredictKeywords],
     ) -> list[Finding]:
         """Stream `predict` to standard output or a file, and return what was noticed.
 
-        The file's name gives its format: .csv, .tsv, either with .gz, or .parquet.
+        The file's name gives its format: .csv, .tsv, either with .gz, or .parquet. `plot` names a
+        .png or .pdf file for `plot_contributions`.
         """
-        return predict_file(self, data, output, PredictOptions(**options))
+        return predict_file(self, data, output, PredictOptions(**options), plot)
 
     def validate(
         self,

@@ -1,14 +1,15 @@
 """Predictions for a table of any length, a run of rows at a time."""
 
 import os
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from medfast.data.arrays import Floats, Mask
+from medfast.data.arrays import Floats, Mask, Rows
 from medfast.data.finding import Finding
 from medfast.data.label_types import typed_classes
 from medfast.deployment.intake import model_errors, pipeline_rows, read_values
@@ -21,6 +22,11 @@ from medfast.options import PredictOptions
 from medfast.tables.formats.raw import unique_names
 from medfast.tables.reading import Source
 from medfast.tables.wording import counted, listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from medfast.deployment.explanation import Reasons
 
 _BATCH_CELLS = 2**21
 _MAX_NAMED = 100
@@ -53,7 +59,7 @@ def _as_labels(model: TrainedModel, classes: pd.Series) -> Any:
 def predict_probabilities(model: TrainedModel, data: Source, options: PredictOptions) -> Floats:
     """See `Model.predict_proba`."""
     names = [f"probability_{name}" for name in model.classes]
-    parts = _predict(model, data, options, [])
+    parts = _predict(model, data, replace(options, explain=False), [])
     return np.vstack([np.column_stack([part[name].to_numpy() for name in names]) for part in parts])
 
 
@@ -62,6 +68,7 @@ def predict_file(
     data: Source,
     output: str | os.PathLike[str] | None,
     options: PredictOptions,
+    plot: str | os.PathLike[str] | None = None,
 ) -> list[Finding]:
     """See `Model.predict_file`."""
     findings: list[Finding] = []
@@ -69,13 +76,38 @@ def predict_file(
         risk = f"probability_{model.positive} is the risk of {model.target} {model.endpoint}."
         findings.append(Finding("horizon", [], risk))
     check_output("/dev/stdout" if output is None else output, data, suffixes=SUFFIXES)
-    write_tables(_predict(model, data, options, findings), output)
+    if plot is None:
+        write_tables(_predict(model, data, options, findings), output)
+        return findings
+    from medfast.deployment.explanation_plot import PICTURES, ContributionPlot
+
+    check_output(plot, data, output, suffixes=PICTURES)
+    picture = ContributionPlot(model)
+    write_tables(_predict(model, data, options, findings, picture.add), output)
+    picture.save(plot)
     return findings
 
 
+def plot_contributions(
+    model: TrainedModel, data: Source, row: int | None, options: PredictOptions
+) -> "Figure":
+    """See `Model.plot_contributions`."""
+    from medfast.deployment.explanation_plot import ContributionPlot
+
+    picture = ContributionPlot(model, row)
+    for _ in _predict(model, data, replace(options, explain=False), [], picture.add):
+        pass
+    return picture.figure()
+
+
 def _predict(
-    model: TrainedModel, data: Source, options: PredictOptions, findings: list[Finding]
+    model: TrainedModel,
+    data: Source,
+    options: PredictOptions,
+    findings: list[Finding],
+    on_rows: Callable[[Floats], None] | None = None,
 ) -> Iterator[pa.Table]:
+    reasons = _reasons(model) if options.explain else None
     step = max(_BATCH_CELLS // (len(model.pipeline.transform.sources) + len(model.classes)), 1)
     ranges, n_warned, n_refused = RangeCheck(model), 0, 0
     # The last part waits for the check of the ranges, so a short table gives all or nothing.
@@ -86,8 +118,12 @@ def _predict(
             batch = values[:, start : start + step]
             rows = pipeline_rows(model, batch)
             is_refused = model.lacks_too_much(rows)
-            results = _results(model, rows, is_refused)
+            results, decided = _results(model, rows, is_refused)
             results["warning"] = _warnings(model, batch, is_refused)
+            if reasons:
+                results |= reasons.columns(rows, decided, is_refused)
+            if on_rows:
+                on_rows(rows)
             n_warned += int(np.count_nonzero(results["warning"].indices))
             n_refused += int(is_refused.sum())
             # A carried column gives way if it is called "prediction" too.
@@ -111,6 +147,12 @@ def _predict(
     yield from waiting
 
 
+def _reasons(model: TrainedModel) -> "Reasons":
+    from medfast.deployment.explanation import Reasons  # which brings SciPy
+
+    return Reasons(model)
+
+
 def _decoded(part: pa.Table) -> pa.Table:
     columns = (
         cells.cast(pa.large_string()) if pa.types.is_dictionary(cells.type) else cells
@@ -119,16 +161,19 @@ def _decoded(part: pa.Table) -> pa.Table:
     return pa.table([*columns], part.column_names)
 
 
-def _results(model: TrainedModel, rows: Floats, is_refused: Mask) -> dict[str, Any]:
+def _results(model: TrainedModel, rows: Floats, is_refused: Mask) -> tuple[dict[str, Any], Rows]:
+    """The columns of the prediction and its scores, and the predicted classes' codes."""
     pipeline, mask = model.pipeline, is_refused if is_refused.any() else None
     with model_errors():
         scores = {"probability": pipeline.predict_proba(rows)} | pipeline.details(rows)
     decided = pipeline.decide(scores["probability"])
-    return {"prediction": pa.DictionaryArray.from_arrays(decided, model.classes, mask=mask)} | {
+    prediction = pa.DictionaryArray.from_arrays(decided, model.classes, mask=mask)
+    columns = {"prediction": prediction} | {
         f"{what}_{name}": pa.array(column, mask=mask)
         for what, table in scores.items()
         for name, column in zip(model.classes, table.T, strict=True)
     }
+    return columns, decided
 
 
 def _warnings(model: TrainedModel, values: Floats, is_refused: Mask) -> pa.DictionaryArray:

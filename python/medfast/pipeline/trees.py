@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
@@ -49,6 +50,11 @@ class Trees(Predictor):
         """From a fitted tree, forest or boosting."""
         return cls(**tree_arrays(vars(estimator)))
 
+    @property
+    def nodes(self) -> list[NDArray[Any]]:
+        """The first seven arrays, as the core takes them."""
+        return [getattr(self, name.removesuffix("_")) for name in NODE_ARRAYS]
+
     def raw(self, inputs: Floats) -> Floats:
         sums = self.sums(inputs)
         if self.intercepts is None:
@@ -57,9 +63,8 @@ class Trees(Predictor):
 
     def sums(self, inputs: Floats) -> Floats:
         """The values of each row's leaves, added up."""
-        nodes = [getattr(self, name.removesuffix("_")) for name in NODE_ARRAYS]
         width = self.values.shape[-1] if self.intercepts is None else len(self.intercepts)
-        return _core.tree_sums(nodes, self.roots, self.values, inputs, width, None)
+        return _core.tree_sums(self.nodes, self.roots, self.values, inputs, width, None)
 
 
 def tree_arrays(fitted: Mapping[str, Any]) -> dict[str, Any]:
