@@ -27,7 +27,7 @@ _LEAST_GAP = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class Slope:
     """``coefficients * clip(value, low, high)``.
 
     In every kind of term, `missing` is what a blank adds, and `fill` is the value that a blank is
@@ -74,7 +74,7 @@ class Levels:
         return np.vstack([self.effects, self.missing])[codes]
 
 
-Term: TypeAlias = Line | Curve | Levels
+Term: TypeAlias = Slope | Curve | Levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,7 +172,7 @@ def _scaled_term(curves: Curves, column: int, scaling: Scaling) -> tuple[Term, F
     rest, fill = -scaling.center[own] @ slopes, float(scaling.fill[own.start])
     if scaling.level[own.start] < 0:
         low, high = float(scaling.low[own.start]), float(scaling.high[own.start])
-        return Line(slopes[0], low, high, slopes[0] * np.clip(fill, low, high), fill), rest
+        return Slope(slopes[0], low, high, slopes[0] * np.clip(fill, low, high), fill), rest
     # The last row is that of every higher code, none of which has an input.
     effects = np.zeros((max(scaling.level[own].max(), int(fill)) + 2, slopes.shape[1]))
     effects[scaling.level[own]] = slopes
@@ -197,7 +197,7 @@ def _raw_term(curves: Curves, at: int, column: TrainingColumn) -> tuple[Term, Fl
         return curve, nothing
     slopes = (effects[-1] - effects[0]) / (high - low or 1)
     at_zero = effects[0] - slopes * low
-    return Line(slopes, low, high, missing - at_zero), at_zero
+    return Slope(slopes, low, high, missing - at_zero), at_zero
 
 
 def _with_all_levels(term: Term, column: TrainingColumn) -> Term:
