@@ -173,3 +173,12 @@ def test_a_bad_parameter_is_named(settings, message):
 def test_pairs_of_too_many_columns_are_refused_at_once():
     with pytest.raises(ValueError, match="at most 300 columns"):
         GradientBoostingClassifier(interaction_cst="pairwise").fit(np.eye(2, 5000), [0, 1])
+
+
+@pytest.mark.parametrize("n_classes", [2, 3, 5, 7])
+def test_scores_and_probabilities_agree_where_classes_tie_but_for_rounding(n_classes):
+    for seed in range(20):
+        y = np.random.default_rng(seed).permutation(np.arange(10 * n_classes) % n_classes)
+        model = GradientBoostingClassifier(max_iter=5).fit(np.ones((len(y), 1)), y)
+        scores = model.decision_function([[1.0]])
+        assert model.predict([[1.0]]) == (scores > 0 if n_classes == 2 else scores.argmax())

@@ -207,14 +207,13 @@ class GradientBoostingClassifier(TreeEnsemble):
         return map(self._best_classes, self.staged_predict_proba(X))
 
     def _scores(self, X: ArrayLike) -> Floats:
-        scores = self._sum_leaves(self._encode(X), self.roots_, len(self.intercept_))
-        scores += self.intercept_
-        return scores
+        sums = self._sum_leaves(self._encode(X), self.roots_, len(self.intercept_))
+        return _snapped(sums + self.intercept_)
 
     def _staged_scores(self, rows: Floats) -> Iterator[Floats]:
         rounds = self.roots_.reshape(-1, len(self.intercept_))
         steps = (self._sum_leaves(rows, roots, len(roots)) for roots in rounds)
-        return (total + self.intercept_ for total in itertools.accumulate(steps))
+        return (_snapped(total + self.intercept_) for total in itertools.accumulate(steps))
 
     def _probabilities(self, scores: Floats) -> Floats:
         if len(self.classes_) == 1:
@@ -282,6 +281,13 @@ def boosted_probabilities(scores: Floats, n_threads: int | None = None) -> Float
     if scores.shape[1] == 1:
         scores = np.hstack([np.zeros_like(scores), scores])
     return _core.softmax(scores, n_threads)
+
+
+def _snapped(scores: Floats) -> Floats:
+    """Rounded in place to about 1e-15, so that scores that differ have probabilities that do."""
+    scores += 16
+    scores -= 16
+    return scores
 
 
 def _flattened(scores: Floats) -> Floats:
