@@ -142,9 +142,14 @@ class TrainedModel:
         notations[self.target] = self.target_notation
         return {name: notation.missing for name, notation in notations.items() if notation.missing}
 
+    @property
+    def blank_limit(self) -> int:
+        """A row may lack half of the features, or as many as any training row did."""
+        return max(len(self.columns) // 2, self.most_blanks)
+
     def lacks_too_much(self, rows: Floats) -> Mask:
-        """Whether each row lacks over half of the features, and more than any training row."""
-        return np.isnan(rows).sum(axis=1) > max(len(self.columns) / 2, self.most_blanks)
+        """Whether each row lacks too many features to be given a prediction."""
+        return np.isnan(rows).sum(axis=1) > self.blank_limit
 
     def check(self) -> None:
         """Raise an exception unless the parts fit each other and give probabilities."""

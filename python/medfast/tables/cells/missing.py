@@ -103,15 +103,20 @@ def blank_texts(texts: Texts, codes: Collection[str], n_blanked: Counter[str]) -
 
 
 def blank_numbers(values: Floats, codes: Collection[str], n_blanked: Counter[str]) -> Floats:
-    """The values without those that equal a code, or did before they were stored as float32."""
+    """The values without those that stand for a code."""
     for code in codes:
-        with suppress(ValueError), np.errstate(over="ignore"):
-            number = float(code)
-            rounded = float(np.float32(number)) if number % 1 > 0 else number
-            if (is_equal := (values == number) | (values == rounded)).any():
-                n_blanked[code] += int(is_equal.sum())
-                values = np.where(is_equal, np.nan, values)
+        if (is_equal := np.isin(values, code_numbers(code))).any():
+            n_blanked[code] += int(is_equal.sum())
+            values = np.where(is_equal, np.nan, values)
     return values
+
+
+def code_numbers(code: str) -> list[float]:
+    """A code's number, if it is one, and what storing that as float32 makes of a fraction."""
+    with suppress(ValueError), np.errstate(over="ignore"):
+        number = float(code)
+        return [number, float(np.float32(number))] if number % 1 > 0 else [number]
+    return []
 
 
 def far_out_codes(values: Floats, low: float, high: float) -> list[str]:
