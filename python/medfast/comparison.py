@@ -158,11 +158,9 @@ class Study(StudyResult):
         return getattr(plots, name)(self)
 
     def _repr_html_(self) -> str:
-        import html
+        from medfast.report.page import in_frame
 
-        # A frame keeps the report's styles out of the notebook.
-        page = html.escape(self.to_html())
-        return f'<iframe srcdoc="{page}" sandbox style="width:100%;height:45em;border:0"></iframe>'
+        return in_frame(self.to_html())
 
     def __repr__(self) -> str:
         return "\n".join(summary_lines(self))

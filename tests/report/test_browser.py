@@ -49,7 +49,7 @@ def test_nothing_spills_or_is_cut_on_a_desk_or_a_phone(browser, tmp_path):
     (tmp_path / "measure.html").write_text(MEASURE)
     dom = browser("measure.html", "--allow-file-access-from-files", "--dump-dom").decode()
     found = [json.loads(text) for text in re.findall(r"FOUND(\{.*?\})END", dom)]
-    assert found == [{"overflow": 0, "plots": 8, "cut": [], "scripts": 0}] * 2
+    assert found == [{"overflow": 0, "plots": 9, "cut": [], "scripts": 0}] * 2
 
 
 def test_it_prints_on_a_few_pages(browser, tmp_path):

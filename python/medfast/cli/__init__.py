@@ -10,9 +10,20 @@ import sys
 
 import typer
 
-from medfast.cli import compare, info, inspect, predict, reproduce, score, train, update, validate
+from medfast.cli import (
+    compare,
+    export,
+    info,
+    inspect,
+    predict,
+    reproduce,
+    score,
+    show,
+    train,
+    update,
+    validate,
+)
 from medfast.cli.flags import taking
-from medfast.cli.output import printable
 from medfast.errors import InputError
 from medfast.options import (
     CompareOptions,
@@ -22,6 +33,7 @@ from medfast.options import (
     UpdateKeywords,
     ValidateKeywords,
 )
+from medfast.tables.wording import printable
 
 app = typer.Typer(
     help="From a clinical table to a diagnosis classifier with a score that can be trusted.",
@@ -34,6 +46,8 @@ app = typer.Typer(
 app.command(cls=taking(TableOptions, CompareOptions))(compare.compare)
 app.command(cls=taking(TableOptions))(inspect.inspect)
 app.command(cls=taking(TableOptions, StudyOptions))(train.train)
+app.command()(show.show)
+app.command()(export.export)
 app.command(cls=taking(PredictOptions))(predict.predict)
 _VALIDATING = taking(TableOptions, CompareOptions, only=ValidateKeywords.__annotations__)
 app.command(cls=_VALIDATING)(validate.validate)

@@ -7,8 +7,9 @@ import typer
 import medfast
 from medfast.cli import flags
 from medfast.cli.inspect import print_cohort
-from medfast.cli.output import print_json, printable, progress_bar
+from medfast.cli.output import print_json, progress_bar
 from medfast.files import check_output
+from medfast.tables.wording import printable
 
 
 def compare(

@@ -12,11 +12,6 @@ def print_json(content: dict[str, Any]) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that a cell cannot steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], object] | None]:
     """A callback for `medfast.compare` that draws on standard error, if that is a terminal."""

@@ -7,7 +7,7 @@ import typer
 
 import medfast
 from medfast.cli import flags
-from medfast.cli.output import printable
+from medfast.tables.wording import printable
 
 Output = Annotated[
     str | None,

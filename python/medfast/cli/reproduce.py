@@ -8,7 +8,8 @@ import typer
 
 import medfast
 from medfast.cli import flags
-from medfast.cli.output import print_json, printable
+from medfast.cli.output import print_json
+from medfast.tables.wording import printable
 
 if TYPE_CHECKING:
     from medfast.papers.reproduction import Reproduction

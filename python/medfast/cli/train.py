@@ -7,7 +7,8 @@ import typer
 import medfast
 from medfast.cli import flags
 from medfast.cli.inspect import print_cohort
-from medfast.cli.output import print_json, printable, progress_bar
+from medfast.cli.output import print_json, progress_bar
+from medfast.tables.wording import printable
 
 if TYPE_CHECKING:
     from medfast.comparison import Study
@@ -25,10 +26,11 @@ def train(
     file: flags.File,
     output: Output,
     model: Name = None,
+    report: flags.Report = None,
     as_json: flags.Json = False,
 ) -> None:
     """Cross-validate a model, fit it on all rows and save it."""
-    options = context.obj | {"model": model, "output": output}
+    options = context.obj | {"model": model, "output": output, "report": report}
     seen: list[Study] = []
     with progress_bar() as progress:
         trained = medfast.train(file, **options, progress=progress, on_comparison=seen.append)
@@ -46,6 +48,8 @@ def train(
     else:
         print_cohort(study.cohort)
         print("", *map(printable, _describe(trained, study, output)), sep="\n")
+        if report is not None:
+            print(f"The report is in {printable(report)}")
 
 
 def _describe(model: "Model", study: "Study", path: str) -> list[str]:

@@ -7,8 +7,9 @@ import typer
 import medfast
 from medfast.cli import flags
 from medfast.cli.inspect import print_findings
-from medfast.cli.output import print_json, printable
+from medfast.cli.output import print_json
 from medfast.cli.validate import Absent, Negative, Target
+from medfast.tables.wording import printable
 
 if TYPE_CHECKING:
     from medfast.deployment.model import Model

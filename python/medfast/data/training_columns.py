@@ -53,6 +53,13 @@ class TrainingColumn:
         return cls(name, missing, low, high, mean, sd, categories, counts)
 
 
+def rounded(value: float, column: TrainingColumn) -> float:
+    """A value with the few digits that tell it from others of its column."""
+    if not column.sd > 0 or value in (column.low, column.high):
+        return float(value)
+    return round(float(value), -math.floor(math.log10(column.sd / 2)))
+
+
 @dataclass(frozen=True, eq=False)
 class Ranges:
     """The training columns' ranges side by side, since one row may have thousands."""

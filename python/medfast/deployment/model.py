@@ -34,6 +34,7 @@ from medfast.tables.reading import Source
 
 if TYPE_CHECKING:
     from medfast.deployment.estimator import ModelClassifier
+    from medfast.deployment.showing import ModelDescription
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -234,6 +235,31 @@ class Model(TrainedModel):
         from medfast.deployment.estimator import ModelClassifier
 
         return ModelClassifier(self)
+
+    def show(self) -> "ModelDescription":
+        """The model for people to read: its inputs, its equation or rules, and an example.
+
+        The result prints as text, and has `to_dict`, `to_html` and `save_report`.
+
+        Examples
+        --------
+        >>> import medfast
+        >>> term = medfast.train(model="logistic", select=3).show().to_dict()["terms"][0]
+        >>> term["odds_ratio"]["low"] < term["odds_ratio"]["high"]
+        True
+        """
+        from medfast.deployment.showing import ModelDescription
+
+        return ModelDescription.of(self)
+
+    def export(self, path: str | os.PathLike[str]) -> list[Finding]:
+        """Write the model in a form that needs no Python, and return what to know before sharing.
+
+        A name that ends in .html gives a calculator: one offline page, for an additive model.
+        """
+        from medfast.deployment.exports import export_model
+
+        return export_model(self, path)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load` reads, whole or not at all."""

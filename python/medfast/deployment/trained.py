@@ -10,6 +10,7 @@ from medfast.data.codebook import Codebook
 from medfast.data.follow_up import Endpoint
 from medfast.data.label_types import LabelType, typed_classes
 from medfast.data.notation import Notation
+from medfast.data.summary import TrainingSummary
 from medfast.data.training_columns import Ranges, TrainingColumn
 from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.grids import Settings
@@ -83,6 +84,8 @@ class TrainedModel:
         What the threshold was set to reach, or None if there is none or it was given.
     recalibration
         What `update` did, if it made this model. `metrics` are then those of that site.
+    summary
+        What `show` tells of the training table and of refits. A file of version 1 has none.
     version
         The release of medfast that trained it.
     """
@@ -108,6 +111,7 @@ class TrainedModel:
     operating_point: OperatingPoint | None
     sensitivity: float | None
     recalibration: Recalibration | None
+    summary: TrainingSummary | None
     version: str
 
     @property

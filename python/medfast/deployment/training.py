@@ -2,21 +2,16 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
-
-import numpy as np
 
 import medfast
 from medfast.comparison import Study
-from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.file.storage import check_model_name
 from medfast.deployment.model import Model
 from medfast.errors import InputError
-from medfast.files import check_output
+from medfast.files import HTML, check_output
 from medfast.options import StudyKeywords, StudyOptions, Target, split_options
-from medfast.pipeline.fitting import Fit
-from medfast.pipeline.pipeline import Cutoff
 from medfast.study.assessment import assess
 from medfast.study.baseline import baseline_dataset
 from medfast.study.cross_validation import Progress
@@ -37,6 +32,7 @@ def train(
     *,
     model: str | None = None,
     output: str | os.PathLike[str] | None = None,
+    report: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     on_comparison: Callable[[Study], object] | None = None,
     **options: Unpack[StudyKeywords],
@@ -52,6 +48,8 @@ def train(
         than the majority class, which raises `InputError`.
     output : path, optional
         Where to save the model.
+    report : path, optional
+        Where to write the study's HTML report, which states the model in full.
     models, folds, repeats, seed, metric, select, time_limit, scheduler, n_threads, progress
         As for `compare`.
     site, split_at, baseline
@@ -77,6 +75,9 @@ def train(
     learners = learners_of(study_options, only=model, has_times=table_options.time is not None)
     check_output(output, data, table_options.labels)
     check_model_name(output)
+    check_output(report, data, table_options.labels, suffixes=HTML)
+    if report and output and Path(report).resolve() == Path(output).resolve():
+        raise InputError("the report would overwrite the model")
     cohort = read_cohort(data, table_options, study_options.folds)
     dataset, baseline = dataset_of(cohort), baseline_dataset(cohort, study_options)
     scheme = scheme_of(study_options, dataset)
@@ -98,42 +99,40 @@ def train(
             "no model is clearly better than the majority class, so none is chosen. "
             "Name one with --model to train it anyway."
         )
-    trained = _as_model(ranked.final, study)
+    trained = _as_model(study)
     if output is not None:
         trained.save(output)
+    if report is not None:
+        study.save_report(report)
     return trained
 
 
-def _as_model(fit: Fit, study: Study) -> Model:
-    cohort, pipeline = study.cohort, fit.pipeline.without_unused_columns()
-    if study.threshold and (positive := study.design.outcome.positive) is not None:
-        pipeline = replace(pipeline, threshold=Cutoff(positive, study.threshold.value))
-    values = study.design.data.values.T[fit.pipeline.transform.columns]
+def _as_model(study: Study) -> Model:
+    cohort, final = study.cohort, study.final_model
+    pipeline = final.fit.pipeline
     times = [cohort.follow_up.endpoint.time] if cohort.follow_up else []
     return Model(
         pipeline=pipeline,
         name=study.recommended,
         title=study.models[study.recommended].title,
-        settings=fit.settings,
+        settings=final.fit.settings,
         target=cohort.target,
         positive=cohort.positive,
         group=cohort.group,
         endpoint=None if cohort.follow_up is None else cohort.follow_up.endpoint,
         class_counts=cohort.class_counts,
         class_of=cohort.class_of,
-        columns=[
-            TrainingColumn.of(feature.name, column, feature.categories)
-            for feature, column in zip(pipeline.schema.features, values, strict=True)
-        ],
+        columns=final.columns,
         table_columns=cohort.header,
         identifiers=[column.name for column in cohort.columns if column.kind == "identifier"],
         codebook=cohort.codebook.of([cohort.target, *times, *pipeline.schema.names]),
         target_notation=cohort.notations[cohort.target],
         label_type=cohort.label_type,
-        most_blanks=int(np.isnan(values).sum(axis=0).max()),
+        most_blanks=final.most_blanks,
         metrics=study.recommended_scores.metrics,
         operating_point=study.threshold.operating_point if study.threshold else None,
         sensitivity=study.options.sensitivity,
         recalibration=None,
+        summary=final.summary,
         version=medfast.__version__,
     )

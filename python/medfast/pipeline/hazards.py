@@ -19,7 +19,8 @@ def fit_cox(settings: Settings, examples: Examples, seed: int) -> Additive:
         # Fine and Gray's hazards are seldom proportional for long, so later times would bias it.
         times, status = times.clip(max=follow_up.horizon), follow_up.status_at_horizon
     is_ample = (status == EVENT).sum() >= AMPLE_EVENTS * examples.inputs.shape[1]
-    model = medfast.CoxModel(1 if is_ample else None, standardize=True).fit(
+    alpha = settings.get("alpha", 1 if is_ample else None)
+    model = medfast.CoxModel(alpha, standardize=True).fit(
         examples.inputs,
         times,
         status == EVENT,

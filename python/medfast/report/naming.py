@@ -30,11 +30,14 @@ def named(result: StudyResult) -> StudyResult:
 
 
 def named_time(follow_up: FollowUp, codebook: Codebook) -> FollowUp:
-    time = follow_up.endpoint.time
-    endpoint = replace(follow_up.endpoint, time=codebook.title(time))
-    if unit := codebook.legend(time).unit:
-        endpoint = _InUnits(endpoint.time, endpoint.horizon, endpoint.censored, unit)
-    return replace(follow_up, endpoint=endpoint)
+    return replace(follow_up, endpoint=named_endpoint(follow_up.endpoint, codebook))
+
+
+def named_endpoint(endpoint: Endpoint, codebook: Codebook) -> Endpoint:
+    title, unit = codebook.title(endpoint.time), codebook.legend(endpoint.time).unit
+    if unit:
+        return _InUnits(title, endpoint.horizon, endpoint.censored, unit)
+    return replace(endpoint, time=title)
 
 
 def named_groups(groups: list[RiskGroup], codebook: Codebook) -> list[RiskGroup]:

@@ -1,6 +1,7 @@
 """Filling an HTML template. Every value is escaped unless it is a plot that we drew."""
 
 import functools
+import html
 import math
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -40,6 +41,12 @@ def render_page(template: str, **values: Any) -> Page:
 def render(template: str, **values: Any) -> str:
     """The same page's HTML alone."""
     return render_page(template, **values).html
+
+
+def in_frame(page: str) -> str:
+    """For a notebook, which a frame keeps the page's styles out of."""
+    style = "width:100%;height:45em;border:0"
+    return f'<iframe srcdoc="{html.escape(page)}" sandbox style="{style}"></iframe>'
 
 
 def _drawn(plot: Plot) -> tuple[Markup, int, bool]:

@@ -3,9 +3,11 @@
 from functools import partial
 
 from medfast.report import cohort as tables
-from medfast.report import incidence, methods, performance, phrases, plots
+from medfast.report import incidence, methods, model_words, performance, phrases, plots
 from medfast.report.curves import shown_classes
+from medfast.report.description import Description
 from medfast.report.exhibits import Plot
+from medfast.report.model_sections import ModelSections
 from medfast.report.naming import named, named_groups
 from medfast.report.page import Page, render_page
 from medfast.report.site_plot import site_plot
@@ -35,6 +37,7 @@ def study_page(study: StudyResult) -> Page:
     lines = performance.class_lines(risks, len(cohort.classes), positive)
     pooled = " Folds are pooled." * (len(result.design.first_repeat) > 1)
     is_missing = cohort.features.isna().to_numpy()
+    model = _final_model(study)
     return render_page(
         "study.html",
         result=result,
@@ -69,9 +72,17 @@ def study_page(study: StudyResult) -> Page:
         confusion=_confusion_plot(result),
         risk_groups=incidence.exhibits(named_groups(result.risk_groups, cohort.codebook)),
         importance=_importance_plot(study) if important else None,
+        model_overview=model and model_words.overview(model),
+        model_sections=model and list(ModelSections(model, is_page=True)),
         n_left_out=N_OUT_OF_BAG,
         n_resamples=N_RESAMPLES,
     )
+
+
+def _final_model(study: StudyResult) -> Description | None:
+    """The model that `train` would save. It saves none that is no better than chance, unasked."""
+    is_useful = study.outcome != "no_better_than_majority" and not study.interrupted
+    return Description.of_study(study) if is_useful or study.final_fit else None
 
 
 def _ranking_plot(result: StudyResult) -> Plot:

@@ -20,6 +20,7 @@ class Step(IntEnum):
     FITS = 1
     BOOTSTRAP = 2
     IMPORTANCE = 3
+    REFITS = 4
 
 
 def derive_seed(seed: int, *path: int) -> int:

@@ -67,6 +67,7 @@ def assess(
         recommended=recommended.name,
         recommended_scores=scores,
         pipelines=finished.pipelines,
+        final_fit=ranked.final,
         is_choice=ranking.is_choice,
         outcome=outcome,
         verdict=verdict,

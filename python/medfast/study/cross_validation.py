@@ -84,14 +84,16 @@ def cross_validate(
     executor: Executor,
     progress: Progress | None = None,
     beside: Sequence[Task] = (),
+    named: str | None = None,
 ) -> CrossValidation:
     """Fit and score these models. Ctrl-C ends the run, and keeps those that have finished.
 
     Each is scored while later ones are fitted, so that Ctrl-C leaves next to nothing to do.
-    The tasks `beside` share the cores with the fits, and may outlast them.
+    The tasks `beside` share the cores with the fits, and may outlast them. A `named` model will be
+    the recommended one.
     """
     _check_pairs(design, options)
-    run = _Run(design, learners, options, executor, progress)
+    run = _Run(design, learners, options, executor, progress, named)
     try:
         executor.submit([*beside, *run.fit_tasks()])
         executor.wait(until=run.is_done)
@@ -114,7 +116,9 @@ class _Run:
         options: StudyOptions,
         executor: Executor,
         progress: Progress | None,
+        named: str | None,
     ) -> None:
+        self.named = named
         self.design, self.executor, self.progress = design, executor, progress
         self.entries = {entry.name: entry for entry in learners}
         self.learners = [entry for entry in learners if isinstance(entry, Learner)]
@@ -184,7 +188,7 @@ class _Run:
         scored = [n for n in contenders if n in self.finished]
         scored.sort(key=lambda n: -utility(self.finished[n].replicates, metric)[0])
         for beaten in scored[1:]:
-            if not self.entries[beaten].readable:
+            if not self.entries[beaten].readable and beaten != self.named:
                 self.finished[beaten].pipelines.clear()
         self._report()
 

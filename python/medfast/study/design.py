@@ -1,7 +1,7 @@
 """A study's folds: the rows that each tests, and what it learns from before any model is fitted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -85,14 +85,23 @@ def design_study(
         for index, split in enumerate(splits.values())
     ]
     if whole:
-        calls.append(
-            (data, scheme, np.arange(len(data)), options.select, derive_seed(options.seed))
-        )
+        calls.append(_whole_call(data, scheme, options))
     sets = executor.map(_prepare, calls)
     folds = [
         Fold(*key, sets[index], split.test) for index, (key, split) in enumerate(splits.items())
     ]
     return Design(data, scheme, folds, sets[-1] if whole else None)
+
+
+def with_whole(design: Design, options: StudyOptions) -> Design:
+    """The design with the training set of all rows."""
+    return replace(design, whole=_prepare(*_whole_call(design.data, design.scheme, options)))
+
+
+def _whole_call(
+    data: Dataset, scheme: Scheme, options: StudyOptions
+) -> tuple[Dataset, Scheme, Rows, int | None, int]:
+    return data, scheme, np.arange(len(data)), options.select, derive_seed(options.seed)
 
 
 def _check_horizon(follow_up: FollowUp, splits: list[Split]) -> None:

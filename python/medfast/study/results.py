@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from medfast.data.arrays import Codes, Floats
 from medfast.options import StudyOptions
+from medfast.pipeline.fitting import Fit
 from medfast.pipeline.learner import Blending, Learner
 from medfast.pipeline.pipeline import Pipeline
 from medfast.stats.intervals import Estimate
@@ -21,6 +22,9 @@ from medfast.study.importance import permutation_importance
 from medfast.study.sites import AcrossSites
 from medfast.study.verdict import Verdict
 from medfast.tables.audit.cohort import Cohort
+
+if TYPE_CHECKING:
+    from medfast.study.final_model import FinalModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,6 +138,8 @@ class StudyResult:
         a `threshold`, the scores that depend on decisions are those at the threshold.
     pipelines
         The recommended model as it was fitted in each fold of the first repeat.
+    final_fit
+        The same on all rows, if the study was run to train it.
     outcome, verdict
         The conclusion as a keyword, and in plain words.
     caveats
@@ -162,6 +168,7 @@ class StudyResult:
     recommended: str
     recommended_scores: Scores
     pipelines: list[Pipeline]
+    final_fit: Fit | None
     is_choice: bool
     outcome: Verdict
     verdict: str
@@ -204,3 +211,18 @@ class StudyResult:
         metric, and `low` and `high` are its 95% interval.
         """
         return permutation_importance(self.design, self.pipelines, self.options)
+
+    @cached_property
+    def final_model(self) -> "FinalModel":
+        """The recommended model on all rows, as `train` saves it. This makes its refits."""
+        from medfast.study.final_model import final_model
+
+        return final_model(
+            self.design,
+            self.recommended,
+            {name: model.learner for name, model in self.models.items()},
+            self.options,
+            self.final_fit,
+            self.threshold.value if self.threshold else None,
+            lambda: self.importance,
+        )

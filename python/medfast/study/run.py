@@ -69,7 +69,7 @@ def run(
         # A named model's last fit need not wait for the ranking.
         final = FinalFit(named, learners, design, options) if refit and named else None
         beside = final.tasks if final else []
-        validation = cross_validate(design, learners, options, executor, progress, beside)
+        validation = cross_validate(design, learners, options, executor, progress, beside, named)
         validation.unfinished |= skipped
         if refit and validation.interrupted:
             raise KeyboardInterrupt

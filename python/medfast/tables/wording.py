@@ -10,6 +10,11 @@ def listed(items: Sequence[object], limit: int = 8) -> str:
     return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"
 
 
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a cell cannot steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
 def quoted(text: str) -> str:
     """A cell or a name in quotes."""
     return f'"{_shortened(text, 40)}"'

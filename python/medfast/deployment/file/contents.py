@@ -10,6 +10,7 @@ from medfast.data.follow_up import Endpoint
 from medfast.data.label_types import LabelType
 from medfast.data.notation import Notation
 from medfast.data.schema import Feature, Schema
+from medfast.data.summary import Stability, TrainingSummary, Unpenalised
 from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.file.codec import (
     BOOLEAN,
@@ -140,6 +141,30 @@ OPERATING_POINT = Record(
     OperatingPoint, **dict.fromkeys(COUNTS, NUMBER), lr_positive=ESTIMATE, lr_negative=ESTIMATE
 )
 
+STABILITY = Record(
+    Stability,
+    n_refits=INTEGER,
+    share=NUMBER,
+    example=Array("float64", 2),
+    mean_change=NUMBER,
+    bands=ByName(Array("float64", 2)),
+)
+
+SUMMARY = Record(
+    TrainingSummary,
+    n_candidates=INTEGER,
+    rows_per_patient=NUMBER,
+    rare=ByName(CODES),
+    example=FLOATS,
+    stability=OrNull(STABILITY),
+    unpenalised=OrNull(
+        Record(Unpenalised, n_refits=INTEGER, estimates=ByName(Array("float64", 3)))
+    ),
+    metric=TEXT,
+    importance=ByName(FLOATS),
+    effects=ByName(Array("float64", 2)),
+)
+
 MODEL = Record(
     TrainedModel,
     version=TEXT,
@@ -165,5 +190,6 @@ MODEL = Record(
     recalibration=OrNull(
         Record(Recalibration, rows=INTEGER, calibration=CALIBRATION, before=ByName(ESTIMATE))
     ),
+    summary=OrNull(SUMMARY),
     pipeline=PIPELINE,
 )

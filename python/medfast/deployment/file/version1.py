@@ -58,6 +58,7 @@ def migrate(content: Any) -> dict[str, Any]:
         "sensitivity": reached,
         "recalibration": None,
         "label_type": "text",
+        "summary": None,
         "endpoint": None,
         "pipeline": _pipeline(pipeline, codes),
     }
