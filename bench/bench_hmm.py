@@ -1,7 +1,8 @@
 """Hidden Markov models.
 
-Cells are sequences x steps. A fit is ten Baum–Welch iterations from the same start values. dynamax
-runs in float32, compiled beforehand.
+Cells are sequences x steps. A fit is ten Baum–Welch iterations from the same start values. Values
+have three dimensions and counts of categories four; `gaussian` has diagonal covariances, and a
+mixture two Gaussians for each state. dynamax runs in float32, compiled beforehand.
 """
 
 from functools import cache
@@ -12,8 +13,21 @@ import pytest
 import medfast
 from bench.data import SEED
 
-N_ITERATIONS, N_SYMBOLS, N_DIMENSIONS = 10, 10, 3
+N_ITERATIONS, N_SYMBOLS, N_DIMENSIONS, N_MIX, N_TRIALS = 10, 10, 3, 2, 8
 SHAPES = [(600, 5, 4), (2000, 100, 8), (100, 200, 32), (1, 200_000, 4)]
+#: Each kind's class and settings. With no prior, both libraries' histories are log-likelihoods.
+KINDS = {
+    "categorical": ("CategoricalHMM", {}),
+    "gaussian": ("GaussianHMM", {"covars_prior": 0}),
+    **{
+        kind: ("GaussianHMM", {"covariance_type": kind, "covars_prior": 0})
+        for kind in ("spherical", "full", "tied")
+    },
+    "poisson": ("PoissonHMM", {}),
+    "multinomial": ("MultinomialHMM", {"n_trials": N_TRIALS}),
+    "mixture": ("GMMHMM", {"n_mix": N_MIX}),
+    "full mixture": ("GMMHMM", {"n_mix": N_MIX, "covariance_type": "full"}),
+}
 
 
 def cells(fit_target=lambda n_sequences: 2):
@@ -28,7 +42,7 @@ def cells(fit_target=lambda n_sequences: 2):
                 marks=pytest.mark.target(fit_target(shape[0]) if task == "fit" else 2),
             )
             for task in ("fit", "score", "viterbi")
-            for kind in ("categorical", "gaussian")
+            for kind in KINDS
             for shape in SHAPES
         ],
     )
@@ -42,14 +56,29 @@ def random_parameters(kind, n_states, seed):
     }
     if kind == "categorical":
         return chain | {"emissionprob_": rng.dirichlet(np.ones(N_SYMBOLS), n_states)}
-    size = (n_states, N_DIMENSIONS)
-    return chain | {"means_": rng.normal(0, 2, size), "covars_": rng.uniform(1, 2, size)}
+    if kind == "multinomial":
+        return chain | {"emissionprob_": rng.dirichlet(np.full(N_DIMENSIONS + 1, 2), n_states)}
+    if kind == "poisson":
+        return chain | {"lambdas_": rng.uniform(1, 10, (n_states, N_DIMENSIONS))}
+    size = (n_states, N_MIX, N_DIMENSIONS) if "mixture" in kind else (n_states, N_DIMENSIONS)
+    means, covars = rng.normal(0, 2, size), rng.uniform(1, 2, size)
+    if kind in ("full", "tied", "full mixture"):
+        factors = rng.normal(0, 0.7, size)
+        covars = (
+            covars[..., None] * np.eye(N_DIMENSIONS) + factors[..., None] * factors[..., None, :]
+        )
+    if "mixture" in kind:
+        chain["weights_"] = rng.dirichlet(np.full(N_MIX, 5), n_states)
+    covars = {"spherical": covars[:, 0], "tied": covars[0]}.get(kind, covars)
+    return chain | {"means_": means, "covars_": covars}
 
 
 def build(library, kind, parameters, **options):
-    make = library.CategoricalHMM if kind == "categorical" else library.GaussianHMM
+    name, settings = KINDS[kind]
     n_states = len(parameters["startprob_"])
-    model = make(n_states, n_iter=N_ITERATIONS, tol=-np.inf, init_params="", **options)
+    model = getattr(library, name)(
+        n_states, n_iter=N_ITERATIONS, tol=-np.inf, init_params="", **settings, **options
+    )
     for name, values in parameters.items():
         setattr(model, name, values)
     return model
@@ -68,8 +97,6 @@ def runner(library, task, kind, shape, implementation):
     """The timed call. Its answer is a log-probability, which for a fit is the last iteration's."""
     X, lengths, start = problem(kind, shape)
     options = {"implementation": implementation}
-    if kind == "gaussian":
-        options["covars_prior"] = 0
     model = build(library, kind, start, **options)
     return {
         "fit": lambda: build(library, kind, start, **options).fit(X, lengths).monitor_.history[-1],
@@ -105,8 +132,32 @@ def dynamax_model(kind, start):
             n_states, 1, N_SYMBOLS, emission_prior_concentration=1.001, **flat
         )
         return model, *model.initialize(emission_probs=start["emissionprob_"][:, None], **chain)
-    model = models.DiagonalGaussianHMM(n_states, N_DIMENSIONS, **flat)
-    emissions = {"emission_means": start["means_"], "emission_scale_diags": start["covars_"] ** 0.5}
+    means, covars = start.get("means_"), start.get("covars_")
+    if kind == "multinomial":
+        model = models.MultinomialHMM(
+            n_states, 1, N_DIMENSIONS + 1, N_TRIALS, emission_prior_concentration=1.001, **flat
+        )
+        emissions = {"emission_probs": start["emissionprob_"][:, None]}
+    elif kind == "poisson":
+        model = models.PoissonHMM(n_states, N_DIMENSIONS, **flat)
+        emissions = {"emission_rates": start["lambdas_"]}
+    elif "mixture" in kind:
+        is_full = kind == "full mixture"
+        make = models.GaussianMixtureHMM if is_full else models.DiagonalGaussianMixtureHMM
+        model = make(n_states, N_MIX, N_DIMENSIONS, **flat)
+        emissions = (
+            {"emission_covariances": covars} if is_full else {"emission_scale_diags": covars**0.5}
+        )
+        emissions |= {"emission_means": means, "emission_weights": start["weights_"]}
+    else:
+        make, name = {
+            "gaussian": (models.DiagonalGaussianHMM, "emission_scale_diags"),
+            "spherical": (models.SphericalGaussianHMM, "emission_scales"),
+            "full": (models.GaussianHMM, "emission_covariances"),
+            "tied": (models.SharedCovarianceGaussianHMM, "emission_covariance"),
+        }[kind]
+        model = make(n_states, N_DIMENSIONS, **flat)
+        emissions = {"emission_means": means, name: covars**0.5 if "scale" in name else covars}
     return model, *model.initialize(**emissions, **chain)
 
 
@@ -117,7 +168,7 @@ def test_dynamax(measure, task, kind, shape):
     X, _, start = problem(kind, shape)
     model, parameters, properties = dynamax_model(kind, start)
     parameters = jax.tree.map(jax.numpy.asarray, parameters)
-    batch = X.reshape(*shape[:2], -1)
+    batch = X.reshape(*shape[:2], *[1] * (kind == "multinomial"), -1)
 
     def each(method):
         return jax.jit(lambda values, batch: jax.vmap(lambda one: method(values, one))(batch))

@@ -1,5 +1,6 @@
 #include "medfast/hmm.hpp"
 
+#include <map>
 #include <memory>
 #include <string>
 
@@ -8,28 +9,40 @@
 namespace medfast::bindings {
 namespace {
 
-// (start, transition, emission) or (start, transition, means, variances).
+// (start, transition, emission), (start, transition, means, variances), or those and weights.
 using Parameters = std::vector<Array<double>>;
+// The numbers of an HmmFamily and of an HmmCovariance.
+using Form = std::pair<int, int>;
 using Integers = Array<std::int64_t>;
 using Threads = std::optional<int>;
 
-HmmView to_model(const Parameters& arrays) {
-  HmmView model{view(arrays.at(0)), view(arrays.at(1)), {}, {}, {}};
+template <class Enum>
+Enum to_enum(int number, Enum last) {
+  if (number < 0 || number > static_cast<int>(last)) throw py::value_error("unknown kind of HMM");
+  return static_cast<Enum>(number);
+}
+HmmFamily family(Form form) { return to_enum(form.first, HmmFamily::mixture); }
+HmmCovariance covariance(Form form) { return to_enum(form.second, HmmCovariance::tied); }
+
+HmmView to_model(const Parameters& arrays, Form form) {
+  HmmView model{view(arrays.at(0)), view(arrays.at(1)), {}, {}, {}, {},
+                covariance(form),   family(form)};
   (arrays.size() == 3 ? model.emission : model.means) = view(arrays.at(2));
   if (arrays.size() > 3) model.variances = view(arrays[3]);
+  if (arrays.size() > 4) model.weights = view(arrays[4]);
   return model;
 }
 
-// The arrays take over the model's memory, which may be too large to copy with the GIL held.
+// The arrays are flat. They take over the model's memory, which may be too large to copy with the
+// GIL held.
 Parameters to_parameters(Hmm&& source) {
   auto owned = std::make_unique<Hmm>(std::move(source));
   const Hmm& model = *owned;
   const py::capsule owner = owner_of(std::move(owned));
-  Parameters arrays{to_array(model.start)};
-  for (const auto* rows : {&model.transition, &model.emission, &model.means, &model.variances}) {
-    if (rows->empty()) continue;
-    const std::size_t n_rows = model.n_states();
-    arrays.push_back(Array<double>({n_rows, rows->size() / n_rows}, rows->data(), owner));
+  Parameters arrays;
+  for (const auto* values : {&model.start, &model.transition, &model.emission, &model.means,
+                             &model.variances, &model.weights}) {
+    if (!values->empty()) arrays.emplace_back(std::ssize(*values), values->data(), owner);
   }
   return arrays;
 }
@@ -57,40 +70,53 @@ HmmArithmetic arithmetic(bool logarithms) {
   return logarithms ? HmmArithmetic::log : HmmArithmetic::scaled;
 }
 
-auto random_starts(const py::array& steps, const Integers& lengths, std::size_t n_states,
-                   std::size_t n_features, double extra_variance, std::size_t n_starts,
-                   std::uint64_t seed, Threads n_threads) {
+auto random_starts(const py::array& steps, const Integers& lengths, Form form, std::size_t n_states,
+                   std::size_t n_features, std::size_t n_components, double extra_variance,
+                   std::size_t n_starts, std::uint64_t seed, Threads n_threads) {
   const Data data(steps, lengths);
+  const HmmShape shape{family(form), n_states, n_features, n_components, covariance(form)};
   auto models = run_native(n_threads, [&](const Execution& execution) {
-    return hmm_random_starts(data.sequences, n_states, n_features, extra_variance, n_starts, seed,
-                             execution);
+    return hmm_random_starts(data.sequences, shape, extra_variance, n_starts, seed, execution);
   });
   std::vector<Parameters> starts;
   for (Hmm& model : models) starts.push_back(to_parameters(std::move(model)));
   return starts;
 }
 
-auto fit(const std::vector<Parameters>& starts, const py::array& steps, const Integers& lengths,
-         const Array<std::int32_t>& repeats, const std::string& learn, const Parameters& priors,
-         int max_iterations, double tolerance, bool logarithms, Threads n_threads) {
+// Keyed by the names of the fields. One that is absent keeps its default.
+HmmPriors to_priors(const std::map<std::string, Array<double>>& arrays) {
+  static const std::map<std::string, std::vector<double> HmmPriors::*> fields{
+      {"start", &HmmPriors::start},       {"transition", &HmmPriors::transition},
+      {"emission", &HmmPriors::emission}, {"weights", &HmmPriors::weights},
+      {"mean", &HmmPriors::mean},         {"mean_weight", &HmmPriors::mean_weight},
+      {"variance", &HmmPriors::variance}, {"variance_weight", &HmmPriors::variance_weight},
+      {"rate", &HmmPriors::rate},         {"rate_weight", &HmmPriors::rate_weight}};
+  HmmPriors priors;
+  for (const auto& [name, values] : arrays) {
+    (priors.*fields.at(name)).assign(values.data(), values.data() + values.size());
+  }
+  return priors;
+}
+
+auto fit(const std::vector<Parameters>& starts, Form form, const py::array& steps,
+         const Integers& lengths, const Array<std::int32_t>& repeats, const std::string& learn,
+         const std::map<std::string, Array<double>>& priors, int max_iterations, double tolerance,
+         bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
   std::vector<HmmView> models;
-  for (const Parameters& start : starts) models.push_back(to_model(start));
+  for (const Parameters& start : starts) models.push_back(to_model(start, form));
   const auto has = [&](char letter) { return learn.find(letter) != std::string::npos; };
-  const auto prior = [&](std::size_t index) {
-    const auto values = view(priors.at(index));
-    return std::vector<double>(values.begin(), values.end());
-  };
-  HmmFitOptions options{max_iterations, tolerance,
-                        has('s'),       has('t'),
-                        has('e'),       has('m'),
-                        has('c'),       {prior(0), prior(1)},
-                        view(repeats),  arithmetic(logarithms)};
-  if (priors.size() == 3) {
-    options.priors.emission = prior(2);
-  } else {
-    options.priors = {prior(0), prior(1), {1}, prior(2), prior(3), prior(4), prior(5)};
-  }
+  const HmmFitOptions options{.max_iterations = max_iterations,
+                              .tolerance = tolerance,
+                              .update_start = has('s'),
+                              .update_transition = has('t'),
+                              .update_emission = has('e') || has('l'),
+                              .update_means = has('m'),
+                              .update_variances = has('c'),
+                              .priors = to_priors(priors),
+                              .repeats = view(repeats),
+                              .arithmetic = arithmetic(logarithms),
+                              .update_weights = has('w')};
   return to_tuple(run_native(n_threads, [&](const Execution& execution) {
     return hmm_fit(models, data.sequences, options, execution);
   }));
@@ -105,10 +131,10 @@ auto fit_layered(const Integers& symbols, const Array<std::int32_t>& repeats, do
   }));
 }
 
-auto score(const Parameters& parameters, const py::array& steps, const Integers& lengths,
+auto score(const Parameters& parameters, Form form, const py::array& steps, const Integers& lengths,
            bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
-  const HmmView model = to_model(parameters);
+  const HmmView model = to_model(parameters, form);
   Array<double> scores(lengths.size());
   run_native(n_threads, [&, out = mutable_view(scores)](const Execution& execution) {
     hmm_score(model, data.sequences, out, arithmetic(logarithms), execution);
@@ -116,10 +142,10 @@ auto score(const Parameters& parameters, const py::array& steps, const Integers&
   return scores;
 }
 
-auto posteriors(const Parameters& parameters, const py::array& steps, const Integers& lengths,
-                bool logarithms, Threads n_threads) {
+auto posteriors(const Parameters& parameters, Form form, const py::array& steps,
+                const Integers& lengths, bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
-  const HmmView model = to_model(parameters);
+  const HmmView model = to_model(parameters, form);
   Array<double> scores(lengths.size()), probabilities({data.sequences.n_steps(), model.n_states()});
   const auto rows = mutable_matrix(probabilities);
   run_native(n_threads, [&, out = mutable_view(scores)](const Execution& execution) {
@@ -128,10 +154,10 @@ auto posteriors(const Parameters& parameters, const py::array& steps, const Inte
   return py::make_tuple(scores, probabilities);
 }
 
-auto viterbi(const Parameters& parameters, const py::array& steps, const Integers& lengths,
-             Threads n_threads) {
+auto viterbi(const Parameters& parameters, Form form, const py::array& steps,
+             const Integers& lengths, Threads n_threads) {
   const Data data(steps, lengths);
-  const HmmView model = to_model(parameters);
+  const HmmView model = to_model(parameters, form);
   Array<double> scores(lengths.size());
   Integers states(static_cast<py::ssize_t>(data.sequences.n_steps()));
   const auto path = mutable_view(states);
@@ -141,13 +167,14 @@ auto viterbi(const Parameters& parameters, const py::array& steps, const Integer
   return py::make_tuple(scores, states);
 }
 
-auto sample(const Parameters& parameters, std::size_t n_steps,
-            std::optional<std::size_t> first_state, std::uint64_t seed) {
-  const HmmView model = to_model(parameters);
+auto sample(const Parameters& parameters, Form form, std::size_t n_steps,
+            std::optional<std::size_t> first_state, std::int32_t n_trials, std::uint64_t seed) {
+  HmmView model = to_model(parameters, form);
+  model.n_trials = n_trials;
   const bool categorical = model.categorical();
   Integers states(static_cast<py::ssize_t>(n_steps));
   Integers symbols({n_steps, std::size_t{categorical}});
-  Array<double> values({n_steps, categorical ? 0 : matrix(parameters[2]).n_columns});
+  Array<double> values({n_steps, categorical || model.start.empty() ? 0 : model.n_features()});
   const auto path = mutable_view(states), drawn = mutable_view(symbols);
   run_native({}, [&, rows = mutable_matrix(values)](const Execution& execution) {
     hmm_sample(model, first_state, seed, path, drawn, rows, execution);

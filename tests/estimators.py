@@ -35,6 +35,13 @@ class RowsAsSteps(medfast.GaussianHMM):
         return super().fit(X)
 
 
+class RowsAsMixtures(medfast.GMMHMM):
+    """Takes a table as one sequence."""
+
+    def fit(self, X, y):
+        return super().fit(X)
+
+
 class RowsAsSymbols(medfast.CategoricalHMM):
     """Takes a table's first column, rounded, as one sequence."""
 
@@ -48,6 +55,7 @@ class RowsAsSymbols(medfast.CategoricalHMM):
 ON_SEQUENCES = {
     "hmm classifier": medfast.HMMClassifier(emission="gaussian", n_iter=10),
     "gaussian hmm": RowsAsSteps(3),
+    "mixture hmm": RowsAsMixtures(2, 2, covariance_type="full", n_iter=3),
     "categorical hmm": RowsAsSymbols(3, emissionprob_prior=2, n_features=12),
 }
 ESTIMATORS = ON_TABLES | ON_SEQUENCES

@@ -1,5 +1,6 @@
 #include "medfast/hmm.hpp"
 
+#include <numbers>
 #include <numeric>
 #include <stdexcept>
 
@@ -67,6 +68,59 @@ TEST_CASE("a Gaussian model's states are recovered from its own sample") {
   hmm_posteriors(fitted, data, scores, posteriors.view());
   CHECK(decoded == states);
   CHECK(posteriors(300, states[300]) == doctest::Approx(1));
+}
+
+TEST_CASE("every family is fitted from its own sample, and a long one at any thread count") {
+  const auto with = [](Hmm model, HmmCovariance covariance,
+                       HmmFamily family = HmmFamily::categorical) {
+    model.start = {0.5, 0.5}, model.transition = {0.9, 0.1, 0.2, 0.8};
+    model.covariance = covariance, model.discrete_family = family, model.n_trials = 20;
+    return model;
+  };
+  using enum HmmCovariance;
+  const std::vector<double> means{0, 0, 9, 9}, mixed{0, 0, 4, 0, 30, 30, 30, 34};
+  const std::vector<double> matrices{2, 1, 1, 2, 1, -0.5, -0.5, 1}, weights{0.3, 0.7, 0.5, 0.5};
+  for (const Hmm& truth :
+       {with({{}, {}, {1, 9, 8, 2}, {}, {}}, diagonal, HmmFamily::poisson),
+        with({{}, {}, {0.2, 0.8, 0.7, 0.3}, {}, {}}, diagonal, HmmFamily::multinomial),
+        with({{}, {}, {}, means, {1, 2}}, spherical), with({{}, {}, {}, means, matrices}, full),
+        with({{}, {}, {}, means, {2, 1, 1, 2}}, tied),
+        with({{}, {}, {}, mixed, {1, 2, 1, 1}, weights}, spherical),
+        with({{}, {}, {}, mixed, matrices, weights}, tied)}) {
+    constexpr std::size_t kSteps = 17'000;
+    Matrix values(kSteps, 2);
+    std::vector<std::int64_t> states(kSteps), lengths{kSteps};
+    hmm_sample(truth, std::nullopt, 0, states, {}, values.view());
+    values(7, 1) = values(9, 0) = values(9, 1) = NAN;
+    const Sequences data{{}, values.view(), lengths};
+    const auto score = [&](const Hmm& model, HmmArithmetic arithmetic) {
+      double log_likelihood = 0;
+      hmm_score(model, data, {&log_likelihood, 1}, arithmetic);
+      return log_likelihood;
+    };
+    const auto starts = hmm_random_starts(data, truth.shape(), 1e-3, 1, 0);
+    HmmFitOptions options;
+    options.max_iterations = 60;
+    const HmmFit fit = hmm_fit(starts, data, options, {1, {}});
+    const double exact = score(fit.model, HmmArithmetic::log);
+    CHECK(fit.model.shape() == truth.shape());
+    CHECK(exact > score(truth, HmmArithmetic::log));
+    CHECK(score(fit.model, HmmArithmetic::scaled) == doctest::Approx(exact).epsilon(1e-12));
+    CHECK(hmm_fit(starts, data, options, {3, {}}).history == fit.history);
+  }
+}
+
+TEST_CASE("a missing value leaves the marginal density, and a singular matrix is refused") {
+  Hmm model{{1}, {1}, {}, {0, 1}, {4, 3, 3, 9}, {}, HmmCovariance::full};
+  const std::vector<double> values{NAN, 4};
+  const std::vector<std::int64_t> lengths{1};
+  const Sequences data{{}, {values.data(), 1, 2}, lengths};
+  std::vector<double> score(1);
+  hmm_score(model, data, score);
+  CHECK(score[0] ==
+        doctest::Approx(-0.5 - 0.5 * std::log(2 * std::numbers::pi * 9)).epsilon(1e-13));
+  model.variances = {4, 6, 6, 9};
+  CHECK_THROWS_AS(hmm_score(model, data, score), std::invalid_argument);
 }
 
 TEST_CASE("a layered model gets a second state for each step when answers go together") {

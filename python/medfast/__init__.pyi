@@ -6,9 +6,12 @@ from .deployment.scoring import score as score
 from .deployment.training import train as train
 from .errors import InputError as InputError
 from .models.bayes import NaiveBayesClassifier as NaiveBayesClassifier
-from .models.hmm.emissions import CategoricalHMM as CategoricalHMM
-from .models.hmm.emissions import GaussianHMM as GaussianHMM
+from .models.hmm.categorical import CategoricalHMM as CategoricalHMM
+from .models.hmm.counts import MultinomialHMM as MultinomialHMM
+from .models.hmm.counts import PoissonHMM as PoissonHMM
 from .models.hmm.fisher_hmm import FisherHMMClassifier as FisherHMMClassifier
+from .models.hmm.gaussian import GaussianHMM as GaussianHMM
+from .models.hmm.mixture import GMMHMM as GMMHMM
 from .models.hmm.sequence_classifier import HMMClassifier as HMMClassifier
 from .models.linear.additive import AdditiveClassifier as AdditiveClassifier
 from .models.linear.cox import CoxModel as CoxModel

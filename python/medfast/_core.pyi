@@ -111,13 +111,16 @@ def fisher_centre(
 _Floats: TypeAlias = NDArray[np.float64]
 _Integers: TypeAlias = NDArray[np.int64]
 
-# A model is [start, transition, emission] or [start, transition, means, variances].
+# A model is [start, transition, emission], [start, transition, means, variances], or those and
+# weights; the core returns them flat. Its form is the numbers of an HmmFamily and an HmmCovariance.
 # Steps with one dimension are symbols, and steps with two are values.
 def hmm_random_starts(
     steps: NDArray[Any],
     lengths: _Integers,
+    form: tuple[int, int],
     n_states: int,
     n_features: int,
+    n_components: int,
     extra_variance: float,
     n_starts: int,
     seed: int,
@@ -126,11 +129,12 @@ def hmm_random_starts(
 ) -> list[list[_Floats]]: ...
 def hmm_fit(
     starts: list[list[_Floats]],
+    form: tuple[int, int],
     steps: NDArray[Any],
     lengths: _Integers,
     repeats: _Integers,
     learn: str,
-    priors: list[_Floats],
+    priors: dict[str, _Floats],
     max_iterations: int,
     tolerance: float,
     logarithms: bool,
@@ -150,6 +154,7 @@ def hmm_fit_layered(
 ) -> tuple[list[_Floats], _Floats, bool]: ...
 def hmm_score(
     model: list[_Floats],
+    form: tuple[int, int],
     steps: NDArray[Any],
     lengths: _Integers,
     logarithms: bool,
@@ -158,6 +163,7 @@ def hmm_score(
 ) -> _Floats: ...
 def hmm_posteriors(
     model: list[_Floats],
+    form: tuple[int, int],
     steps: NDArray[Any],
     lengths: _Integers,
     logarithms: bool,
@@ -165,10 +171,21 @@ def hmm_posteriors(
     /,
 ) -> tuple[_Floats, _Floats]: ...
 def hmm_viterbi(
-    model: list[_Floats], steps: NDArray[Any], lengths: _Integers, n_threads: int | None, /
+    model: list[_Floats],
+    form: tuple[int, int],
+    steps: NDArray[Any],
+    lengths: _Integers,
+    n_threads: int | None,
+    /,
 ) -> tuple[_Floats, _Integers]: ...
 def hmm_sample(
-    model: list[_Floats], n_steps: int, first_state: int | None, seed: int, /
+    model: list[_Floats],
+    form: tuple[int, int],
+    n_steps: int,
+    first_state: int | None,
+    n_trials: int,
+    seed: int,
+    /,
 ) -> tuple[NDArray[Any], _Integers]: ...
 
 # bindings/linear.cpp

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import medfast
 from medfast import CategoricalHMM, GaussianHMM
+from tests.hmm_models import chain, draw, parameters, random_model
 from tests.reference.hmm import enumerate_paths, forward_backward
 
 pytestmark = pytest.mark.every_isa
@@ -16,39 +17,6 @@ pytestmark = pytest.mark.every_isa
 KINDS = ["categorical", "gaussian"]
 each_kind = pytest.mark.parametrize("kind", KINDS)
 each_arithmetic = pytest.mark.parametrize("implementation", ["scaling", "log"])
-
-
-def random_model(kind, n_states, seed=0, library=medfast, **options):
-    rng = np.random.default_rng(seed)
-    make = library.CategoricalHMM if kind == "categorical" else library.GaussianHMM
-    model = make(n_states, **{"init_params": "", "tol": -np.inf, **options})
-    model.startprob_ = rng.dirichlet(np.ones(n_states))
-    model.transmat_ = rng.dirichlet(np.ones(n_states), n_states)
-    if kind == "categorical":
-        model.emissionprob_ = rng.dirichlet(np.ones(5), n_states)
-    else:
-        model.means_ = rng.normal(size=(n_states, 2))
-        model.covars_ = rng.uniform(0.5, 2, (n_states, 2))
-    return model
-
-
-def chain(start, transition, emission, **options):
-    model = CategoricalHMM(len(start), init_params="", **options)
-    model.startprob_, model.transmat_, model.emissionprob_ = start, transition, emission
-    return model
-
-
-def draw(model, n_steps, seed=1, missing=0.0):
-    X = model.sample(n_steps, random_state=seed)[0]
-    gone = np.random.default_rng(seed).random(X.shape) < missing
-    return np.where(gone, -1 if X.dtype.kind == "i" else np.nan, X)
-
-
-def parameters(model):
-    emissions = ["emissionprob_"] if hasattr(model, "emissionprob_") else ["means_", "covars_"]
-    return np.concatenate(
-        [np.ravel(getattr(model, name)) for name in ["startprob_", "transmat_", *emissions]]
-    )
 
 
 @each_kind

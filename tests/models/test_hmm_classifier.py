@@ -37,6 +37,16 @@ def test_classes_that_differ_only_in_order(kind, make):
     assert_allclose(model.predict_proba(X[:4]), joint / joint.sum(axis=1, keepdims=True))
 
 
+@pytest.mark.parametrize("covariance_type", ["full", "tied"])
+def test_classes_that_differ_only_in_correlation(covariance_type):
+    rng = np.random.default_rng(0)
+    y = np.arange(80) % 2
+    X = rng.normal(size=(80, 12, 2))
+    X[:, :, 1] = 0.5 * X[:, :, 1] + np.where(y, 1, -1)[:, None] * X[:, :, 0]
+    model = HMMClassifier(1, covariance_type=covariance_type, random_state=0).fit(X[:40], y[:40])
+    assert model.score(X[40:], y[40:]) == 1
+
+
 def test_priors_decide_when_nothing_is_observed():
     X, y = [[0, 1], [1], [1, 1], [0]], [0, 1, 1, 1]
     assert_allclose(HMMClassifier().fit(X, y).predict_proba([[-1, -1]]), [[0.25, 0.75]])
@@ -51,16 +61,19 @@ def test_unseen_symbols_score_finitely_inside_the_alphabet():
         HMMClassifier().fit(X, y).predict([[4]])
 
 
-def test_units_and_constant_dimensions_change_nothing():
+@pytest.mark.parametrize("covariance_type", ["diag", "spherical", "full", "tied"])
+def test_units_and_constant_dimensions_change_nothing(covariance_type):
     X, y = courses("gaussian", 20)
     short = [sequence[:3] for sequence in X]
 
     def probabilities(change, later=None):
-        model = HMMClassifier(random_state=0).fit(list(map(change, X)), y)
+        model = HMMClassifier(covariance_type=covariance_type, random_state=0).fit(
+            list(map(change, X)), y
+        )
         return model.predict_proba(list(map(later or change, short)))
 
     plain = probabilities(np.array)
-    assert_allclose(probabilities(lambda values: values * 1e-6), plain, atol=1e-6)
+    assert_allclose(probabilities(lambda values: values * [1e-6, 1e3]), plain, atol=1e-6)
     with_seven, with_eight = (lambda v, c=c: np.insert(v, 2, c, axis=1) for c in (7, 8))
     assert_allclose(probabilities(with_seven, with_eight), plain, atol=1e-6)
 
@@ -91,6 +104,7 @@ def test_ragged_sequences_in_a_grid_search():
         ([np.ones((2, 2)), np.ones((2, 3))], {}, "only their lengths may differ"),
         ([[0.5], [1]], {"emission": "categorical"}, "must be integers"),
         ([[0.0], [1.0]], {"n_features": 2}, "emission='categorical'"),
+        ([[0], [1]], {"covariance_type": "round"}, "covariance_type"),
         ([[0], [1]], {"smoothing": 0}, "smoothing"),
         ([[0], [1]], {"priors": "equal"}, "priors"),
     ],

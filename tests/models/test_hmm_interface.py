@@ -15,10 +15,14 @@ from sklearn.exceptions import NotFittedError
 
 import medfast
 from medfast import CategoricalHMM, GaussianHMM
-from tests.models.test_hmm import chain, draw, each_kind, parameters, random_model
+from tests.hmm_models import KINDS, chain, draw, parameters, random_model
+
+each_kind = pytest.mark.parametrize("kind", KINDS)
 
 
-@pytest.mark.parametrize("name", ["CategoricalHMM", "GaussianHMM"])
+@pytest.mark.parametrize(
+    "name", ["CategoricalHMM", "GaussianHMM", "GMMHMM", "MultinomialHMM", "PoissonHMM"]
+)
 def test_parameters_and_defaults_are_hmmlearns(name):
     ours, theirs = (getattr(library, name)().get_params() for library in (medfast, hmmlearn))
     assert ours == theirs | {"implementation": "scaling", "n_init": 1, "n_threads": None}
@@ -76,7 +80,9 @@ def test_degenerate_data_gives_a_usable_model():
 @each_kind
 def test_models_survive_pickle_and_clone(kind):
     X = draw(random_model(kind, 3), 60)
-    model = type(random_model(kind, 1))(3, random_state=1).fit(pd.DataFrame(X), pd.Series([60]))
+    model = clone(random_model(kind, 3, random_state=1, init_params="stemclw")).fit(
+        pd.DataFrame(X), pd.Series([60])
+    )
     assert pickle.loads(pickle.dumps(model)).score(X.tolist()) == model.score(X)
     assert_array_equal(parameters(clone(model).fit(np.asfortranarray(X))), parameters(model))
 
@@ -89,6 +95,47 @@ def test_covars_are_set_as_diagonals_or_matrices():
     for wrong in [[[[2, 1], [1, 8]]], [[1, 0]], [1, 2]]:
         with pytest.raises(ValueError, match="covars_ must be"):
             model.covars_ = wrong
+
+
+@pytest.mark.parametrize("kind", ["spherical", "full", "tied"])
+def test_covars_of_every_type_can_be_set_to_themselves(kind):
+    model = random_model(kind, 3)
+    before = model.variances_
+    model.covars_ = model.covars_
+    assert model.covars_.shape == (3, 2, 2)
+    assert_array_equal(model.variances_, before)
+    for wrong in [-model.covars_, [[1, 2], [3, 4], [5, 6]], [], np.nan * before]:
+        with pytest.raises(ValueError, match="covars_ must be"):
+            model.covars_ = wrong
+
+
+@each_kind
+def test_other_models_letters_are_ignored(kind):
+    own = random_model(kind, 2, params="st", init_params="s", random_state=0)
+    foreign = "".join(set("emclw") - set(type(own)().params))
+    other = random_model(kind, 2, params="st" + foreign, init_params="s" + foreign, random_state=0)
+    X = draw(own, 50)
+    assert_array_equal(parameters(other.fit(X)), parameters(own.fit(X)))
+
+
+def test_overwriting_what_was_set_by_hand_is_logged_with_advice_that_works(caplog):
+    model = random_model("gaussian", 2, init_params="c", n_iter=0)
+    X = draw(model, 20)
+    model.fit(X).fit(X)
+    (message,) = caplog.messages
+    assert "covars_ that you set will be overwritten" in message
+    assert "take 'c' out of init_params" in message
+    kept = random_model("gaussian", 2, init_params="", n_iter=0)
+    assert_array_equal(parameters(kept), parameters(kept.fit(X)))
+    assert len(caplog.messages) == 1
+
+
+def test_a_multinomial_samples_with_the_trials_of_its_training_if_they_are_equal():
+    model = medfast.MultinomialHMM(2, random_state=0).fit([[1, 3], [4, 0], [np.nan, 1]])
+    assert set(model.sample(20)[0].sum(axis=1)) == {4}
+    with pytest.raises(ValueError, match="set n_trials"):
+        model.fit([[1, 3], [5, 0]]).sample()
+    assert model.set_params(n_trials=9).sample()[0].sum() == 9
 
 
 def test_verbose_prints_each_iteration(capsys):
@@ -122,6 +169,10 @@ def test_an_impossible_sequence_has_no_states():
         ("gaussian", [[0, -1e200]], None, "beyond 1e100"),
         ("gaussian", [[0, 1, 2]], None, r"3 dimensions|shape \(2, 3\)"),
         ("gaussian", [0, 1], None, "reshape"),
+        ("poisson", [[0, -1]], None, "use NaN for a missing one"),
+        ("poisson", [[0, 0.5]], None, "counts must be integers"),
+        ("poisson", [[0, 1e16]], None, "1e15"),
+        ("multinomial", [[0], [1]], None, "use CategoricalHMM"),
     ],
 )
 def test_bad_sequences_are_named(kind, X, lengths, message):
@@ -143,9 +194,22 @@ def test_bad_sequences_are_named(kind, X, lengths, message):
         ("categorical", "transmat_", np.eye(3), r"transmat_ must have shape \(2, 2\)"),
         ("categorical", "transmat_prior", 0.5, "at least 1"),
         ("categorical", "transmat_prior", [1, 2, 3], "transmat_prior has shape"),
-        ("categorical", "params", "stm", "params must hold only"),
+        ("categorical", "params", None, "params must be letters"),
         ("categorical", "implementation", "fast", "implementation"),
-        ("gaussian", "covariance_type", "full", "only 'diag'"),
+        ("gaussian", "covariance_type", "round", "covariance_type"),
+        ("full", "variances_", np.ones((2, 2, 2)), "positive definite"),
+        ("full", "variances_", [[[2, 1], [0, 2]]] * 2, "symmetric"),
+        ("full", "covars_prior", [1, 2], "symmetric"),
+        ("full", "means_weight", [1, 2], "same in all dimensions"),
+        ("tied", "variances_", np.eye(3), r"covars_ must have shape \(2, 2\)"),
+        ("diag mixture", "weights_", np.ones((2, 2)), r"weights_\) must sum to 1"),
+        ("diag mixture", "weights_prior", 0.5, "at least 1"),
+        ("diag mixture", "n_mix", 0, "n_mix"),
+        ("full mixture", "covars_", np.zeros((2, 2, 2, 2)), "positive definite"),
+        ("poisson", "lambdas_", [[1, -1], [1, 1]], "lambdas_"),
+        ("poisson", "lambdas_weight", -1, "negative"),
+        ("multinomial", "n_trials", 5, "step 0 add up to 6"),
+        ("multinomial", "n_trials", [6, 6], "one for each step"),
         ("gaussian", "variances_", np.zeros((2, 2)), "positive"),
         ("gaussian", "means_", np.full((2, 2), np.inf), "means_"),
         ("gaussian", "covars_prior", -1, "negative"),
@@ -163,6 +227,8 @@ def test_sizes_past_the_limits_are_refused():
     for model, X, message in [
         (CategoricalHMM(10**6), [0], "2048 states"),
         (CategoricalHMM(2), [10**12], "50 million"),
+        (GaussianHMM(1, "full"), np.eye(513), "512 dimensions"),
+        (medfast.GMMHMM(1, 10**6), [[0.0]], "2048 components"),
         (CategoricalHMM(2, n_init=10**9), [0], "too many starts"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -1,4 +1,4 @@
-// Hidden Markov models with categorical or diagonal Gaussian emissions.
+// Hidden Markov models whose states emit symbols, counts, Gaussian vectors or mixtures of those.
 //
 // Every result is that of arithmetic on logarithms, however small a probability becomes. Matrices
 // are row-major with a row per state. Invalid arguments throw std::invalid_argument.
@@ -13,31 +13,85 @@
 
 namespace medfast {
 
-// Set either `emission`, or `means` and `variances`.
+enum class HmmFamily { categorical, multinomial, poisson, gaussian, mixture };
+
+// For each Gaussian: a variance per dimension, one variance, or a matrix. A tied matrix serves all
+// states or, in a mixture, all components of one state.
+enum class HmmCovariance { diagonal, spherical, full, tied };
+
+struct HmmShape {
+  HmmFamily family;
+  std::size_t n_states;
+  std::size_t n_features;        // symbols or dimensions
+  std::size_t n_components = 1;  // of each state's mixture
+  HmmCovariance covariance = HmmCovariance::diagonal;
+
+  bool operator==(const HmmShape&) const = default;
+
+  bool is_mixture() const { return family == HmmFamily::mixture; }
+  bool has_gaussians() const { return family == HmmFamily::gaussian || is_mixture(); }
+  bool has_matrices() const {
+    return covariance == HmmCovariance::full || covariance == HmmCovariance::tied;
+  }
+  std::size_t n_gaussians() const { return has_gaussians() ? n_states * n_components : 0; }
+  // How many Gaussians in a row have the same covariance.
+  std::size_t n_sharing() const {
+    return covariance != HmmCovariance::tied ? 1 : is_mixture() ? n_components : n_states;
+  }
+  // The numbers that hold one covariance, and all of them.
+  std::size_t covariance_size() const {
+    if (has_matrices()) return n_features * n_features;
+    return covariance == HmmCovariance::spherical ? 1 : n_features;
+  }
+  std::size_t n_variances() const { return n_gaussians() / n_sharing() * covariance_size(); }
+};
+
+// Set either `emission`, or `means` and `variances` and, for a mixture, `weights`.
 template <class Numbers>
 struct BasicHmm {
   Numbers start;
   Numbers transition;
-  Numbers emission;  // states × symbols
-  Numbers means;     // states × dimensions
-  Numbers variances;
+  Numbers emission;   // states × symbols: probabilities, or Poisson rates
+  Numbers means;      // states × components × dimensions
+  Numbers variances;  // as `covariance` says
+  Numbers weights{};  // states × components
+  HmmCovariance covariance = HmmCovariance::diagonal;
+  HmmFamily discrete_family = HmmFamily::categorical;  // what `emission` describes
+  std::int32_t n_trials = 1;                           // in each multinomial step that is sampled
 
+  HmmFamily family() const {
+    if (means.empty()) return discrete_family;
+    return weights.empty() ? HmmFamily::gaussian : HmmFamily::mixture;
+  }
+  bool categorical() const { return family() == HmmFamily::categorical; }
   std::size_t n_states() const { return start.size(); }
-  bool categorical() const { return means.empty(); }
   // The number of symbols or of dimensions.
-  std::size_t n_features() const { return (categorical() ? emission : means).size() / n_states(); }
+  std::size_t n_features() const {
+    return (means.empty() ? emission : means).size() / (weights.empty() ? start : weights).size();
+  }
+  HmmShape shape() const {
+    return {family(), n_states(), n_features(), weights.empty() ? 1 : weights.size() / n_states(),
+            covariance};
+  }
 
+  // The same model, with convert(numbers) in place of each parameter.
+  template <class Convert>
+  auto converted(Convert convert) const {
+    return BasicHmm<decltype(convert(start))>{
+        convert(start), convert(transition), convert(emission),
+        convert(means), convert(variances),  convert(weights),
+        covariance,     discrete_family,     n_trials};
+  }
   template <class Other>
   operator BasicHmm<Other>() const {
-    const auto as = [](const Numbers& values) { return Other(values.begin(), values.end()); };
-    return {as(start), as(transition), as(emission), as(means), as(variances)};
+    return converted([](const Numbers& values) { return Other(values.begin(), values.end()); });
   }
 };
 // A model that owns its numbers, and one that looks at another's. Each converts to the other.
 using Hmm = BasicHmm<std::vector<double>>;
 using HmmView = BasicHmm<std::span<const double>>;
 
-// Sequences laid end to end. Set `symbols` or `values`, to suit the model.
+// Sequences laid end to end. Set `symbols` for a categorical model, and `values` for any other.
 struct Sequences {
   std::span<const std::int64_t> symbols;  // -1 where missing
   MatrixView<const double> values;        // steps × dimensions, NaN where missing
@@ -57,7 +111,14 @@ struct HmmPriors {
   // mean = (mean_weight * prior mean + sum) / (mean_weight + count)
   std::vector<double> mean{0}, mean_weight{0};
   // variance = (prior variance + squares about the mean) / (max(variance_weight - 1, 0) + count)
+  // A matrix has one variance_weight, and its Gaussians one mean_weight for all dimensions. A
+  // spherical variance counts each dimension. In a mixture the squares are about the old mean, and
+  // variance_weight - 1 may be negative.
   std::vector<double> variance{0.01}, variance_weight{1};
+  // The Dirichlet concentrations of a mixture's weights.
+  std::vector<double> weights{1};
+  // Poisson rate = (rate + sum) / (rate_weight + count)
+  std::vector<double> rate{0}, rate_weight{0};
 };
 
 struct HmmFitOptions {
@@ -70,6 +131,7 @@ struct HmmFitOptions {
   // How many times each sequence counts. Empty means once.
   std::span<const std::int32_t> repeats;
   HmmArithmetic arithmetic = HmmArithmetic::scaled;
+  bool update_weights = true;
 };
 
 struct HmmFit {
@@ -79,8 +141,12 @@ struct HmmFit {
   bool converged = false;
 };
 
-// Random models to start hmm_fit from. For symbols, `n_features` is the size of the alphabet. For
-// values, the means come from k-means and each variance is its column's plus `extra_variance`.
+// Random models to start hmm_fit from. Means, rates and a multinomial's probabilities come from
+// k-means, and each covariance is that of all steps, with `extra_variance` on its diagonal.
+std::vector<Hmm> hmm_random_starts(const Sequences& data, const HmmShape& shape,
+                                   double extra_variance, std::size_t n_starts, std::uint64_t seed,
+                                   const Execution& = {});
+// Categorical models for symbols, and Gaussian ones with diagonal covariance for values.
 std::vector<Hmm> hmm_random_starts(const Sequences& data, std::size_t n_states,
                                    std::size_t n_features, double extra_variance,
                                    std::size_t n_starts, std::uint64_t seed, const Execution& = {});
@@ -121,7 +187,8 @@ void hmm_posteriors(const HmmView& model, const Sequences& data, std::span<doubl
 void hmm_viterbi(const HmmView& model, const Sequences& data, std::span<double> log_probabilities,
                  std::span<std::int64_t> states, const Execution& = {});
 
-// Draws a sequence as long as `states`, into `symbols` or `values` as suits the model.
+// Draws a sequence as long as `states`, into `symbols` or `values` as suits the model. Counts
+// come from the standard library's distributions, so theirs depend on that library as on the seed.
 void hmm_sample(const HmmView& model, std::optional<std::size_t> first_state, std::uint64_t seed,
                 std::span<std::int64_t> states, std::span<std::int64_t> symbols,
                 MatrixView<double> values, const Execution& = {});

@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::size_t kMaxStates = 2048;
 constexpr std::size_t kMaxEmissionEntries = 50'000'000;
+// With more, one step that lacks many values would keep Ctrl-C waiting.
+constexpr std::size_t kMaxMatrixSize = 512;
 // Loose enough for probabilities that were stored as float32.
 constexpr double kSumTolerance = 1e-5;
 
@@ -63,33 +65,86 @@ void check_values(MatrixView<const double> values, std::size_t n_dimensions) {
   require(seen >> 63 == 0, "an observation is infinite or beyond 1e100; use NaN for a missing one");
 }
 
-}  // namespace
-
-void check_size(std::size_t n_states, std::size_t n_features) {
-  require(n_states >= 1 && n_states <= kMaxStates, "a model must have from 1 to 2048 states");
-  require(n_features >= 1 && n_features <= kMaxEmissionEntries / n_states,
-          "states times symbols (or dimensions) must be from 1 to 50 million; number the symbols "
-          "0, 1, 2 and so on");
+void check_counts(std::span<const double> counts) {
+  // Adding 2^52 rounds to a whole number. A NaN passes, and the loop has no branch.
+  std::uint64_t seen = 0;
+  for (const double count : counts) {
+    const double rounded = count + 0x1p52 - 0x1p52;
+    seen |= (count < 0) | (count > kLargestCount) | (std::abs(rounded - count) > 0);
+  }
+  require(seen == 0, "counts must be integers from 0 to 1e15; use NaN for a missing one");
 }
 
-void check_model(const HmmView& model) {
+// Whether each matrix is finite and symmetric, with no negative number on its diagonal.
+bool are_symmetric(std::span<const double> matrices, std::size_t size) {
+  if (!all_finite(matrices)) return false;
+  for (std::size_t first = 0; first < matrices.size(); first += size * size) {
+    const auto entry = [&](auto row, auto column) { return matrices[first + row * size + column]; };
+    for (std::size_t row = 0; row < size; ++row) {
+      if (entry(row, row) < 0) return false;
+      for (std::size_t column = 0; column < row; ++column) {
+        const double gap = std::abs(entry(row, column) - entry(column, row));
+        if (gap == 0) continue;
+        if (gap > kSumTolerance * std::sqrt(entry(row, row)) * std::sqrt(entry(column, column)))
+          return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void check_shape(const HmmShape& shape) {
+  const auto [family, n_states, n_features, n_components, covariance] = shape;
+  require(n_states >= 1 && n_states <= kMaxStates, "a model must have from 1 to 2048 states");
+  require(n_components >= 1 && n_components <= (shape.is_mixture() ? kMaxStates : 1),
+          "a mixture must have from 1 to 2048 components, and any other model one");
+  require(n_features >= 1 && n_features <= kMaxEmissionEntries / (n_states * n_components),
+          "states times symbols (or dimensions) must be from 1 to 50 million; number the symbols "
+          "0, 1, 2 and so on");
+  require(shape.has_gaussians() || covariance == HmmCovariance::diagonal,
+          "only Gaussians have a kind of covariance");
+  require(!shape.has_matrices() ||
+              (n_features <= kMaxMatrixSize &&
+               shape.n_gaussians() * shape.covariance_size() <= kMaxEmissionEntries),
+          "covariance matrices may have at most 512 dimensions, and 50 million entries over all "
+          "states; use diagonal covariances");
+}
+
+HmmShape check_model(const HmmView& model) {
   const std::size_t n_states = model.n_states();
-  check_size(n_states, n_states ? model.n_features() : 0);
-  const std::size_t n_entries = n_states * model.n_features();
+  const HmmShape shape = n_states ? model.shape() : HmmShape{model.family(), 0, 0};
+  check_shape(shape);
   require(model.transition.size() == n_states * n_states &&
-              model.emission.size() + model.means.size() == n_entries &&
-              model.variances.size() == model.means.size(),
+              model.emission.size() == (shape.has_gaussians() ? 0 : n_states * shape.n_features) &&
+              model.means.size() == shape.n_gaussians() * shape.n_features &&
+              model.variances.size() == shape.n_variances() &&
+              model.weights.size() == (shape.is_mixture() ? shape.n_gaussians() : 0),
           "the model's parameters must each have a row per state");
   check_distributions(model.start, n_states, "the start probabilities (startprob_)");
   check_distributions(model.transition, n_states, "transition probabilities (transmat_)");
-  check_distributions(model.emission, model.n_features(), "emission probabilities (emissionprob_)");
+  check_distributions(model.weights, shape.n_components, "a mixture's weights (weights_)");
+  if (shape.family == HmmFamily::poisson) {
+    require(all_within(model.emission, 0, kLargestCount),
+            "the rates (lambdas_) must be from 0 to 1e15");
+  } else {
+    check_distributions(model.emission, shape.n_features, "emission probabilities (emissionprob_)");
+  }
   require(all_within(model.means, -kLargestValue, kLargestValue),
           "the means (means_) must be numbers of size at most 1e100");
-  require(all_within(model.variances, kLeastVariance, std::numeric_limits<double>::max()),
-          "the variances (covars_) must be positive and finite");
+  if (shape.has_matrices()) {
+    require(are_symmetric(model.variances, shape.n_features),
+            "the covariance matrices (covars_) must be finite, symmetric and positive definite");
+  } else {
+    require(all_within(model.variances, kLeastVariance, std::numeric_limits<double>::max()),
+            "the variances (covars_) must be positive and finite");
+  }
+  return shape;
 }
 
-void check_sequences(const Sequences& data, bool categorical, std::size_t n_features) {
+void check_sequences(const Sequences& data, const HmmShape& shape) {
+  const bool categorical = shape.family == HmmFamily::categorical;
   const std::size_t n_steps = data.n_steps();
   require(n_steps > 0, "there are no observations");
   require(data.symbols.empty() != categorical, "the model emits another kind of observation");
@@ -102,7 +157,9 @@ void check_sequences(const Sequences& data, bool categorical, std::size_t n_feat
     fail("lengths sum to " + std::to_string(static_cast<std::int64_t>(std::min(total, 9e18))) +
          ", but there are " + std::to_string(n_steps) + " observations");
   }
-  categorical ? check_symbols(data.symbols, n_features) : check_values(data.values, n_features);
+  if (categorical) return check_symbols(data.symbols, shape.n_features);
+  check_values(data.values, shape.n_features);
+  if (!shape.has_gaussians()) check_counts(data.values.values());
 }
 
 void check_options(const HmmFitOptions& options, const HmmView& model, const Sequences& data) {
@@ -117,10 +174,24 @@ void check_options(const HmmFitOptions& options, const HmmView& model, const Seq
   check(priors.start, model.start.size(), 1, concentration);
   check(priors.transition, model.transition.size(), 1, concentration);
   check(priors.emission, model.emission.size(), 1, concentration);
+  check(priors.weights, model.weights.size(), 1, concentration);
   check(priors.mean, model.means.size(), -kLargestValue, "the prior means must be finite");
-  for (const auto* prior : {&priors.mean_weight, &priors.variance, &priors.variance_weight}) {
-    check(*prior, model.means.size(), 0,
-          "prior weights and variances must be finite, not negative");
+
+  const HmmShape shape = model.shape();
+  const char* const weight = "prior weights, rates and variances must be finite, not negative";
+  check(priors.rate, model.emission.size(), 0, weight);
+  check(priors.rate_weight, model.emission.size(), 0, weight);
+  check(priors.mean_weight, model.means.size(), 0, weight);
+  const std::size_t n_sharing_weight = shape.has_matrices() ? shape.covariance_size() : 1;
+  check(priors.variance_weight, model.variances.size() / n_sharing_weight,
+        shape.is_mixture() ? -kLargestValue : 0, weight);
+  const bool are_matrices = shape.has_matrices() && priors.variance.size() > 1;
+  check(priors.variance, model.variances.size(), are_matrices ? -HUGE_VAL : 0, weight);
+  require(!are_matrices || are_symmetric(priors.variance, shape.n_features),
+          "a prior on covariance matrices must be symmetric, and not negative on its diagonal");
+  for (std::size_t at = 0; shape.has_matrices() && at < priors.mean_weight.size(); ++at) {
+    require(priors.mean_weight[at] == priors.mean_weight[at - at % shape.n_features],
+            "with covariance matrices, a prior mean's weight must be the same in all dimensions");
   }
   require(options.repeats.empty() || (options.repeats.size() == data.lengths.size() &&
                                       std::ranges::min(options.repeats) > 0),

@@ -10,44 +10,41 @@
 
 #include <algorithm>
 
+#include "hmm/seams.hpp"
 #include "hmm/tables.hpp"
-#include "runtime/parallel.hpp"
 
 namespace medfast::hmm {
 
-struct Sequence {
-  std::size_t index;
-  std::size_t first_step;
-  std::size_t n_steps;
+// What to do with posteriors. All are multiplied by `weight`.
+struct Smoothing {
+  double weight = 1;
+  // The expected counts are added to each of these that is not null.
+  double *start = nullptr, *transitions = nullptr, *emissions = nullptr;
+  // If not null, gets a row for each step of the data, with no padding.
+  double* posteriors = nullptr;
 };
 
-// One thread's working memory: at most two rows for each step of its longest sequence.
+// One thread's working memory: at most two rows for each step of its longest piece.
 class alignas(64) Lattice {
  public:
-  Lattice(const Layout& layout, HmmArithmetic arithmetic, Job& job);
+  // A sequence that is swept whole has its emissions computed by `n_threads`.
+  Lattice(const Layout& layout, HmmArithmetic arithmetic, Job& job, int n_threads = 1);
 
   // The log-likelihood, in memory that does not grow with the sequence.
-  double score(LazyTables& tables, Sequence sequence) { return forward(tables, sequence, false); }
-
-  // The log-likelihood. Calls visit(tables, first_step, n_steps, rows) on runs of posteriors, last
-  // run first, and adds the expected transitions to `transition_counts` unless that is null. Both
-  // are multiplied by `weight`.
-  template <class Visit>
-  double smooth(LazyTables& lazy, Sequence sequence, double weight, double* transition_counts,
-                Visit&& visit) {
-    const double log_likelihood = forward(lazy, sequence, true);
-    HmmSweep sweep = start_backward(sequence, weight, log_likelihood);
-    for (std::size_t end = sequence.n_steps; end > 0;) {
-      const std::size_t begin = end - std::min(end, run_length_);
-      backward(sweep, begin, end, sequence.n_steps, transition_counts);
-      visit(*tables_, sequence.first_step + begin, end - begin, run_.data());
-      end = begin;
-    }
-    return log_likelihood;
+  double score(LazyTables& tables, const Piece& sequence) {
+    return forward(tables, sequence, Keep::nothing);
   }
 
+  // Returns the log-likelihood.
+  double smooth(LazyTables& tables, const Piece& sequence, const Smoothing& smoothing);
+
+  // Scores a window in scaled probabilities, and smooths it unless `smoothing` is null. Returns
+  // nothing if underflow might matter.
+  std::optional<Window> sweep_window(LazyTables& tables, const Piece& piece,
+                                     const Smoothing* smoothing);
+
   // Writes the most probable path, and returns its log-probability.
-  double viterbi(LazyTables& tables, Sequence sequence, std::int64_t* states);
+  double viterbi(LazyTables& tables, const Piece& sequence, std::int64_t* states);
 
   // Sets the arithmetic of the sequences to come, and clears `dropped_paths`.
   void reset(HmmArithmetic arithmetic) { arithmetic_ = arithmetic, dropped_paths_ = false; }
@@ -58,52 +55,33 @@ class alignas(64) Lattice {
  private:
   enum class Keep { nothing, lattice, lattice_and_gains };
 
-  double forward(LazyTables& tables, Sequence sequence, bool keep);
-  HmmSweep sweep_forward(Sequence sequence, Keep keep, double replacement = 0);
-  double row_sum(const double* row) const;
-  HmmSweep start_backward(Sequence sequence, double weight, double log_likelihood);
-  void backward(HmmSweep& sweep, std::size_t begin, std::size_t end, std::size_t n_steps,
-                double* transition_counts);
   void use(LazyTables& tables, Semiring ring);
+  double row_sum(const double* row) const;
+  void append_normalised(const double* row, std::vector<double>& to) const;
+  double log_mass(const HmmSweep& sweep, std::int64_t n_rescales_left_out = 0) const;
+
+  HmmSweep start_forward(std::size_t n_steps, Keep keep);
+  std::vector<double> emit_in_parallel(Run run, double* rows);
+  void advance(HmmSweep& sweep, Run run, Keep keep, std::size_t first_row = 0);
+  HmmSweep sweep_forward(Run sequence, Keep keep, double replacement = 0);
+  double forward(LazyTables& tables, Run sequence, Keep keep);
+
+  HmmSweep start_backward(std::size_t n_rows, double weight);
+  void retreat(HmmSweep& sweep, std::size_t begin, std::size_t end);
+  void backward(HmmSweep& sweep, const Piece& piece, const Smoothing& smoothing);
 
   const Layout& layout_;
   HmmArithmetic arithmetic_;
   bool dropped_paths_ = false;
+  Job& job_;
+  const int n_threads_;
   CancellationPoll poll_;
   // Steps are taken in runs that stay in the first-level cache.
   const std::size_t run_length_;
   Semiring ring_ = scaled_sum;
   const Tables* tables_ = nullptr;
-  Buffer<double> lattice_, gains_, run_, run_gains_, final_;
-};
-
-// The sequences cut into blocks of similar work, whatever the number of threads, so that sums over
-// blocks do not depend on it.
-class Blocks {
- public:
-  // A block is worth its `n_sums` numbers of statistics, and together they take little memory.
-  Blocks(const Sequences& data, const Layout& layout, std::size_t n_sums = 0);
-
-  std::size_t size() const { return starts_.size() - 1; }
-
-  // The block's fraction of all steps.
-  double fraction(std::size_t block) const {
-    return static_cast<double>(starts_[block + 1].first_step - starts_[block].first_step) /
-           static_cast<double>(starts_.back().first_step);
-  }
-
-  template <class Visit>
-  void for_each(std::size_t block, Visit&& visit) const {
-    for (Sequence next = starts_[block]; next.index < starts_[block + 1].index; ++next.index) {
-      next.n_steps = static_cast<std::size_t>(lengths_[next.index]);
-      visit(next);
-      next.first_step += next.n_steps;
-    }
-  }
-
- private:
-  std::span<const std::int64_t> lengths_;
-  std::vector<Sequence> starts_;
+  // `edge_` is the row from which a window or a backward sweep starts.
+  Buffer<double> lattice_, gains_, run_, run_gains_, edge_, scratch_;
 };
 
 }  // namespace medfast::hmm

@@ -199,7 +199,7 @@ struct Loops {
     std::int64_t state = states[n_steps];
     for (size_t step = n_steps; step-- > 0;) {
       const double* row = lattice + step * stride;
-      if (kTile < 4 && n_states <= 4) {
+      if constexpr (kTile < 4) {
         // Every state's predecessor is more work, but work that need not wait for the next step's.
         alignas(64) std::int64_t predecessors[kWidth];
         for (size_t at = 0; at < stride; at += kLanes) {

@@ -36,9 +36,10 @@ struct HmmSweep {
   bool dead = false;  // a whole row was zero, and the sweep stopped
 };
 
-// Per dimension, three rows: the means, -1 / (2 variance), and the log-density at the mean. Then
-// one row that is 0 for states and -infinity for padding.
-struct HmmGaussians {
+// Emission parameters as rows. A diagonal Gaussian has three for each dimension: the means,
+// -1 / (2 variance), and the log-density at the mean. Every table ends with a base row, which is
+// added to each log-density: 0 or a mixture's log-weight for states, and -infinity for padding.
+struct HmmTable {
   const double* table;
   std::size_t n_dimensions;
   std::size_t stride;
@@ -64,12 +65,11 @@ struct HmmLoops {
   void (*count_symbols)(const double* posteriors, std::size_t stride, const std::int64_t* symbols,
                         std::size_t n_steps, double* counts);
 
-  void (*log_densities)(const HmmGaussians&, const double* values, std::size_t n_steps,
-                        double* rows);
+  void (*log_densities)(const HmmTable&, const double* values, std::size_t n_steps, double* rows);
   // Replaces each row by exp(row - its maximum), and returns the sum of the maxima.
   double (*exponentiate)(double* rows, std::size_t stride, std::size_t n_steps);
   // Per dimension, adds to three rows the posteriors × (value - mean) to the powers 0, 1 and 2.
-  void (*add_moments)(const HmmGaussians&, const double* values, std::size_t n_steps,
+  void (*add_moments)(const HmmTable&, const double* values, std::size_t n_steps,
                       const double* posteriors, double* moments);
 };
 

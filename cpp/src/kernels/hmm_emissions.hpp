@@ -49,7 +49,7 @@ struct EmissionLoops {
     }
   }
 
-  static void log_densities(const HmmGaussians& model, const double* values, size_t n_steps,
+  static void log_densities(const HmmTable& model, const double* values, size_t n_steps,
                             double* rows) {
     const size_t stride = known<kTile>(model.stride), n_dimensions = model.n_dimensions;
     const double* const table = model.table;
@@ -88,7 +88,7 @@ struct EmissionLoops {
     return shift;
   }
 
-  static void add_moments(const HmmGaussians& model, const double* values, size_t n_steps,
+  static void add_moments(const HmmTable& model, const double* values, size_t n_steps,
                           const double* posteriors, double* moments) {
     const size_t stride = known<kTile>(model.stride), n_dimensions = model.n_dimensions;
     for (size_t dimension = 0; dimension < n_dimensions; ++dimension) {

@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.checks import Seed, check_int, check_seed, check_threads
+from medfast.models.checks import Seed, check_int, check_seed, threads_of
 from medfast.models.columns import MixedColumnsClassifier, column_names
-from medfast.models.hmm.emissions import MISSING_SYMBOL, CategoricalHMM
+from medfast.models.hmm.categorical import CategoricalHMM
 from medfast.models.hmm.indicators import Conditions, given_indicators, learn_indicators
-from medfast.models.hmm.markov_chain import HiddenMarkovModel, Integers, score_by_model
+from medfast.models.hmm.markov_chain import HiddenMarkovModel, score_by_model
+from medfast.models.hmm.observations import MISSING_SYMBOL, Integers
 from medfast.models.hmm.sequence_classifier import MatchingClassifier, check_smoothing
 from medfast.models.wilks import select_stepwise
 
@@ -48,6 +49,10 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         The classes' proportions in training, or equal ones as in the paper.
     n_iter, n_init, random_state, n_threads
         As for `CategoricalHMM`.
+    n_jobs : int, optional
+        scikit-learn's name for `n_threads`.
+    verbose : int
+        Print the progress of `fit`, and how each class's model ended.
 
     Attributes
     ----------
@@ -85,6 +90,8 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         n_init: int = 3,
         random_state: Seed = None,
         n_threads: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self.n_features = n_features
         self.n_components = n_components
@@ -95,13 +102,15 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         self.n_init = n_init
         self.random_state = random_state
         self.n_threads = n_threads
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Make the indicators, select among them, and fit each class's model."""
         rows, codes = self._encode_training(X, y)
         self._set_prior(codes)
-        threads = check_threads(self.n_threads)
+        threads = threads_of(self)
         names, categories = column_names(self), self._categories_by_column()
         if self.indicators is None:
             indicators = learn_indicators(rows, codes, names, categories, threads)
@@ -149,7 +158,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         return np.where(missing, MISSING_SYMBOL, 2 * np.arange(len(self.ranking_)) + holds)
 
     def _score(self, models: list[HiddenMarkovModel], patterns: Integers) -> Floats:
-        return score_by_model(models, *_end_to_end(patterns), self.n_threads)
+        return score_by_model(models, *_end_to_end(patterns), threads_of(self))
 
     def _fit_models(self, patterns: Integers, counts: Integers) -> list[HiddenMarkovModel]:
         """`counts` is how many rows of each class have each pattern."""
@@ -185,12 +194,11 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
             tolerance,
             check_int("n_init", self.n_init),
             seed,
-            check_threads(self.n_threads),
+            threads_of(self),
         )
         model = self._new_model(len(parameters[0]), patterns.shape[1], seed)
-        model.startprob_, model.transmat_, model.emissionprob_ = parameters
-        model.history_, model.converged_ = history, converged
-        model.tol, model.n_features_in_ = tolerance, 1
+        model._set_fit(parameters, 2 * patterns.shape[1], history, converged)
+        model.tol = tolerance
         return model
 
     def _new_model(self, n_states: int, n_steps: int, seed: int) -> CategoricalHMM:
@@ -204,7 +212,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
             n_iter=check_int("n_iter", self.n_iter),
             n_init=self.n_init,
             random_state=seed,
-            n_threads=self.n_threads,
+            n_threads=threads_of(self),
         )
 
 

@@ -1,16 +1,15 @@
 """What the hidden Markov models share, under hmmlearn's names for methods and attributes."""
 
+import logging
 import math
-import sys
 from collections import deque
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from itertools import repeat
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
 
 from medfast import _core
 from medfast.data.arrays import Floats
@@ -24,36 +23,19 @@ from medfast.models.checks import (
     check_seed,
     check_threads,
 )
-
-Integers: TypeAlias = NDArray[np.int64]
+from medfast.models.hmm.monitor import Monitor
+from medfast.models.hmm.observations import Integers, as_values, whole_numbers
+from medfast.models.hmm.parameters import (
+    Family,
+    Priors,
+    Shape,
+    get_parameter,
+    get_prior,
+    public_name,
+)
 
 # The most numbers, states and observations together, that `sample` returns.
 MAX_SAMPLED = 500_000_000
-
-
-@dataclass(frozen=True)
-class Monitor:
-    """How a fit went. `history` is the log-likelihood plus the log prior before each update."""
-
-    history: deque[float]
-    iter: int
-    converged: bool
-    tol: float
-    n_iter: int
-
-
-def whole_numbers(name: str, values: ArrayLike, high: int = 2**63 - 1) -> Integers:
-    """`values` as int64, which must not change them."""
-    array = np.asarray(values)
-    if array.dtype == np.int64 and high == 2**63 - 1:
-        return array
-    if array.dtype.kind not in "iubf" or (
-        array.dtype.kind == "f" and (array != np.rint(array)).any()
-    ):
-        raise ValueError(f"{name} must be integers")
-    if array.size and max(array.max().item(), -array.min().item()) > high:
-        raise ValueError(f"{name} must be integers no larger than {high}")
-    return array.astype(np.int64)
 
 
 class HiddenMarkovModel(BaseEstimator):
@@ -65,7 +47,7 @@ class HiddenMarkovModel(BaseEstimator):
 
     # Each parameter's letter in `params` and `init_params`, and its attribute, in the core's order.
     _ATTRIBUTES: ClassVar[dict[str, str]]
-    _PRIORS: ClassVar[tuple[str, ...]]
+    _FAMILY: ClassVar[Family]
 
     n_components: int
     algorithm: str
@@ -84,18 +66,37 @@ class HiddenMarkovModel(BaseEstimator):
 
     def _steps(self, X: ArrayLike) -> NDArray[Any]:
         """`X` as the core takes it."""
-        raise NotImplementedError
+        return as_values(X)
 
     def _count_features(self, steps: NDArray[Any]) -> int:
         """The number of symbols or dimensions of a model that is fitted to `steps`."""
-        raise NotImplementedError
+        return int(steps.shape[1])
+
+    def _form(self) -> tuple[int, int]:
+        """The core's numbers for the family and the covariance type."""
+        return self._FAMILY, 0
+
+    def _emission_shapes(self, n_states: int, n_features: int) -> list[Shape]:
+        return [(n_states, n_features)]
+
+    def _emission_priors(self, shapes: list[Shape]) -> Priors:
+        return {}
 
     def _count_emission_parameters(self, n_features: int) -> int:
-        """The free parameters of one state's emissions."""
+        """The free parameters of all states' emissions."""
         raise NotImplementedError
+
+    def _record_training(self, steps: NDArray[Any]) -> None:
+        """Check and keep what a model needs of its training steps beyond its parameters."""
 
     def _extra_variance(self) -> float:
         return 0.0
+
+    def _n_mix(self) -> int:
+        return 1
+
+    def _trials_to_sample(self) -> int:
+        return 1
 
     @atomic_fit
     def fit(
@@ -103,47 +104,30 @@ class HiddenMarkovModel(BaseEstimator):
     ) -> Self:
         """Estimate the parameters by Baum–Welch. `repeats` says how often each sequence counts."""
         steps, lengths = self._sequences(X, lengths)
-        n_states = check_int("n_components", self.n_components)
         self.n_features = n_features = self._count_features(steps)
         shapes = self._shapes(n_features)
-        priors = [
-            self._prior(name, shapes[min(index, 2)]) for index, name in enumerate(self._PRIORS)
-        ]
-        learn = self._letters("params")
-        n_iter = check_int("n_iter", self.n_iter, 0)
-        tol = check_real("tol", self.tol, -math.inf, math.inf, "[]")
-        n_starts, n_threads = check_int("n_init", self.n_init), check_threads(self.n_threads)
-        seed = check_seed(self.random_state)
-
-        kept = {
-            index: self._parameter(name, shapes[index])
-            for index, (letter, name) in enumerate(self._ATTRIBUTES.items())
-            if self._keeps(letter, name)
+        priors = self._emission_priors(shapes[2:]) | {
+            "start": get_prior(self, "startprob_prior", shapes[0]),
+            "transition": get_prior(self, "transmat_prior", shapes[1]),
         }
-        starts = [list(kept.values())]
-        if len(kept) < len(shapes):
-            drawn = _core.hmm_random_starts(
-                steps,
-                lengths,
-                n_states,
-                n_features,
-                self._extra_variance(),
-                n_starts,
-                seed,
-                n_threads,
-            )
-            starts = [[kept.get(*entry) for entry in enumerate(start)] for start in drawn]
-        repeats = whole_numbers("repeats", [] if repeats is None else repeats, MAX_INT)
-        model, self.history_, self.converged_ = _core.hmm_fit(
-            starts, steps, lengths, repeats, learn, priors, n_iter, tol, self._in_logs(), n_threads
+        learn = "".join(letter for letter in self._ATTRIBUTES if letter in self._letters("params"))
+        model, history, converged = _core.hmm_fit(
+            self._starts(steps, lengths, n_features),
+            self._form(),
+            steps,
+            lengths,
+            whole_numbers("repeats", [] if repeats is None else repeats, MAX_INT),
+            learn,
+            priors,
+            check_int("n_iter", self.n_iter, 0),
+            check_real("tol", self.tol, -math.inf, math.inf, "[]"),
+            self._in_logs(),
+            check_threads(self.n_threads),
         )
-        for name, values in zip(self._ATTRIBUTES.values(), model, strict=True):
-            setattr(self, name, values)
-        self.n_features_in_ = 1 if steps.ndim == 1 else n_features
+        self._record_training(steps)
+        self._set_fit(model, n_features, history, converged)
         if self.verbose:
-            gains = np.diff(self.history_, prepend=np.nan)
-            for number, (value, gain) in enumerate(zip(self.history_, gains, strict=True), 1):
-                print(f"{number:10} {value:16.8f} {gain:+16.8f}", file=sys.stderr)
+            self.monitor_.print_history()
         return self
 
     @property
@@ -152,6 +136,10 @@ class HiddenMarkovModel(BaseEstimator):
         history = deque(np.asarray(getattr(self, "history_", [])).tolist())
         converged = bool(getattr(self, "converged_", False))
         return Monitor(history, len(history), converged, self.tol, self.n_iter)
+
+    @monitor_.setter
+    def monitor_(self, _: object) -> None:
+        raise AttributeError("monitor_ cannot be replaced. Set the model's tol, n_iter or verbose.")
 
     def score(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """The log-likelihood of all the sequences together."""
@@ -165,6 +153,7 @@ class HiddenMarkovModel(BaseEstimator):
         """The log-likelihood, and each state's probability at each step."""
         scores, posteriors = _core.hmm_posteriors(
             self._model(),
+            self._form(),
             *self._sequences(X, lengths),
             self._in_logs(),
             check_threads(self.n_threads),
@@ -187,7 +176,7 @@ class HiddenMarkovModel(BaseEstimator):
             posteriors = self.predict_proba(X, lengths)
             return float(posteriors.max(axis=1).sum()), posteriors.argmax(axis=1)
         scores, states = _core.hmm_viterbi(
-            self._model(), *self._sequences(X, lengths), check_threads(self.n_threads)
+            self._model(), self._form(), *self._sequences(X, lengths), check_threads(self.n_threads)
         )
         return float(scores.sum()), states
 
@@ -203,9 +192,13 @@ class HiddenMarkovModel(BaseEstimator):
         if currstate is not None:
             currstate = check_int("currstate", currstate, 0, self.n_components - 1)
         seed = check_seed(self.random_state if random_state is None else random_state)
-        n_dimensions = model[2].shape[1] if "m" in self._ATTRIBUTES else 1
+        n_dimensions = 1 if self._FAMILY is Family.CATEGORICAL else self._present_features()
         n_samples = check_int("n_samples", n_samples, 1, MAX_SAMPLED // (n_dimensions + 1))
-        return _core.hmm_sample(model, n_samples, currstate, seed)
+        steps, states = _core.hmm_sample(
+            model, self._form(), n_samples, currstate, self._trials_to_sample(), seed
+        )
+        are_counts = self._FAMILY in (Family.POISSON, Family.MULTINOMIAL)
+        return steps.astype(np.int64) if are_counts else steps, states
 
     def aic(self, X: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """Akaike's information criterion. Lower is better."""
@@ -218,7 +211,7 @@ class HiddenMarkovModel(BaseEstimator):
     def get_stationary_distribution(self) -> Floats:
         """The fraction of time that a long run spends in each state."""
         n_states = check_int("n_components", self.n_components)
-        transition = self._parameter("transmat_", (n_states, n_states))
+        transition = get_parameter(self, "transmat_", (n_states, n_states))
         # Inverse iteration from the even distribution. The leak keeps the matrix regular, also if
         # the chain falls into parts that never meet.
         outflow = np.diag(transition.sum(axis=1) + 1e-12) - transition
@@ -228,11 +221,13 @@ class HiddenMarkovModel(BaseEstimator):
         return probabilities / probabilities.sum()
 
     def _score(self, steps: NDArray[Any], lengths: Integers, n_threads: int | None) -> Floats:
-        return _core.hmm_score(self._model(), steps, lengths, self._in_logs(), n_threads)
+        return _core.hmm_score(
+            self._model(), self._form(), steps, lengths, self._in_logs(), n_threads
+        )
 
     def _count_parameters(self) -> int:
-        n_states, n_features = self._model()[2].shape
-        return n_states**2 - 1 + n_states * self._count_emission_parameters(n_features)
+        n_states = len(self._model()[0])
+        return n_states**2 - 1 + self._count_emission_parameters(self._present_features())
 
     def _sequences(self, X: ArrayLike, lengths: ArrayLike | None) -> tuple[NDArray[Any], Integers]:
         steps = self._steps(X)
@@ -243,53 +238,67 @@ class HiddenMarkovModel(BaseEstimator):
         return check_choice("implementation", self.implementation, ("scaling", "log")) == "log"
 
     def _letters(self, name: str) -> str:
-        letters = getattr(self, name)
-        if not set(letters) <= set(self._ATTRIBUTES):
-            allowed = "".join(self._ATTRIBUTES)
-            raise ValueError(f"{name} must hold only letters of {allowed!r}, not {letters!r}")
-        return "".join(letters)
+        """`params` or `init_params`, which may hold other models' letters."""
+        try:
+            return "".join(getattr(self, name))
+        except TypeError:
+            raise ValueError(f"{name} must be letters, not {getattr(self, name)!r}") from None
 
     def _keeps(self, letter: str, name: str) -> bool:
         """Whether `fit` starts from the present value of this attribute."""
         return letter not in self._letters("init_params") and hasattr(self, name)
 
-    def _shapes(self, n_features: int) -> list[tuple[int, ...]]:
+    def _starts(
+        self, steps: NDArray[Any], lengths: Integers, n_features: int
+    ) -> list[list[Floats]]:
+        """The models to start from, which have the parameters that are kept in common."""
+        n_starts, seed = check_int("n_init", self.n_init), check_seed(self.random_state)
+        shapes, kept = self._shapes(n_features), {}
+        for index, (letter, name) in enumerate(self._ATTRIBUTES.items()):
+            if self._keeps(letter, name):
+                kept[index] = get_parameter(self, name, shapes[index])
+            elif hasattr(self, name) and not hasattr(self, "history_"):  # so it was set by hand
+                logging.getLogger(__name__).warning(
+                    "The %s that you set will be overwritten. To start from it, take %r out of "
+                    "init_params.",
+                    public_name(name),
+                    letter,
+                )
+        if len(kept) == len(shapes):
+            return [list(kept.values())]
+        sizes = self.n_components, n_features, self._n_mix()
+        extra, n_threads = self._extra_variance(), check_threads(self.n_threads)
+        drawn = _core.hmm_random_starts(
+            steps, lengths, self._form(), *sizes, extra, n_starts, seed, n_threads
+        )
+        return [[kept.get(*entry) for entry in enumerate(start)] for start in drawn]
+
+    def _set_fit(
+        self, model: list[Floats], n_features: int, history: Floats, converged: bool
+    ) -> None:
+        shapes = self._shapes(n_features)
+        for name, values, shape in zip(self._ATTRIBUTES.values(), model, shapes, strict=True):
+            setattr(self, name, values.reshape(shape))
+        self.history_, self.converged_ = history, converged
+        self.n_features_in_ = 1 if self._FAMILY is Family.CATEGORICAL else n_features
+
+    def _shapes(self, n_features: int) -> list[Shape]:
         n_states = check_int("n_components", self.n_components)
-        emissions = [(n_states, n_features)] * (len(self._ATTRIBUTES) - 2)
-        return [(n_states,), (n_states, n_states), *emissions]
-
-    def _prior(self, name: str, shape: tuple[int, ...]) -> Floats:
-        prior = np.asarray(getattr(self, name), dtype=np.float64)
-        try:
-            return np.broadcast_to(prior, shape) if prior.ndim else prior
-        except ValueError:
-            raise ValueError(
-                f"{name} has shape {prior.shape}, which does not fit {shape}"
-            ) from None
-
-    def _parameter(self, name: str, shape: tuple[int, ...] | None = None) -> Floats:
-        """An attribute as an array. The core checks its values."""
-        shown = "covars_" if name == "variances_" else name
-        if not hasattr(self, name):
-            raise NotFittedError(f"This {type(self).__name__} has no {shown}. Set it or call fit.")
-        values = np.asarray(getattr(self, name), np.float64)
-        if shape != values.shape and shape is not None:
-            raise ValueError(f"{shown} must have shape {shape}, not {values.shape}")
-        return values
+        return [(n_states,), (n_states, n_states), *self._emission_shapes(n_states, n_features)]
 
     def _present_features(self) -> int:
         """The number of symbols or dimensions that the emission parameters have now."""
-        emissions = self._parameter(list(self._ATTRIBUTES.values())[2])
+        emissions = get_parameter(self, list(self._ATTRIBUTES.values())[2])
         return emissions.shape[-1] if emissions.ndim else 1
 
     def _model(self) -> list[Floats]:
         shapes = self._shapes(self._present_features())
-        return list(map(self._parameter, self._ATTRIBUTES.values(), shapes))
+        return list(map(get_parameter, repeat(self), self._ATTRIBUTES.values(), shapes))
 
 
 def score_by_model(
     models: list[HiddenMarkovModel], X: ArrayLike, lengths: ArrayLike | None, n_threads: int | None
 ) -> Floats:
     """Each sequence's log-likelihood under each of some models of one kind: sequences × models."""
-    sequences, n_threads = models[0]._sequences(X, lengths), check_threads(n_threads)
+    sequences = models[0]._sequences(X, lengths)
     return np.array([model._score(*sequences, n_threads) for model in models]).T

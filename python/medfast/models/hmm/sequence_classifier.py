@@ -18,15 +18,13 @@ from medfast.models.checks import (
     check_labels,
     check_real,
     check_seed,
+    threads_of,
 )
-from medfast.models.hmm.emissions import (
-    MISSING_SYMBOL,
-    CategoricalHMM,
-    GaussianHMM,
-    as_numbers,
-    as_symbols,
-)
-from medfast.models.hmm.markov_chain import HiddenMarkovModel, Integers, score_by_model
+from medfast.models.hmm.categorical import CategoricalHMM
+from medfast.models.hmm.gaussian import GaussianHMM
+from medfast.models.hmm.markov_chain import HiddenMarkovModel, score_by_model
+from medfast.models.hmm.observations import MISSING_SYMBOL, Integers, as_numbers, as_symbols
+from medfast.models.hmm.parameters import COVARIANCE_TYPES
 
 # Below this a dimension counts as constant.
 LEAST_VARIANCE = 1e-250
@@ -49,6 +47,11 @@ class MatchingClassifier(Classifier):
         """Each class's probability, rows × classes, in the order of `classes_`."""
         return _core.softmax(self.matching_scores(X) + np.log(self.class_prior_))
 
+    def _history(self) -> Iterator[str]:
+        for label, model in zip(self.classes_, self.models_, strict=True):
+            ending = "converged" if model.converged_ else "stopped"
+            yield f"Class {label}: {ending} after {len(model.history_)} iterations"
+
     def _set_prior(self, codes: Codes) -> None:
         counts = np.bincount(codes)
         if self.priors is not None:
@@ -69,6 +72,9 @@ class HMMClassifier(MatchingClassifier):
         The hidden states of each class's model.
     emission : {"auto", "categorical", "gaussian"}
         "auto" takes one column of an integer type for symbols, and anything else for values.
+    covariance_type : {"diag", "spherical", "full", "tied"}
+        As for `GaussianHMM`. "spherical" is so in units of each dimension's spread over all steps,
+        and its models are given back in the data's units, as "diag".
     n_features : int, optional
         The size of the alphabet. By default it ends at the largest symbol in training.
     smoothing : float
@@ -78,6 +84,10 @@ class HMMClassifier(MatchingClassifier):
         The classes' proportions in training, or equal ones, with which the highest score wins.
     n_iter, tol, n_init, random_state, n_threads
         As for `CategoricalHMM`.
+    n_jobs : int, optional
+        scikit-learn's name for `n_threads`.
+    verbose : int
+        Print the progress of `fit`, and how each class's model ended.
 
     Attributes
     ----------
@@ -99,6 +109,7 @@ class HMMClassifier(MatchingClassifier):
         n_components: int = 2,
         *,
         emission: str = "auto",
+        covariance_type: str = "diag",
         n_features: int | None = None,
         smoothing: float = 0.05,
         priors: str | None = None,
@@ -107,9 +118,12 @@ class HMMClassifier(MatchingClassifier):
         n_init: int = 4,
         random_state: Seed = None,
         n_threads: int | None = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
     ) -> None:
         self.n_components = n_components
         self.emission = emission
+        self.covariance_type = covariance_type
         self.n_features = n_features
         self.smoothing = smoothing
         self.priors = priors
@@ -118,6 +132,8 @@ class HMMClassifier(MatchingClassifier):
         self.n_init = n_init
         self.random_state = random_state
         self.n_threads = n_threads
+        self.n_jobs = n_jobs
+        self.verbose = verbose
 
     @atomic_fit
     def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> Self:
@@ -131,9 +147,10 @@ class HMMClassifier(MatchingClassifier):
 
         count = check_smoothing(self.smoothing)
         emission = check_choice("emission", self.emission, ("auto", "categorical", "gaussian"))
-        options = {name: getattr(self, name) for name in ("n_iter", "tol", "n_init", "n_threads")}
+        options = {name: getattr(self, name) for name in ("n_iter", "tol", "n_init")}
         options |= {"startprob_prior": 1 + count, "transmat_prior": 1 + count}
-        options["random_state"] = check_seed(self.random_state)
+        options |= {"random_state": check_seed(self.random_state), "n_threads": threads_of(self)}
+        kind = check_choice("covariance_type", self.covariance_type, COVARIANCE_TYPES)
         if emission == "categorical" or (emission == "auto" and _holds_symbols(steps)):
             steps = as_symbols(steps)
             n_symbols = (
@@ -150,11 +167,13 @@ class HMMClassifier(MatchingClassifier):
                 f"{steps.shape[1]}. If they are symbols, pass emission='categorical'."
             )
         else:
-            options |= {"means_weight": count, "covars_prior": count, "covars_weight": 1 + count}
             pooled = GaussianHMM(n_iter=0, min_covar=0, random_state=0).fit(steps)
             self.models_ = [
                 _fit_standardised(
-                    GaussianHMM(self.n_components, min_covar=0, **options), *own, pooled
+                    GaussianHMM(self.n_components, kind, min_covar=0, **options),
+                    *own,
+                    pooled,
+                    count,
                 )
                 for own in _by_class(steps, lengths, codes)
             ]
@@ -168,7 +187,7 @@ class HMMClassifier(MatchingClassifier):
             raise ValueError(
                 f"X has {steps.shape[1]} dimensions, but training had {self.n_features_in_}"
             )
-        return score_by_model(self.models_, steps, lengths, self.n_threads)
+        return score_by_model(self.models_, steps, lengths, threads_of(self))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -226,13 +245,28 @@ def _by_class(
 
 
 def _fit_standardised(
-    model: GaussianHMM, steps: NDArray[Any], lengths: Integers, pooled: GaussianHMM
+    model: GaussianHMM, steps: NDArray[Any], lengths: Integers, pooled: GaussianHMM, count: float
 ) -> GaussianHMM:
-    """Fit in the units of all classes' spread, so that a dimension's own change no probability."""
-    centre, variance = pooled.means_, pooled.variances_
+    """Fit in the units of all classes' spread, so that a dimension's own change no probability.
+
+    Each state gets `count` more observations of the standard normal.
+    """
+    centre, variance = pooled.means_[0], pooled.variances_[0]
     # A constant dimension is made missing. Every state keeps the same prior for it, which cancels.
     varies = variance > LEAST_VARIANCE
     spread = np.sqrt(np.where(varies, variance, 1))
+    has_matrices = model.covariance_type in ("full", "tied")
+    model.means_weight = count
+    if has_matrices:
+        model.covars_prior, model.covars_weight = count * np.eye(len(spread)), len(spread) + count
+    else:
+        counts = count * varies if model.covariance_type == "spherical" else count
+        model.covars_prior, model.covars_weight = counts, 1 + counts
     model.fit((steps - centre) / np.where(varies, spread, np.nan), lengths)
-    model.means_, model.variances_ = model.means_ * spread + centre, model.variances_ * spread**2
+
+    if model.covariance_type == "spherical":
+        model.covariance_type = "diag"
+        model.variances_ = np.where(varies, model.variances_[:, None], 1)
+    model.means_ = model.means_ * spread + centre
+    model.variances_ = model.variances_ * (np.outer(spread, spread) if has_matrices else spread**2)
     return model
