@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -25,9 +27,7 @@ def path(tmp_path):
 
 
 def run(model, rows, path):
-    from medfast.deployment.onnx.conversion import to_onnx
-
-    path.write_bytes(to_onnx(model))
+    model.export(path)
     onnx.checker.check_model(path, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -134,3 +134,26 @@ def test_a_forest_is_compact(path):
     run(trained("forest"), new_rows(), path)
     assert path.stat().st_size < 20 * len(trained("forest").pipeline.predictor.feature)
     assert len(onnx.load(path).graph.node) < 100
+
+
+@pytest.mark.parametrize("name", ["svm", "naive-bayes"])
+def test_other_models_are_refused(name, path):
+    with pytest.raises(medfast.InputError, match=f"{name} cannot be exported to ONNX"):
+        trained(name).export(path)
+    assert not path.exists()
+
+
+def test_a_missing_extra_is_named(path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    monkeypatch.delitem(sys.modules, "medfast.deployment.onnx.conversion", raising=False)
+    with pytest.raises(medfast.InputError, match=r"medfast\[onnx\]"):
+        trained("logistic").export(path)
+
+
+def test_the_command_warns_of_a_rare_category(path):
+    table = patients()
+    table.loc[1:2, "site"] = "east"
+    medfast.train(table, model="logistic", folds=2, output=path.with_suffix(".medfast"))
+    command = ["-m", "medfast", "export", path.with_suffix(".medfast"), "-o", path]
+    assert b"site" in subprocess.check_output([sys.executable, *command])
+    assert [item.name for item in onnx.load(path).graph.input] == [*table.columns[1:-1]]

@@ -255,7 +255,8 @@ class Model(TrainedModel):
     def export(self, path: str | os.PathLike[str]) -> list[Finding]:
         """Write the model in a form that needs no Python, and return what to know before sharing.
 
-        A name that ends in .html gives a calculator: one offline page, for an additive model.
+        A name that ends in .html gives a calculator: one offline page, for an additive model. One
+        that ends in .onnx gives an ONNX file of an additive model, trees or the blend.
         """
         from medfast.deployment.exports import export_model
 

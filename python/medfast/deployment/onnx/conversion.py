@@ -99,5 +99,4 @@ def _facts(model: TrainedModel) -> dict[str, object]:
         "threshold": model.threshold,
         "horizon": model.horizon,
         "categories": {own.name: own.categories for own in columns if own.categories is not None},
-        "ranges": {own.name: [own.low, own.high] for own in columns if np.isfinite(own.low)},
     }
