@@ -2,6 +2,7 @@
 
 #include "binding.hpp"
 #include "medfast/cox.hpp"
+#include "medfast/points.hpp"
 
 namespace medfast::bindings {
 namespace {
@@ -37,14 +38,16 @@ struct Training {
   PenaltySearch search() const { return {view_or_empty(alphas), view_or_empty(folds), n_folds}; }
 };
 
-py::dict as_dict(const PenalisedFit& fit) {
-  const Curves& curves = fit.curves;
+py::dict as_dict(const Curves& curves) {
   return py::dict("intercepts"_a = to_array(curves.intercepts),
                   "slopes"_a = to_array(curves.slopes), "starts"_a = to_array(curves.starts),
                   "knots"_a = to_array(curves.knots), "values"_a = to_array(curves.values),
-                  "missing"_a = to_array(curves.missing), "alpha"_a = fit.alpha,
-                  "alphas"_a = to_array(fit.alphas), "deviances"_a = to_array(fit.deviances),
-                  "n_steps"_a = fit.n_steps,
+                  "missing"_a = to_array(curves.missing));
+}
+
+py::dict as_dict(const PenalisedFit& fit) {
+  return py::dict(**as_dict(fit.curves), "alpha"_a = fit.alpha, "alphas"_a = to_array(fit.alphas),
+                  "deviances"_a = to_array(fit.deviances), "n_steps"_a = fit.n_steps,
                   "is_separated"_a = fit.convergence == Convergence::separated,
                   "is_unfinished"_a = fit.convergence == Convergence::out_of_steps);
 }
@@ -81,6 +84,17 @@ py::dict additive(const Doubles& rows, const Codes& n_levels, const Training& tr
   }));
 }
 
+py::dict points(const Doubles& rows, const Codes& n_levels, const Training& training,
+                std::size_t max_items, int max_points, std::optional<int> n_threads) {
+  const RiskScore score = run_native(n_threads, [&](const Execution& execution) {
+    return fit_points(matrix(rows), view(n_levels), training.outcomes(), {max_items, max_points},
+                      execution);
+  });
+  py::dict fitted = as_dict(score.curves);
+  fitted["per_point"] = score.per_point;
+  return fitted;
+}
+
 Doubles scores(const Doubles& rows, const Doubles& intercepts, const Doubles& slopes,
                const Codes& starts, const Doubles& knots, const Doubles& values,
                const Doubles& missing, std::optional<int> n_threads) {
@@ -113,6 +127,8 @@ const Binding binding([](py::module_& module) {
   module.def("linear_fit_cox", cox, "rows"_a, "times"_a, "status"_a, "uncensored"_a, "patients"_a,
              "alphas"_a, "l1_ratio"_a, "standardize"_a, "penalty_factors"_a, "n_threads"_a);
   module.def("linear_fit_additive", additive, "rows"_a, "n_levels"_a, "training"_a, "n_threads"_a);
+  module.def("linear_fit_points", points, "rows"_a, "n_levels"_a, "training"_a, "max_items"_a,
+             "max_points"_a, "n_threads"_a);
   module.def("linear_scores", scores, "rows"_a, "intercepts"_a, "slopes"_a, "starts"_a, "knots"_a,
              "values"_a, "missing"_a, "n_threads"_a);
   module.def("linear_fit_platt", platt, "scores"_a, "labels"_a, "weights"_a = none,

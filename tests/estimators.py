@@ -28,6 +28,13 @@ ON_TABLES = {
 }
 
 
+class OneAgainstTheRest(medfast.RiskScoreClassifier):
+    """Takes the tables of three classes."""
+
+    def fit(self, X, y):
+        return super().fit(X, np.asarray(y) == np.asarray(y)[0])
+
+
 class RowsAsSteps(medfast.GaussianHMM):
     """Takes a table as one sequence."""
 
@@ -58,7 +65,7 @@ ON_SEQUENCES = {
     "mixture hmm": RowsAsMixtures(2, 2, covariance_type="full", n_iter=3),
     "categorical hmm": RowsAsSymbols(3, emissionprob_prior=2, n_features=12),
 }
-ESTIMATORS = ON_TABLES | ON_SEQUENCES
+ESTIMATORS = ON_TABLES | ON_SEQUENCES | {"points": OneAgainstTheRest()}
 
 
 def configured(estimator, **parameters):

@@ -44,6 +44,8 @@ def outcome(name, X, y):
     model = configured(ESTIMATORS[name], random_state=0, max_iter=30).fit(rows, y)
     if hasattr(model, "get_support"):
         return model.get_support(indices=True)
+    if name == "points":  # which has two classes of its own
+        return answers(model, rows)
     return answers(model, rows)[:, model.classes_.searchsorted(list(dict.fromkeys(y)))]
 
 

@@ -16,6 +16,7 @@ from .models.hmm.sequence_classifier import HMMClassifier as HMMClassifier
 from .models.linear.additive import AdditiveClassifier as AdditiveClassifier
 from .models.linear.cox import CoxModel as CoxModel
 from .models.linear.logistic import LogisticClassifier as LogisticClassifier
+from .models.linear.risk_score import RiskScoreClassifier as RiskScoreClassifier
 from .models.neighbors import KNNClassifier as KNNClassifier
 from .models.networks.neutrosophic import (
     NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier,

@@ -227,6 +227,14 @@ def linear_fit_cox(
 def linear_fit_additive(
     rows: ArrayLike, n_levels: ArrayLike, training: LinearTraining, n_threads: int | None
 ) -> dict[str, Any]: ...
+def linear_fit_points(
+    rows: ArrayLike,
+    n_levels: ArrayLike,
+    training: LinearTraining,
+    max_items: int,
+    max_points: int,
+    n_threads: int | None,
+) -> dict[str, Any]: ...
 def linear_scores(
     rows: ArrayLike,
     intercepts: ArrayLike,

@@ -41,7 +41,7 @@ def main(folder):
     rows.to_csv(folder / "rows.csv", index=False)
     expected = {}
     for place, name in enumerate(CATALOGUE):
-        two_classes = place % 2 == 0
+        two_classes = place % 2 == 0 or name == "points"
         model = medfast.train(
             patients(45, n_classes=2 if two_classes else 3),
             model=name,

@@ -63,6 +63,20 @@ _ENTRIES: list[Learner | Blending] = [
         ),
     ),
     Learner(
+        "points",
+        "Points score",
+        FitEstimator("medfast:RiskScoreClassifier", Additive.of_risk_score),
+        grids.additive,
+        inputs="raw",
+        scale="logits",
+        calibrate="if tuned",
+        needs_two_classes=True,
+        method=(
+            "Adds up whole points for at most six round cut-offs or sets of categories, which a "
+            "local search chose together with their points by penalised likelihood."
+        ),
+    ),
+    Learner(
         "naive-bayes",
         "Naive Bayes",
         FitEstimator("medfast:NaiveBayesClassifier"),

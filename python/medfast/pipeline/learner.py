@@ -112,6 +112,8 @@ class Learner:
         How it is fitted, as a sentence of a paper's methods that follows its title.
     needs_times
         Whether it learns from the outcome's follow-up, with the rows that were censored early.
+    needs_two_classes
+        Whether it can give only the risk of one class against another.
     max_rows, max_columns, max_classes
         The largest table on which the model runs without being named.
     """
@@ -130,6 +132,7 @@ class Learner:
     readable: bool = False
     method: str = ""
     needs_times: bool = False
+    needs_two_classes: bool = False
     max_rows: int | None = None
     max_columns: int | None = None
     max_classes: int | None = None
@@ -169,6 +172,11 @@ class Learner:
         """Why the model cannot learn this outcome, if it cannot."""
         if outcome.weights is not None and not getattr(self.fit, "takes_weights", True):
             return "skipped: it takes no row weights, which censoring needs"
+        if self.needs_two_classes and outcome.n_classes > 2:
+            return (
+                f"skipped: it needs two classes, not {outcome.n_classes}; "
+                "--positive sets some against the rest"
+            )
         return None
 
     def reason_to_skip(self, shape: Shape) -> str | None:

@@ -28,6 +28,7 @@ from medfast.deployment.file.codec import (
 from medfast.deployment.file.estimators import ESTIMATOR, VALUE
 from medfast.deployment.trained import Recalibration, TrainedModel
 from medfast.models.linear.curves import Curves
+from medfast.models.linear.risk_card import PointScale
 from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.calibration import Calibration
@@ -92,9 +93,11 @@ CURVES = Record(
     missing=Array("float64", 2),
 )
 
+POINT_SCALE = Record(PointScale, per_point=NUMBER, two_valued=CODES)
+
 PREDICTORS = {
     "constant": Record(Constant, probabilities=FLOATS),
-    "additive": Record(Additive, curves=CURVES),
+    "additive": Record(Additive, curves=CURVES, point_scale=OrNull(POINT_SCALE)),
     "trees": TREES,
     "estimator": Record(
         EstimatorPredictor, estimator=ESTIMATOR, method=OneOf("predict_proba", "decision_function")

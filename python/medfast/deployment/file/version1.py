@@ -104,7 +104,7 @@ def _scale(name: str, is_calibrated: bool) -> str:
 def _predictor(name: str, estimator: dict[str, Any]) -> dict[str, Any]:
     if name == "logistic":
         curves = Curves(estimator["state"]["intercept_"], estimator["state"]["coef_"])
-        return {"kind": "additive", "curves": vars(curves)}
+        return {"kind": "additive", "curves": vars(curves), "point_scale": None}
     if name == "majority":
         return {"kind": "constant", "probabilities": estimator["state"]["class_prior_"]}
     if name in ("tree", "forest", "boosting"):

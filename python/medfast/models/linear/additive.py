@@ -2,19 +2,15 @@
 
 from typing import Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from medfast import _core
-from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import ClassWeight, check_threads
-from medfast.models.columns import MixedColumnsClassifier
-from medfast.models.linear.curve_classifier import CurveClassifier
-from medfast.models.linear.curves import Curves
+from medfast.models.linear.curve_classifier import KnotClassifier
 
 
-class AdditiveClassifier(CurveClassifier, MixedColumnsClassifier):
+class AdditiveClassifier(KnotClassifier):
     """Logistic regression with a smooth curve for each measurement.
 
     A curve bends as far as the data give evidence for, and otherwise shrinks towards a line. Each
@@ -68,30 +64,8 @@ class AdditiveClassifier(CurveClassifier, MixedColumnsClassifier):
         """
         threads = check_threads(self.n_threads)
         rows, labels = self._encode_training(X, y, self._declared_categorical)
-        n_levels = np.zeros(rows.shape[1], dtype=np.int32)
-        n_levels[self.is_categorical_] = self._category_counts()
         training = self._training(labels, sample_weight, groups)
-        fitted = _core.linear_fit_additive(rows, n_levels, training, threads)
-        curves = Curves.from_core(fitted)
-        self.intercept_, self.knot_starts_ = curves.intercepts, curves.starts
-        self.knots_, self.values_, self.missing_values_ = (
-            curves.knots,
-            curves.values,
-            curves.missing,
-        )
+        fitted = _core.linear_fit_additive(rows, self._n_levels(), training, threads)
+        self._keep_curves(fitted)
         self._note_convergence(fitted)
         return self
-
-    @property
-    def curves_(self) -> Curves:
-        """The fitted curves. ``curves_.curve(column)`` gives one's knots and values."""
-        return Curves(
-            self.intercept_,
-            starts=self.knot_starts_,
-            knots=self.knots_,
-            values=self.values_,
-            missing=self.missing_values_,
-        )
-
-    def _rows(self, X: ArrayLike) -> Floats:
-        return self._encode(X)

@@ -1,4 +1,4 @@
-"""What the logistic and the additive classifier share: their rows' weights, and prediction."""
+"""What the classifiers that add up curves share: their rows' weights, and prediction."""
 
 import warnings
 from typing import Any
@@ -18,6 +18,7 @@ from medfast.models.checks import (
     check_sample_weight,
     check_threads,
 )
+from medfast.models.columns import MixedColumnsClassifier
 from medfast.models.linear.curves import Curves
 
 
@@ -91,6 +92,35 @@ class CurveClassifier(Classifier):
                 ConvergenceWarning,
                 stacklevel=4,
             )
+
+
+class KnotClassifier(CurveClassifier, MixedColumnsClassifier):
+    """One whose curves are values at knots, and which takes categories and missing values."""
+
+    @property
+    def curves_(self) -> Curves:
+        """The fitted curves. ``curves_.curve(column)`` gives one's knots and values."""
+        return Curves(
+            self.intercept_,
+            starts=self.knot_starts_,
+            knots=self.knots_,
+            values=self.values_,
+            missing=self.missing_values_,
+        )
+
+    def _keep_curves(self, fitted: dict[str, Any]) -> None:
+        curves = Curves.from_core(fitted)
+        self.intercept_, self.missing_values_ = curves.intercepts, curves.missing
+        self.knot_starts_, self.knots_, self.values_ = curves.starts, curves.knots, curves.values
+
+    def _n_levels(self) -> Codes:
+        """Each column's number of categories, or 0 for a measurement."""
+        n_levels = np.zeros(self.n_features_in_, dtype=np.int32)
+        n_levels[self.is_categorical_] = self._category_counts()
+        return n_levels
+
+    def _rows(self, X: ArrayLike) -> Floats:
+        return self._encode(X)
 
 
 def codes_of_patients(groups: ArrayLike, n_rows: int) -> Codes:

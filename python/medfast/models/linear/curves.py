@@ -64,6 +64,10 @@ class Curves:
         part = slice(*self.starts[column : column + 2]) if len(self.starts) else slice(0)
         return self.knots[part], self.values[part].reshape(-1, len(self.intercepts))
 
+    def columns_in_use(self) -> Codes:
+        """The columns that have knots."""
+        return np.flatnonzero(np.diff(self.starts)).astype(np.int32)
+
 
 def risk_of(log_hazards: Floats) -> Floats:
     """The chance of an event, from the logarithm of its cumulative hazard."""

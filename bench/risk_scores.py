@@ -1,0 +1,94 @@
+"""Held-out AUC of the risk score, logistic regression and FasterRisk, in the same five folds.
+
+    python -m bench.risk_scores [points] [logistic] [fasterrisk]
+
+MEDFAST_SUITE names a folder of CSV files, with the target last. Those of two classes are used.
+"""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.model_selection import StratifiedKFold
+
+import medfast
+from medfast.pipeline.transform import Scaling, Transform
+
+N_ITEMS = 6
+_FILES = sorted(Path(folder).glob("*.csv")) if (folder := os.getenv("MEDFAST_SUITE")) else []
+TABLES = [path for path in _FILES if pd.read_csv(path).iloc[:, -1].nunique() == 2]
+
+
+def folds(path):
+    """Training rows, their labels, test rows and theirs, and which columns are categories."""
+    frame = pd.read_csv(path)
+    y = pd.factorize(frame.pop(frame.columns[-1]), sort=True)[0]
+    is_categorical = np.array([dtype.kind == "O" for dtype in frame.dtypes])
+    for name in frame.columns[is_categorical]:
+        frame[name] = frame[name].astype("category").cat.codes.replace(-1, np.nan)
+    X = np.ascontiguousarray(frame.to_numpy(float))
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+        yield X[train], y[train], X[test], y[test], is_categorical
+
+
+def points(train, labels, test, is_categorical):
+    model = medfast.RiskScoreClassifier(N_ITEMS, categorical_features=is_categorical)
+    return model.fit(train, labels).predict_proba(test)[:, 1]
+
+
+def logistic(train, labels, test, is_categorical):
+    columns = np.arange(train.shape[1], dtype=np.int32)
+    scaled = Transform(columns, Scaling.fit(train, is_categorical)).apply
+    return medfast.LogisticClassifier().fit(scaled(train), labels).predict_proba(scaled(test))[:, 1]
+
+
+def conditions(train, rows, is_categorical):
+    """What FasterRisk chooses from: each decile, each category, and whether a value is missing.
+
+    Its own default of 100 cut-offs a column is several times slower.
+    """
+    for known, values, has_levels in zip(train.T, rows.T, is_categorical, strict=True):
+        if np.isnan(known).any():
+            yield np.isnan(values)
+        known = known[~np.isnan(known)]
+        levels = np.unique(known)
+        if has_levels and len(levels) > 2:
+            yield from (values == level for level in levels)
+        elif len(levels) <= 10:
+            yield from (values <= level for level in levels[:-1])
+        else:
+            deciles = np.quantile(known, np.arange(1, 10) / 10, method="lower")
+            yield from (values <= cutoff for cutoff in np.unique(deciles) if cutoff < levels[-1])
+
+
+def fasterrisk(train, labels, test, is_categorical):
+    from fasterrisk.fasterrisk import RiskScoreClassifier, RiskScoreOptimizer
+
+    X, new = (1.0 * np.column_stack([*conditions(train, r, is_categorical)]) for r in (train, test))
+    optimizer = RiskScoreOptimizer(X, 2.0 * labels - 1, N_ITEMS)
+    optimizer.optimize()
+    return RiskScoreClassifier(*optimizer.get_models(0)).predict_prob(new)
+
+
+def main(names):
+    print("| table | model | AUC | log loss | processor ms a fit |\n|---|---|--:|--:|--:|")
+    for name in names:
+        means = []
+        for path in TABLES:
+            results = []
+            for train, labels, test, truth, is_categorical in folds(path):
+                start = time.process_time()
+                risks = globals()[name](train, labels, test, is_categorical)
+                took = 1000 * (time.process_time() - start)
+                results.append((roc_auc_score(truth, risks), log_loss(truth, risks), took))
+            means.append(np.mean(results, axis=0))
+            print("| {} | {} | {:.3f} | {:.3f} | {:.1f} |".format(path.stem, name, *means[-1]))
+        print("| mean | {} | {:.4f} | {:.4f} | {:.1f} |".format(name, *np.mean(means, axis=0)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["points", "logistic", "fasterrisk"])
