@@ -41,6 +41,7 @@ PEERS = {
     "glum",
     "adelie",
     "interpret-core",
+    "fasterrisk",
     "scikit-survival",
     "lifelines",
     "shap",

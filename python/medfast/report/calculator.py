@@ -9,6 +9,7 @@ from medfast.errors import InputError
 from medfast.pipeline.equation import Curve, Equation, Levels, Slope
 from medfast.pipeline.link import PROBABILITY_FLOOR
 from medfast.report import model_words, phrases
+from medfast.report.card_section import card_exhibits
 from medfast.report.description import Description
 from medfast.report.page import render
 
@@ -18,7 +19,7 @@ def calculator_page(model: Description) -> str:
     if model.equation is None:
         raise InputError(
             f"a calculator needs a model that adds up its columns, which {model.name} does not. "
-            "Train one with --model logistic or --model additive."
+            "Train one with --model logistic, additive or points."
         )
     script = (files("medfast.report") / "templates/calculator.js").read_text("utf-8")
     return render(
@@ -27,6 +28,7 @@ def calculator_page(model: Description) -> str:
         words=phrases,
         model_words=model_words,
         facts=_facts(model, model.equation),
+        card=list(card_exhibits(model.card)) if model.card else [],
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
@@ -44,6 +46,7 @@ def _facts(model: Description, equation: Equation) -> dict[str, Any]:
         "isHazard": equation.is_hazard,
         "calibration": calibration
         and {"slope": calibration.slope, "offsets": calibration.offsets.tolist()},
+        "perPoint": model.card and model.card.per_point,
         "floor": PROBABILITY_FLOOR,
         "threshold": cutoff and vars(cutoff),
         "mostBlanks": max(len(model.inputs) / 2, model.most_blanks),
@@ -58,6 +61,8 @@ def _input(model: Description, equation: Equation, place: int) -> dict[str, Any]
         "usual": term.at(model.example[[place]])[0].tolist(),
         "fill": None if item.stored(term.fill) is None else item.text(term.fill),
     }
+    if model.card:
+        facts["pointsIfMissing"] = model.card.points_for(item.column.name, None)
     if item.is_number:
         has_range = item.column.missing < 1 and not item.is_sparse
         facts |= {"range": item.span if has_range else None, "missingCodes": item.missing_codes}

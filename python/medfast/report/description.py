@@ -4,7 +4,7 @@ import contextlib
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -16,9 +16,11 @@ from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.follow_up import Endpoint
 from medfast.data.summary import Stability, TrainingSummary
 from medfast.data.training_columns import TrainingColumn, rounded
+from medfast.models.linear.risk_card import RiskCard
 from medfast.pipeline.decision_rules import Rule, rules_of
 from medfast.pipeline.equation import Equation, Levels, Slope
 from medfast.pipeline.pipeline import Pipeline
+from medfast.pipeline.points import card_of
 from medfast.report.naming import named_endpoint
 from medfast.stats.intervals import Estimate
 from medfast.study.results import StudyResult
@@ -186,6 +188,26 @@ class Description:
     @cached_property
     def equation(self) -> Equation | None:
         return Equation.of(self.pipeline, self.columns, self.positive_code)
+
+    @cached_property
+    def card(self) -> RiskCard | None:
+        label = self.shown_classes[0]
+        outcome = f"{self.outcome}: {self.class_names[label]}"
+        return card_of(self.pipeline, label, outcome, self.codebook)
+
+    @property
+    def shareable_card(self) -> RiskCard | None:
+        """The same, without the names of rare categories."""
+        legends = {}
+        for item in self.inputs:
+            legend, categories = (
+                self.codebook.legend(item.column.name),
+                item.column.categories or [],
+            )
+            hidden = {categories[code]: "a rare category" for code in item.rare}
+            legends[item.column.name] = replace(legend, levels=legend.levels | hidden)
+        label = self.shown_classes[0]
+        return self.card and card_of(self.pipeline, label, self.card.outcome, Codebook(legends))
 
     @cached_property
     def rules(self) -> list[Rule] | None:

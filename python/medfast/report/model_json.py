@@ -34,6 +34,8 @@ def model_facts(model: Description) -> dict[str, Any]:
     }
     if equation is not None:
         facts |= _equation(model, equation)
+    if model.card is not None:
+        facts["card"] = model.card.to_dict()
     if model.rules is not None:
         facts["rules"] = [_rule(model, rule) for rule in model.rules]
     if summary is not None and summary.importance:

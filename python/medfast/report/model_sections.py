@@ -5,7 +5,7 @@ terminal belongs to whoever holds the model's file, and shows all of it.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -17,6 +17,7 @@ from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
 from medfast.pipeline.equation import Curve, Equation
 from medfast.report import model_words as words
 from medfast.report import phrases
+from medfast.report.card_section import card_exhibits, with_points
 from medfast.report.description import Description, Input
 from medfast.report.equation_text import equation_lines
 from medfast.report.exhibits import Exhibit, Listing, Plot, Table
@@ -41,7 +42,7 @@ class ModelSections:
     is_page: bool
 
     def __iter__(self) -> Iterator[Section]:
-        parts = {
+        parts: dict[str, Callable[[], Iterator[str | Exhibit]]] = {
             "Inputs": self._inputs,
             "Equation": self._equation,
             f"{self.model.ratio_name.capitalize()}s": self._ratios,
@@ -50,6 +51,10 @@ class ModelSections:
             "What it relies on": self._reliance,
             "A worked example": self._example,
         }
+        if card := self.model.shareable_card if self.is_page else self.model.card:
+            # The card is the equation, and its points are the ratios.
+            own = partial(card_exhibits, card)
+            parts = {"The card": own, "Inputs": self._inputs, "A worked example": self._example}
         sections = (Section(heading, list(part())) for heading, part in parts.items())
         return (section for section in sections if section.items)
 
@@ -201,7 +206,9 @@ class ModelSections:
         model = self.model
         pairs = zip(model.inputs, model.example, strict=True)
         header, rows = ["Input", "Value"], [[i.title, self._value(i, value)] for i, value in pairs]
-        if model.equation is not None:
+        if model.card is not None:
+            header, rows = with_points(model, header, rows)
+        elif model.equation is not None:
             header, rows = _with_sums(model, model.equation, header, rows)
         yield self._table("A made-up patient", "Usual values, and no one's row.", header, rows)
         yield words.example_sentence(model)

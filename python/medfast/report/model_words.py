@@ -53,7 +53,8 @@ def inputs_sentence(model: Description) -> str:
     n_inputs = len(model.inputs)
     text = f"The model reads {counted(n_inputs, 'column')}"
     if model.summary and model.summary.n_candidates > n_inputs:
-        text += f", which --select chose from {model.summary.n_candidates:,}"
+        chooser = "its fit" if model.card else "--select"
+        text += f", which {chooser} chose from {model.summary.n_candidates:,}"
     if (most := max(n_inputs // 2, model.most_blanks)) < n_inputs:
         text += f", and gives no prediction if more than {most:,} of them are blank"
     return f"{text}."

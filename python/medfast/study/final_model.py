@@ -12,10 +12,12 @@ from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.summary import TrainingSummary
 from medfast.data.training_columns import TrainingColumn, rounded
 from medfast.options import StudyOptions
+from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.equation import Equation
 from medfast.pipeline.fitting import Fit
 from medfast.pipeline.learner import Blending, Learner
 from medfast.pipeline.pipeline import Cutoff, Pipeline
+from medfast.pipeline.points import on_card_alone
 from medfast.stats.ranking import NULL_MODEL
 from medfast.study.design import Design, with_whole
 from medfast.study.executor import Executor
@@ -61,25 +63,42 @@ def final_model(
             pipeline = replace(pipeline, threshold=Cutoff(positive, threshold))
         fit = replace(fit, pipeline=pipeline)
         data = replace(design.data, schema=pipeline.schema, values=values)
-        columns = [
-            TrainingColumn.of(feature.name, column, feature.categories)
-            for feature, column in zip(pipeline.schema.features, values.T, strict=True)
-        ]
-        equation, rare = Equation.of(pipeline, columns), _rare_categories(data)
-        example = _example(data, columns, rare)
-        losses = {} if equation or name == NULL_MODEL else _losses(importance(), data)
+        columns, rare, example = _described(data)
+        if (card := on_card_alone(pipeline)) is None:
+            equation = Equation.of(pipeline, columns)
+            refits = stability(fit, name, learners, equation, data, example, seed, executor)
+        else:
+            # A risk score needs only its card's columns, but each refit chooses among all again.
+            (pipeline, used), whole, whole_example, equation = card, data, example, None
+            data = replace(data, schema=pipeline.schema, values=values.take(used, axis=1))
+            columns, rare, example = _described(data)
+            whole_example[used] = example
+            refits = stability(fit, name, learners, None, whole, whole_example, seed, executor)
+            fit = replace(fit, pipeline=pipeline)
+        has_terms = isinstance(pipeline.predictor, Additive)
+        losses = {} if has_terms or name == NULL_MODEL else _losses(importance(), data)
         summary = TrainingSummary(
             n_candidates=len(design.data.schema.features),
             rows_per_patient=len(data) / data.count_patients(np.arange(len(data))),
             rare=rare,
             example=example,
-            stability=stability(fit, name, learners, equation, data, example, seed, executor),
+            stability=refits,
             unpenalised=unpenalised(equation, data, seed, executor) if equation else None,
             metric=options.metric,
             importance=losses,
             effects=_effects(pipeline, data, list(losses)[:_MAX_EFFECTS], rare, seed),
         )
-    return FinalModel(fit, columns, int(np.isnan(values).sum(axis=1).max()), summary)
+    return FinalModel(fit, columns, int(np.isnan(data.values).sum(axis=1).max()), summary)
+
+
+def _described(data: Dataset) -> tuple[list[TrainingColumn], dict[str, Codes], Floats]:
+    """The columns, their rare categories, and a made-up patient."""
+    columns = [
+        TrainingColumn.of(feature.name, column, feature.categories)
+        for feature, column in zip(data.schema.features, data.values.T, strict=True)
+    ]
+    rare = _rare_categories(data)
+    return columns, rare, _example(data, columns, rare)
 
 
 def _losses(importance: pd.DataFrame, data: Dataset) -> dict[str, Floats]:

@@ -13,6 +13,7 @@ import numpy as np
 from medfast.data.arrays import Codes, Floats, Rows
 from medfast.data.dataset import Dataset
 from medfast.data.summary import Stability
+from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.equation import Curve, Equation
 from medfast.pipeline.fitting import Fit
@@ -52,7 +53,7 @@ def stability(
 
     resampling = Resampling.of(data, 500 if equation else 50, seed)
     n_refits, learner = _FEWEST_REFITS, learners[name]
-    if equation and isinstance(learner, Learner):
+    if isinstance(pipeline.predictor, Additive) and isinstance(learner, Learner):
         n_refits = resampling.affordable(learner.cost * probes.shape[1], _FEWEST_REFITS)
     if (raw := resampling.refit(refit, n_refits, executor)) is None:
         return None

@@ -3,14 +3,15 @@
 The curves are all that predicts, so the card is read off them and cannot say anything else.
 """
 
+import math
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from typing import Any, Self
 
-import numpy as np
 from rich.cells import cell_len
+from scipy.special import expit
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.codebook import Codebook
@@ -61,14 +62,30 @@ class CardItem:
     below: float | None = None
     levels: tuple[str, ...] | None = None
 
+    def is_met_by(self, value: float | str) -> bool:
+        if self.levels is not None:
+            return value in self.levels
+        return (self.at_least is None or self.at_least <= float(value)) and (
+            self.below is None or float(value) < self.below
+        )
+
 
 @dataclass(frozen=True, repr=False)
 class RiskCard:
-    """The items, and the risk at each score that they can add up to. It prints as a card."""
+    """A risk score, which prints as a card.
+
+    Attributes
+    ----------
+    scores
+        All that the items can add up to.
+    intercept, per_point
+        The log-odds of the `outcome` are ``intercept + per_point * score``.
+    """
 
     items: list[CardItem]
-    risks: dict[int, float]
-    #: What the risk is of, such as "died = yes".
+    scores: list[int]
+    intercept: float
+    per_point: float
     outcome: str
     codebook: Codebook
 
@@ -78,18 +95,25 @@ class RiskCard:
         curves: Curves,
         scale: PointScale,
         columns: Sequence[tuple[str, Sequence[str] | None]],
-        risk_of: Callable[[Floats], Floats],
         outcome: str,
         codebook: Codebook,
+        gain: float = 1,
+        offset: float = 0,
     ) -> Self:
-        """From the curves, each column's name and categories, and the link from the log-odds."""
+        """From the curves, and each column's name and categories.
+
+        The outcome's log-odds are `gain` times the curves' score, plus `offset`. Whatever the sign
+        of that, points are for what raises the risk.
+        """
         items: list[CardItem] = []
-        scores = {0}
+        step = math.copysign(scale.per_point, gain)
+        scores, intercept = {0}, float(curves.intercepts[0])
         for index in curves.columns_in_use().tolist():
             knots, values = curves.curve(index)
-            *points, if_missing = (
-                round(value / scale.per_point) for value in (*values[:, 0], *curves.missing[index])
-            )
+            steps = [round(value / step) for value in (*values[:, 0], *curves.missing[index])]
+            least = min(steps)
+            *points, if_missing = (count - least for count in steps)
+            intercept += least * step
             name, categories = columns[index]
             if categories is None:
                 found = _bands(name, knots, points, index in scale.two_valued, codebook)
@@ -100,11 +124,24 @@ class RiskCard:
             lines = [CardItem(name, points_if_missing=if_missing, **line) for line in found]
             items += lines or [CardItem(name, "missing", if_missing, if_missing, levels=())]
             scores = {score + more for score in scores for more in {*points, if_missing}}
-        totals = np.array(sorted(scores))
-        risks = risk_of(curves.intercepts[0] + scale.per_point * totals)
-        return cls(
-            items, dict(zip(totals.tolist(), risks.tolist(), strict=True)), outcome, codebook
-        )
+        return cls(items, sorted(scores), gain * intercept + offset, gain * step, outcome, codebook)
+
+    @property
+    def risks(self) -> dict[int, float]:
+        """The risk at each score."""
+        return {s: float(expit(self.intercept + self.per_point * s)) for s in self.scores}
+
+    def points_for(self, column: str, value: float | str | None) -> int:
+        """What a number or a known category scores, or with None a missing value."""
+        lines = [item for item in self.items if item.column == column]
+        if value is None:
+            return lines[0].points_if_missing if lines else 0
+        return sum(item.points for item in lines if item.is_met_by(value))
+
+    @property
+    def formula(self) -> str:
+        """The table of risks as an equation."""
+        return f"Risk = 1 / (1 + exp(-({self.intercept:.9g} + {self.per_point:.9g} * score)))."
 
     @property
     def instructions(self) -> str:
@@ -121,22 +158,26 @@ class RiskCard:
     def item_rows(self) -> list[tuple[str, str, str, str]]:
         """The heading and the lines of the table of items. A column is named on its first."""
         rows = [("Item", "Condition", "Points", "If missing")]
-        for before, item in pairwise([None, *self.items]):
-            assert item is not None
-            is_first = before is None or before.column != item.column
+        for place, item in enumerate(self.items):
+            is_first = place == 0 or self.items[place - 1].column != item.column
             title, if_missing = self.codebook.title(item.column), str(item.points_if_missing)
             rows.append((title * is_first, item.condition, str(item.points), if_missing * is_first))
         return rows
 
     def risk_rows(self) -> list[tuple[str, str]]:
-        """Each score and its risk as a percentage."""
-        return [(str(score), _percentage(risk)) for score, risk in self.risks.items()]
+        """The heading and the lines of the table from score to risk."""
+        lines = [(str(score), _percentage(risk)) for score, risk in self.risks.items()]
+        return [("Score", f"Risk of {self.outcome}"), *lines]
 
     def to_dict(self) -> dict[str, Any]:
         """The card as plain values, with the risks in full."""
         return {
-            "outcome": self.outcome,
-            "items": [vars(i) | {"levels": i.levels and list(i.levels)} for i in self.items],
+            "intercept": self.intercept,
+            "per_point": self.per_point,
+            "items": [
+                vars(item) | {"levels": None if item.levels is None else list(item.levels)}
+                for item in self.items
+            ],
             "risks": [{"score": score, "risk": risk} for score, risk in self.risks.items()],
         }
 
@@ -147,7 +188,7 @@ class RiskCard:
             yield ""
         yield from textwrap.wrap(self.instructions, _WIDTH)
         yield ""
-        yield from _aligned([("Score", f"Risk of {self.outcome}"), *self.risk_rows()], "><")
+        yield from _aligned(self.risk_rows(), "><")
 
     def __repr__(self) -> str:
         return "\n".join(self.lines())
@@ -179,7 +220,8 @@ def _groups(name: str, points: dict[str, int], codebook: Codebook) -> Iterator[d
         levels = tuple(level for level in points if points[level] == worth)
         others = tuple(level for level in points if points[level] != worth)
         is_negated = len(levels) > max(_FEW_LEVELS, len(others)) and bool(others)
-        *first, last = (codebook.level(name, level) for level in (others if is_negated else levels))
+        named = (codebook.level(name, level) for level in (others if is_negated else levels))
+        *first, last = dict.fromkeys(named)
         words = f"{', '.join(first)} or {last}" if first else last
         yield {"condition": "any but " * is_negated + words, "points": worth, "levels": levels}
 

@@ -4,7 +4,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import expit
 from sklearn.utils import Tags
 
 from medfast import _core
@@ -119,7 +118,7 @@ class RiskScoreClassifier(KnotClassifier):
         levels = {column: list(map(as_text, values)) for column, values in categories.items()}
         columns = [(name, levels.get(column)) for column, name in enumerate(names)]
         outcome = f"class {as_text(self.classes_[1])}"
-        return RiskCard.read(self.curves_, self.point_scale_, columns, expit, outcome, Codebook())
+        return RiskCard.read(self.curves_, self.point_scale_, columns, outcome, Codebook())
 
     @property
     def point_scale_(self) -> PointScale:

@@ -126,6 +126,24 @@ function showContributions(parts, entries, [own, other]) {
   byId("compared").textContent = `“${model.classes[own]}”${against}`;
 }
 
+// A risk score's parts are whole points, which are counted from those of a missing value.
+function showPoints(parts, entries) {
+  const points = model.inputs.map(
+    (input, at) =>
+      input.pointsIfMissing + Math.round((parts[at][0] - input.missing[0]) / model.perPoint),
+  );
+  const items = model.inputs.map(({ name }, at) => {
+    const [item, track] = [element("li"), element("span", "", "track")];
+    const bar = track.appendChild(element("i", "", "points"));
+    bar.style.width = `${(100 * points[at]) / Math.max(...points, 5)}%`;
+    const label = element("bdi", name + (entries[at].lacks ? " (filled in)" : ""));
+    item.append(label, track, element("span", `+${points[at]}`, "factor"));
+    return item;
+  });
+  byId("contributions").replaceChildren(...items);
+  byId("score").textContent = sum(points);
+}
+
 function update(isStarted) {
   const entries = model.inputs.map((input, at) =>
     read(input, fields[at].querySelector("input, select")),
@@ -146,6 +164,7 @@ function update(isStarted) {
   byId("outside").textContent = outside.length ? `Outside the training range: ${listed(outside)}.` : "";
   if (refusal) {
     showRisks(null);
+    if (model.perPoint) byId("score").textContent = "–";
     byId("decision").textContent = refusal;
     return;
   }
@@ -154,6 +173,7 @@ function update(isStarted) {
   const probabilities = probabilitiesOf(scores);
   const order = ranked(probabilities);
   showRisks(probabilities, order);
+  if (model.perPoint) return showPoints(parts, entries);
   showContributions(parts, entries, model.shown.length > 1 ? order : [model.shown[0], 1 - model.shown[0]]);
 }
 
