@@ -1,5 +1,6 @@
 import ast
 import graphlib
+import re
 from collections import Counter
 from dataclasses import fields
 from pathlib import Path
@@ -62,6 +63,26 @@ def test_one_class_name_means_one_thing():
     nodes = (node for tree in TREES.values() for node in tree.body)
     names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
     assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
+
+
+def test_only_public_modules_of_libraries_are_imported():
+    nodes = (node for tree in TREES.values() for node in ast.walk(tree))
+    paths = [
+        f"{getattr(node, 'module', '')}.{alias.name}".lstrip(".")
+        for node in nodes
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    ]
+    others = [path for path in paths if not path.startswith("medfast")]
+    assert "sklearn.base.clone" in others
+    assert [path for path in others if "._" in path or ".internals" in path] == []
+
+
+def test_no_message_says_to_install_medfast_from_an_index():
+    sources = [path.read_text("utf-8") for path in ROOT.rglob("*.py")]
+    advice = [found for text in sources for found in re.findall(r"pip install (.*)", text)]
+    assert advice
+    assert [words for words in advice if "medfast" in words] == []
 
 
 def test_typed_keywords_are_the_options():

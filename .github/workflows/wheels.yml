@@ -17,6 +17,8 @@ jobs:
     runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
+      - if: runner.os == 'macOS'
+        run: brew install micromamba
       - run: pipx run "cibuildwheel~=3.0" --output-dir wheelhouse
       - uses: actions/upload-artifact@v4
         with:

@@ -146,7 +146,7 @@ def test_other_models_are_refused(name, path):
 def test_a_missing_extra_is_named(path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
     monkeypatch.delitem(sys.modules, "medfast.deployment.onnx.conversion", raising=False)
-    with pytest.raises(medfast.InputError, match=r"medfast\[onnx\]"):
+    with pytest.raises(medfast.InputError, match=r"pip install onnx"):
         trained("logistic").export(path)
 
 

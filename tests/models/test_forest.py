@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from sklearn import ensemble, tree
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
@@ -25,7 +27,9 @@ ONE_TREE = {"n_estimators": 1, "bootstrap": False, "max_features": None}
     ],
 )
 def test_one_tree_on_all_rows_and_columns_is_scikit_learns(criterion, n_classes, limit):
-    X, y = patients(600, n_classes, missing=0.1)
+    # Older releases of the peer choose other splits where values are missing.
+    is_recent = Version(sklearn.__version__) >= Version("1.9")
+    X, y = patients(600, n_classes, missing=0.1 if is_recent else 0)
     weights = np.random.default_rng(0).uniform(0.1, 3, len(y))
     ours = RandomForestClassifier(criterion=criterion, **ONE_TREE, **limit).fit(X, y, weights)
     peer = tree.DecisionTreeClassifier(criterion=criterion, **limit).fit(X, y, weights)

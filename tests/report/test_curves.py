@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from scipy.integrate import trapezoid
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from medfast.report import curves
@@ -24,7 +25,7 @@ def test_thinned_curves_keep_their_areas():
     series = [curves.Risks("model", events, risks)]
     x, y = line(curves.roc(series))
     assert len(x) < 1000
-    assert np.trapezoid(y, x) == pytest.approx(roc_auc_score(events, risks), abs=1e-3)
+    assert trapezoid(y, x) == pytest.approx(roc_auc_score(events, risks), abs=1e-3)
     recall, precision = line(curves.precision_recall(series))
     area = -np.sum(np.diff(recall) * precision[:-1])
     assert area == pytest.approx(average_precision_score(events, risks), abs=2e-3)
@@ -46,7 +47,7 @@ def test_a_weight_counts_as_so_many_rows():
     weighted = [curves.Risks("model", events, risks, weights.astype(float))]
     repeated = [curves.Risks("model", events.repeat(weights), risks.repeat(weights))]
     for plot in (curves.roc, curves.precision_recall, curves.decision_curve):
-        areas = [np.trapezoid(*line(plot(series))[::-1]) for series in (weighted, repeated)]
+        areas = [trapezoid(*line(plot(series))[::-1]) for series in (weighted, repeated)]
         assert areas[0] == pytest.approx(areas[1], abs=2e-3)
 
 

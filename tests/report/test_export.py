@@ -82,6 +82,6 @@ def test_a_file_that_appears_meanwhile_stays_and_no_part_of_the_export_does(stud
 def test_without_the_extra_the_error_names_it_before_any_work(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "docx", None)
     assert importlib.util.find_spec("docx") is None
-    with pytest.raises(medfast.InputError, match=r"medfast\[word\]"):
+    with pytest.raises(medfast.InputError, match=r"pip install python-docx"):
         medfast.compare(tmp_path / "absent.csv", export=tmp_path / "out")
     assert list(tmp_path.iterdir()) == []

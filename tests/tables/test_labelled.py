@@ -89,7 +89,7 @@ def test_r(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no data frame"):
         read_table(tmp_path / "list")
     monkeypatch.setitem(sys.modules, "rdata", None)
-    with pytest.raises(InputError, match=r"medfast\[r\]"):
+    with pytest.raises(InputError, match=r"pip install rdata"):
         read_table(path)
 
 

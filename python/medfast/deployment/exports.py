@@ -23,7 +23,7 @@ def _onnx(model: TrainedModel) -> bytes:
     try:
         from medfast.deployment.onnx.conversion import to_onnx
     except ModuleNotFoundError as error:
-        raise InputError('writing ONNX needs: pip install "medfast[onnx]"') from error
+        raise InputError("writing ONNX needs: pip install onnx") from error
     return to_onnx(model)
 
 

@@ -9,7 +9,7 @@ from medfast.report.exhibits import Exhibit, Table
 
 def claims(table: pd.DataFrame, weights: pd.DataFrame, dropped: list[str]) -> list[Claim]:
     """How far our statistics, weights and dropped columns are the paper's."""
-    same_statistics = (_statistics(table).round(3) == reported.STATISTICS).sum(axis=None)
+    same_statistics = (_statistics(table).round(3) == reported.STATISTICS).sum().sum()
     same = (weights.round(3) == reported.WEIGHTS).sum()
     in_common = len({*dropped} & {*reported.DROPPED})
     return [

@@ -21,7 +21,7 @@ def check_export(folder: str | os.PathLike[str] | None) -> None:
     if folder is None:
         return
     if importlib.util.find_spec("docx") is None:
-        raise InputError('--export needs python-docx: pip install "medfast[word]"')
+        raise InputError("--export needs python-docx: pip install python-docx")
     if not os.fspath(folder):
         raise InputError("--export needs the name of a folder")
     path = Path(folder).expanduser()

@@ -16,7 +16,7 @@ from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls
 from docx.shared import Inches, Mm, Pt, RGBColor
-from docx.table import Table, _Cell
+from docx.table import Table
 from docx.text.paragraph import Paragraph
 
 Element = Any  # lxml's, which has no types
@@ -141,7 +141,7 @@ class _Writer:
                 place += span
         self.document.add_paragraph().paragraph_format.space_after = Pt(0)
 
-    def _cell(self, cell: _Cell, item: Element, is_head: bool, is_text: bool) -> None:
+    def _cell(self, cell: Any, item: Element, is_head: bool, is_text: bool) -> None:
         paragraph, kinds = cell.paragraphs[0], item.getparent().classes
         paragraph.style = self.cell_style
         if not is_text:

@@ -1,12 +1,15 @@
 """Tuning an estimator's continuous parameters with a particle swarm."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+import time
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection._search import BaseSearchCV
+from scipy.stats import rankdata
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import GridSearchCV, check_cv
 
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
@@ -20,7 +23,7 @@ MAX_PARTICLES = 10_000
 PATIENCE = 5
 
 
-class PSOSearchCV(BaseSearchCV):
+class PSOSearchCV(GridSearchCV):
     """Search ranges of continuous parameters for the best cross-validated score.
 
     It is used like scikit-learn's GridSearchCV, and has the same fitted attributes. `best_score_`
@@ -67,66 +70,120 @@ class PSOSearchCV(BaseSearchCV):
         error_score: float | str = np.nan,
         return_train_score: bool = False,
     ) -> None:
-        super().__init__(
-            estimator,
-            scoring=scoring,
-            n_jobs=n_jobs,
-            refit=refit,
-            cv=cv,
-            verbose=verbose,
-            pre_dispatch=pre_dispatch,
-            error_score=error_score,
-            return_train_score=return_train_score,
-        )
+        self.estimator = estimator
         self.bounds = bounds
         self.n_particles = n_particles
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
+        self.scoring = scoring
+        self.n_jobs = n_jobs
+        self.refit = refit
+        self.cv = cv
+        self.verbose = verbose
+        self.pre_dispatch = pre_dispatch
+        self.error_score = error_score
+        self.return_train_score = return_train_score
 
     @atomic_fit
     def fit(self, /, X: ArrayLike, y: ArrayLike | None = None, **params: Any) -> Self:
         """Run the search. `params`, such as `groups`, are passed on as GridSearchCV does."""
-        return super().fit(X, y, **params)
-
-    def _run_search(self, evaluate_candidates: Callable[..., dict[str, Any]]) -> None:
         if not isinstance(self.bounds, Mapping) or not self.bounds:
             raise ValueError("bounds must map at least one parameter's name to (low, high)")
+        n_particles = check_int("n_particles", self.n_particles, 1, MAX_PARTICLES)
         scales = {name: _scale(name, ends) for name, ends in self.bounds.items()}
-        folds = _SameFolds(self._checked_cv_orig)
-        metric = self.refit if isinstance(self.refit, str) else "score"
-        # Particles meet in corners and as the swarm settles, and a setting is fitted only once.
-        losses: dict[tuple[float, ...], float] = {}
+        # Drawn once, so that a shuffling splitter judges all moves alike.
+        splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        folds = list(splitter.split(X, y, params.pop("groups", None)))
+        moves: list[GridSearchCV] = []
 
         def scores_of(settings: list[tuple[float, ...]]) -> Floats:
-            candidates = [dict(zip(scales, setting, strict=True)) for setting in settings]
+            grid = [{name: [v] for name, v in zip(scales, one, strict=True)} for one in settings]
             try:
-                results = evaluate_candidates(candidates, folds)
+                moves.append(self._grid_search(grid, folds).fit(X, y, **params))
             except ValueError:
                 # scikit-learn gives up when a whole batch fails, but a move may hold a single
                 # setting, such as C = 0 on a bound.
-                if not losses or self.error_score == "raise":
+                if not moves or self.error_score == "raise":
                     raise
                 return np.full(len(settings), np.nan)
-            scores = results.get(f"mean_test_{metric}", results.get("mean_test_score"))
-            if scores is None:
-                raise ValueError("With several metrics, refit must name the one to follow.")
-            return scores[-len(settings) :]
+            return moves[-1].cv_results_[f"mean_test_{self._followed(moves[-1])}"]
+
+        # Particles meet in corners and as the swarm settles, and a setting is fitted only once.
+        losses: dict[tuple[float, ...], float] = {}
 
         def loss(positions: Floats) -> list[float]:
             settings = [
-                tuple(scale(share) for scale, share in zip(scales.values(), point, strict=True))
+                tuple(scale(part) for scale, part in zip(scales.values(), point, strict=True))
                 for point in positions.tolist()
             ]
             if new := [setting for setting in dict.fromkeys(settings) if setting not in losses]:
                 losses.update(zip(new, -scores_of(new), strict=True))
             return [losses[setting] for setting in settings]
 
-        size = check_int("n_particles", self.n_particles, 1, MAX_PARTICLES), self.max_iter
-        box = [(0, 1)] * len(scales)
+        box, stop = [(0, 1)] * len(scales), (self.max_iter, self.tol)
+        seed = self.random_state
         self.n_iter_ = minimize_pso(
-            loss, box, *size, self.tol, True, self.random_state, patience=PATIENCE
+            loss, box, n_particles, *stop, True, seed, patience=PATIENCE
         ).nit
+        self._choose(moves)
+        if self.refit:
+            self._refit(X, y, params)
+        return self
+
+    def _grid_search(self, grid: list[dict[str, list[float]]], folds: list[Any]) -> GridSearchCV:
+        """The cross-validation of one move's settings."""
+        return GridSearchCV(
+            self.estimator,
+            grid,
+            scoring=self.scoring,
+            n_jobs=self.n_jobs,
+            refit=False,
+            cv=folds,
+            verbose=self.verbose,
+            pre_dispatch=self.pre_dispatch,
+            error_score=self.error_score,
+            return_train_score=self.return_train_score,
+        )
+
+    def _followed(self, move: GridSearchCV) -> str:
+        """The name of the score that the swarm follows."""
+        name = self.refit if move.multimetric_ else "score"
+        if not isinstance(name, str) or f"mean_test_{name}" not in move.cv_results_:
+            raise ValueError("With several metrics, refit must name the one to follow.")
+        return name
+
+    def _choose(self, moves: list[GridSearchCV]) -> None:
+        first, name = moves[0], self._followed(moves[0])
+        self.scorer_, self.multimetric_ = first.scorer_, first.multimetric_
+        self.n_splits_ = first.n_splits_
+        self.cv_results_ = results = _joined([move.cv_results_ for move in moves])
+        if callable(self.refit):
+            self.best_index_ = self.refit(results)
+        else:
+            self.best_index_ = results[f"rank_test_{name}"].argmin()
+            self.best_score_ = results[f"mean_test_{name}"][self.best_index_]
+        self.best_params_ = results["params"][self.best_index_]
+
+    def _refit(self, X: ArrayLike, y: ArrayLike | None, params: dict[str, Any]) -> None:
+        start = time.perf_counter()
+        self.best_estimator_ = clone(self.estimator).set_params(**self.best_params_)
+        self.best_estimator_.fit(X, y, **params)
+        self.refit_time_ = time.perf_counter() - start
+        if hasattr(self.best_estimator_, "feature_names_in_"):
+            self.feature_names_in_ = self.best_estimator_.feature_names_in_
+
+
+def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    """Several searches' `cv_results_` as one, ranked afresh."""
+    results: dict[str, Any] = {"params": [one for part in parts for one in part["params"]]}
+    for key in (key for key in parts[0] if key != "params"):
+        join = np.ma.concatenate if key.startswith("param_") else np.concatenate
+        results[key] = join([part[key] for part in parts])
+    for key in (key for key in results if key.startswith("rank_")):
+        means = np.nan_to_num(results[key.replace("rank_", "mean_", 1)], nan=-np.inf)
+        results[key] = rankdata(-means, method="min").astype(np.int32)
+    return results
 
 
 def _scale(name: str, ends: Any) -> Callable[[float], float]:
@@ -142,15 +199,3 @@ def _scale(name: str, ends: Any) -> Callable[[float], float]:
         return min(max(point, low), high)
 
     return value
-
-
-class _SameFolds:
-    """Repeats a splitter's first answer, so that a shuffling one judges all moves alike."""
-
-    def __init__(self, splitter: Any) -> None:
-        self.splitter = splitter
-        self.folds: list[Any] = []
-
-    def split(self, *args: Any, **kwargs: Any) -> Iterator[Any]:
-        self.folds = self.folds or list(self.splitter.split(*args, **kwargs))
-        return iter(self.folds)

@@ -4,10 +4,10 @@ import pickle
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any, Protocol
+from functools import partial
+from typing import Any
 
 import medfast
 from medfast.errors import InputError
@@ -17,13 +17,6 @@ CONNECT_SECONDS = 4
 WORKER_SECONDS = 10
 _CHECK_SECONDS = 0.5
 _LOST = "the connection to the Dask scheduler was lost"
-
-
-class Ended(Protocol):
-    """A task that has ended."""
-
-    def result(self) -> Any:
-        """What it returned. Or this raises what it raised."""
 
 
 class Cluster:
@@ -40,16 +33,13 @@ class Cluster:
             warnings.filterwarnings("ignore", "Sending large graph")
             return self._client.submit(pickle.loads, pickle.dumps(value), pure=False)
 
-    def submit(
-        self,
-        function: Callable[..., Any],
-        arguments: tuple[Any, ...],
-        on_done: Callable[[Ended], object],
-    ) -> None:
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Run a call on one of a worker's threads."""
-        future = self._client.submit(_on_one_thread, function, *arguments, pure=False)
-        self._futures.add(future)
-        future.add_done_callback(lambda done: on_done(_Remote(done, self._futures)))
+        remote = self._client.submit(_on_one_thread, function, *arguments, pure=False)
+        local: Future[Any] = Future()
+        self._futures.add(remote)
+        remote.add_done_callback(partial(self._fetch, local=local))
+        return local
 
     def check(self) -> None:
         """Raise an error if the tasks that are waiting will never run."""
@@ -67,25 +57,19 @@ class Cluster:
         elif now - self._saw_workers > WORKER_SECONDS:
             raise InputError("the Dask cluster has lost all of its workers")
 
-
-@dataclass(frozen=True)
-class _Remote:
-    future: Any
-    held: set[Any]
-
-    def result(self) -> Any:
+    def _fetch(self, remote: Any, local: Future[Any]) -> None:
+        # This waits if the result's worker has died since, so it must not run on the caller's
+        # thread, which has to `check` meanwhile.
         try:
-            return self.future.result()
+            local.set_result(remote.result())
         except Exception as error:
-            if self.future.client.status != "running":
-                raise InputError(_LOST) from None
             reason = " ".join(str(error).split())
-            raise InputError(
+            failed = (
                 f"a task failed on the Dask cluster ({type(error).__name__}: {reason}). The "
                 f"scheduler and every worker need medfast {medfast.__version__} and enough memory."
-            ) from error
-        finally:
-            self.held.discard(self.future)
+            )
+            local.set_exception(InputError(failed if self._client.status == "running" else _LOST))
+        self._futures.discard(remote)
 
 
 @contextmanager

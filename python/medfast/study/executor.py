@@ -9,13 +9,13 @@ import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 from medfast.cancellation import Cancelled, polling
-from medfast.study.cluster import Cluster, Ended
+from medfast.study.cluster import Cluster
 from medfast.study.thread_limits import thread_limit
 
 _POLL_SECONDS = 0.05  # a wait without a timeout cannot be interrupted on every platform
@@ -64,7 +64,7 @@ class Executor:
         self._cluster = cluster
         self._pool = ThreadPoolExecutor(n_threads, "medfast")
         self._queue, self._lock = CoreQueue(n_threads), threading.Lock()
-        self._done: queue.SimpleQueue[tuple[Task, Ended]] = queue.SimpleQueue()
+        self._done: queue.SimpleQueue[tuple[Task, Future[Any]]] = queue.SimpleQueue()
         self._n_pending, self._is_closed = 0, False
 
     def __enter__(self) -> Self:
@@ -90,7 +90,8 @@ class Executor:
             for task in tasks:
                 self._n_pending += 1
                 if task.remote and self._cluster is not None:
-                    self._cluster.submit(task.function, task.arguments, partial(self._report, task))
+                    future = self._cluster.submit(task.function, *task.arguments)
+                    future.add_done_callback(partial(self._report, task))
                 else:
                     self._queue.add(task, first)
             self._start()
@@ -120,7 +121,7 @@ class Executor:
         self.wait()
         return [results[index] for index in range(len(results))]
 
-    def _report(self, task: Task, future: Ended) -> None:
+    def _report(self, task: Task, future: Future[Any]) -> None:
         self._done.put((task, future))
 
     def _start(self) -> None:

@@ -56,7 +56,7 @@ def read_rds(file: pa.NativeFile) -> RawTable:
     try:
         import rdata
     except ImportError as error:
-        raise InputError('reading R\'s files needs: pip install "medfast[r]"') from error
+        raise InputError("reading R's files needs: pip install rdata") from error
 
     declared: dict[str, Notation] = {}
 
