@@ -1,13 +1,13 @@
-import subprocess
-import sys
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from typer.testing import CliRunner
 
 import medfast
+from medfast.cli import app
 from medfast.data.training_columns import TrainingColumn
 from medfast.deployment import explanation, prediction
 from medfast.pipeline.calibration import Calibration
@@ -149,12 +149,13 @@ def test_the_plots_name_the_columns_as_text():
             model.plot_contributions(table, row)
 
 
-def test_the_command(tmp_path):
+def test_the_command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     model, rows, plot = trained("boosting"), tmp_path / "rows.csv", tmp_path / "why.pdf"
     model.save(tmp_path / "m.medfast")
     new_rows().to_csv(rows, index=False)
     command = ["predict", "m.medfast", rows, "--explain", "-o", "out.csv", "--plot", plot]
-    subprocess.run([sys.executable, "-m", "medfast", *command], check=True, cwd=tmp_path)
+    assert CliRunner().invoke(app, [*map(str, command)]).exit_code == 0
     written = pd.read_csv(tmp_path / "out.csv").filter(like="contribution_")
     pd.testing.assert_frame_equal(written, model.explain(rows).filter(like="contribution_"))
     assert plot.read_bytes().startswith(b"%PDF")

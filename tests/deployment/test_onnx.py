@@ -1,13 +1,14 @@
 import json
-import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import medfast
+from medfast.cli import app
 from medfast.models.linear.curves import Curves
 from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.trees import Trees
@@ -154,6 +155,6 @@ def test_the_command_warns_of_a_rare_category(path):
     table = patients()
     table.loc[1:2, "site"] = "east"
     medfast.train(table, model="logistic", folds=2, output=path.with_suffix(".medfast"))
-    command = ["-m", "medfast", "export", path.with_suffix(".medfast"), "-o", path]
-    assert b"site" in subprocess.check_output([sys.executable, *command])
+    command = ["export", path.with_suffix(".medfast"), "-o", path]
+    assert "site" in CliRunner().invoke(app, [*map(str, command)]).stdout
     assert [item.name for item in onnx.load(path).graph.input] == [*table.columns[1:-1]]
