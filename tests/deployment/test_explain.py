@@ -21,7 +21,7 @@ from tests.deployment.patients import patients
 from tests.reference.shapley import shapley
 
 NAMES = ["logistic", "additive", "tree", "forest", "boosting", "blend", "svm", "naive-bayes"]
-KINDS = [(name, n_classes) for name in NAMES for n_classes in (2, 3)] + [("cox", 2)]
+KINDS = [(name, n_classes) for name in NAMES for n_classes in (2, 3)] + [("cox", 2), ("points", 2)]
 
 
 def assert_adds_up(model, rows):

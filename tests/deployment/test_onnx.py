@@ -19,7 +19,7 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 NAMES = ["logistic", "additive", "tree", "forest", "boosting", "blend"]
-KINDS = [(name, n_classes) for name in NAMES for n_classes in (2, 3)] + [("cox", 2)]
+KINDS = [(name, n_classes) for name in NAMES for n_classes in (2, 3)] + [("cox", 2), ("points", 2)]
 
 
 @pytest.fixture
