@@ -1,12 +1,11 @@
 """The report in headless Chromium, from a local file."""
 
 import json
-import os
 import re
-import shutil
-import subprocess
 
 import pytest
+
+from tests.browser import browse
 
 # A frame sets the width, since headless windows cannot be as narrow as a phone.
 MEASURE = """<body><script>
@@ -30,19 +29,8 @@ function measure(frame) {
 
 @pytest.fixture
 def browser(tmp_path, study_page):
-    names = ("chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if not program:
-        (pytest.fail if os.environ.get("MEDFAST_NO_SKIP") else pytest.skip)("no Chromium")
     (tmp_path / "report.html").write_text(study_page, encoding="utf-8")
-    offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    command = [program, "--headless", "--no-sandbox", f"--user-data-dir={tmp_path}/user", *offline]
-
-    def run(page, *options):
-        arguments = [*command, *options, (tmp_path / page).as_uri()]
-        return subprocess.run(arguments, capture_output=True, check=True, timeout=240).stdout
-
-    return run
+    return lambda page, *options: browse(tmp_path / page, *options)
 
 
 def test_nothing_spills_or_is_cut_on_a_desk_or_a_phone(browser, tmp_path):

@@ -165,14 +165,12 @@ class ModelSections:
             for rule in sorted(model.rules, key=lambda rule: -rule.n_rows)
             if not (self.is_page and 0 < rule.n_rows < model.few_rows)
         ]
-        lines = []
-        for rule in kept[: _PAGE_ROWS if self.is_page else None]:
-            lines += [
-                *words.rule_lines(model, rule, self.is_page, len(kept) < len(model.rules)),
-                "",
-            ]
+        kept = kept[: _PAGE_ROWS if self.is_page else None]
+        lines, n_left = [], len(model.rules) - len(kept)
+        for rule in kept:
+            lines += [*words.rule_lines(model, rule, self.is_page, has_gaps=n_left > 0), ""]
         caption = "A patient meets one. The commonest comes first."
-        if self.is_page and (n_left := len(model.rules) - min(len(kept), _PAGE_ROWS)):
+        if n_left:
             caption += f" Left out: {counted(n_left, 'rule')} with fewer patients; {_SEE_SHOW}"
         yield Listing("Rules", caption, _joined(lines[:-1]))
 
@@ -199,7 +197,8 @@ class ModelSections:
 
             yield Plot("Effects of the leading inputs", caption, partial(plot_effects, model))
         elif summary.effects:
-            header = ["Input", "Value", *(model.class_names[at] for at in model.shown_classes)]
+            names = [f'Probability of "{model.class_names[at]}"' for at in model.shown_classes]
+            header = ["Input", "Value", *names]
             yield self._table("Effects", caption, header, list(_effect_rows(model)))
 
     def _example(self) -> Iterator[str | Exhibit]:

@@ -27,6 +27,10 @@ from medfast.study.resampling import Resampling
 MAX_BANDS = 24
 _FEWEST_REFITS = 10
 _SCORED_ROWS = 300
+# A learner that chooses its penalty on left-out rows must leave a patient's copies out together.
+# One that uses the marginal likelihood need not. It then smooths a little less than the model did,
+# which gives its bands some of the width that the model's own smoothing calls for.
+_TAKE_COPIES_AS_ROWS = ("additive",)
 
 
 def stability(
@@ -48,7 +52,8 @@ def stability(
     probes, n_patients = pipeline.transform.apply(np.vstack(parts)), 1 + len(sample)
 
     def refit(rows: Rows, patients: Codes) -> Floats:
-        examples = Examples(data.values[rows], data.outcome.take(rows), patients)
+        groups = None if name in _TAKE_COPIES_AS_ROWS and data.patients is None else patients
+        examples = Examples(data.values[rows], data.outcome.take(rows), groups)
         return _refitted(fit, name, learners, examples, seed).predictor.raw(probes)
 
     resampling = Resampling.of(data, 500 if equation else 50, seed)
