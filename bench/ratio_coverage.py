@@ -99,4 +99,5 @@ def coverage(cell, n_tables):
 if __name__ == "__main__":
     n_tables = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     for cell in CELLS:
-        print(cell, coverage(cell, n_tables), flush=True)
+        is_long = cell[1] > 5000
+        print(cell, coverage(cell, n_tables // 2 if is_long else n_tables), flush=True)

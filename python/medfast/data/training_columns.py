@@ -53,11 +53,13 @@ class TrainingColumn:
         return cls(name, missing, low, high, mean, sd, categories, counts)
 
 
-def rounded(value: float, column: TrainingColumn) -> float:
+def rounded(value: float, column: TrainingColumn, more_digits: int = 0) -> float:
     """A value with the few digits that tell it from others of its column."""
     if not column.sd > 0 or value in (column.low, column.high):
         return float(value)
-    return round(float(value), -math.floor(math.log10(column.sd / 2)))
+    # Two digits of its own at least, since a skewed column's spread can dwarf its usual values.
+    least_difference = min(column.sd / 2, abs(value) / 10 or math.inf)
+    return round(float(value), more_digits - math.floor(math.log10(least_difference)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,7 +66,9 @@ class Input:
         """A number or a category's code, for a reader."""
         if math.isnan(value):
             return "blank"
-        return number_text(float(f"{value:.10g}")) if self.is_number else self.levels[int(value)]
+        if self.is_number:
+            return number_text(rounded(value, self.column, more_digits=2))
+        return self.levels[int(value)]
 
     def stored(self, value: float) -> float | str | None:
         """The same as a table has it."""
@@ -81,10 +83,7 @@ class Input:
         low, high = self.column.low, self.column.high
         if not 0 < high - low < math.inf:
             return low, high
-        digits = 1 - math.floor(math.log10(high - low))
-        unit = 10.0**-digits
-        ends = math.floor(round(low / unit, 9)), math.ceil(round(high / unit, 9))
-        return round(ends[0] * unit, digits), round(ends[1] * unit, digits)
+        return -_rounded_up(-low, high - low) + 0.0, _rounded_up(high, high - low)
 
     @property
     def step(self) -> float:
@@ -296,3 +295,9 @@ def _usual(item: Input) -> float:
     if not item.is_number:
         return float(np.argmax(column.counts))
     return rounded(column.mean if math.isnan(item.fill) else item.fill, column)
+
+
+def _rounded_up(value: float, spread: float) -> float:
+    """To two digits of the value or of the `spread`, whichever are finer."""
+    digits = min(1 - math.floor(math.log10(min(abs(value) or spread, spread))), 300)
+    return round(math.ceil(round(value * 10.0**digits, 6)) / 10.0**digits, digits)

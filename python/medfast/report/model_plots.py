@@ -55,14 +55,14 @@ def plot_ratios(rows: Mapping[str, Estimate], label: str) -> Figure:
 
 
 @styled
-def plot_curves(model: Description) -> Figure:
-    """Each curve that has a band, all on one scale."""
+def plot_curves(model: Description, places: Sequence[int]) -> Figure:
+    """The curves of these inputs with their bands, all on one scale."""
     equation = model.equation
     assert equation is not None
     curves = [
-        (item, term, band)
-        for place, (item, term) in enumerate(zip(model.inputs, equation.terms, strict=True))
-        if isinstance(term, Curve) and (band := model.band(place)) is not None
+        (model.inputs[at], term, band)
+        for at in places
+        if isinstance(term := equation.terms[at], Curve) and (band := model.band(at)) is not None
     ]
     names = [model.class_names[label] for label in equation.classes[: len(PALETTE)]]
     figure, panels = _grid(len(curves), "Adds to the score", names)

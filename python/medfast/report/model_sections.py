@@ -23,9 +23,9 @@ from medfast.report.equation_text import equation_lines
 from medfast.report.exhibits import Exhibit, Listing, Plot, Table
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
-from medfast.tables.wording import counted, listed, number_text, printable
+from medfast.tables.wording import counted, listed, printable
 
-_PAGE_ROWS, _PAGE_LINES, _PLOTTED_RATIOS = 60, 400, 30
+_PAGE_ROWS, _PAGE_LINES, _PLOTTED_RATIOS, _CURVES_AT_ONCE = 60, 400, 30, 12
 _SEE_SHOW = "medfast show prints them all."
 
 
@@ -154,7 +154,14 @@ class ModelSections:
         )
         if len(stability.bands) < n_curves:
             caption += f" The {len(stability.bands)} strongest of {n_curves:,} curves."
-        yield Plot("Curves", caption, partial(plot_curves, model))
+        if len(model.classes) > 2:
+            caption += f' Each class is set against "{model.class_names[0]}".'
+        places = [model.pipeline.schema.names.index(name) for name in stability.bands]
+        for start in range(0, len(places), _CURVES_AT_ONCE):
+            draw = partial(plot_curves, model, places[start : start + _CURVES_AT_ONCE])
+            yield (
+                Plot("Weaker curves", "As above.", draw) if start else Plot("Curves", caption, draw)
+            )
 
     def _rules(self) -> Iterator[str | Exhibit]:
         model = self.model
@@ -240,6 +247,9 @@ def _effect_rows(model: Description) -> Iterator[list[str]]:
         item, title = items[name], items[name].title
         picked = np.unique(np.linspace(0, len(table) - 1, 4).round().astype(int))
         for value, *risks in table[picked] if item.is_number else table:
-            text = number_text(float(f"{value:.4g}")) if item.is_number else item.text(value)
-            yield [title, text, *(words.percent(risks[at]) for at in model.shown_classes)]
+            yield [
+                title,
+                item.text(value),
+                *(words.percent(risks[at]) for at in model.shown_classes),
+            ]
             title = ""

@@ -44,9 +44,11 @@ def overview(model: Description) -> list[str]:
 
 
 def event(model: Description, label: int) -> str:
-    """A class with its column, which a label such as "1" or "yes" needs."""
+    """What a class's probability is the probability of."""
     name = model.class_names[label]
-    return f"{model.outcome}: {name}" if len(model.shown_classes) == 1 else name
+    if len(model.shown_classes) > 1:
+        return name
+    return model.outcome if name.lower() in ("1", "yes", "true") else f"{model.outcome}: {name}"
 
 
 def inputs_sentence(model: Description) -> str:
@@ -79,6 +81,8 @@ def ratio_label(model: Description, ratio: Ratio, withholds: bool) -> str | None
         if ratio.code == term.reference or (withholds and {ratio.code, term.reference} & item.rare):
             return None
         label = f"{item.name}: {item.levels[ratio.code]} vs {item.levels[term.reference]}"
+    elif item.codes.keys() == {"0", "1"} and item.span == (0, 1):
+        label = f"{item.name}: {item.codes['1']} vs {item.codes['0']}"
     else:
         label = f"{item.title}, per {number_text(item.step)}"
     classes = model.equation.classes

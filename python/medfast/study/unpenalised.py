@@ -28,8 +28,8 @@ from medfast.study.resampling import Resampling
 MAX_COEFFICIENTS = 300
 #: A normal prior with a standard deviation of 2.5 for a standardised log ratio.
 _TRACE = 1 / 2.5**2
-# Next to nothing, but it gives separated classes a finite optimum, beyond `_RUNAWAY`.
-_NO_PENALTY, _RUNAWAY = 1e-7, 10
+# Both are next to nothing. A coefficient that differs between them has no finite optimum.
+_NO_PENALTIES = 1e-7, 1e-5
 _FEWEST_REFITS = 20
 
 
@@ -70,10 +70,10 @@ def unpenalised(
     if refits is None:
         return None
     rows = np.arange(len(data))
-    center, exact = executor.map(fit, [(rows,), (rows, None, _NO_PENALTY)])
+    center, exact, nearly = executor.map(fit, [(rows, None, a) for a in (_TRACE, *_NO_PENALTIES)])
     reach = resampling.reach(refits, _left_to_prior(inputs, equation.probabilities(data.values)))
     # The ends of the intervals are honest where the table cannot part two columns; a value is not.
-    exact[(abs(exact) > _RUNAWAY) | _is_aliased(inputs)[:, None]] = np.nan
+    exact[(abs(exact - nearly) > 0.02) | _is_aliased(inputs)[:, None]] = np.nan
     table = np.array([exact, center - reach, center + reach]) / scales[:, None]
 
     estimates, start = {}, 0
