@@ -29,9 +29,13 @@ Array<double> hand_over(std::vector<double>& values) {
 py::tuple train(const Array<double>& rows, const Array<std::int32_t>& labels,
                 const Sizes& hidden_sizes, std::size_t n_classes, const Neurons& neurons,
                 NetworkTraining training, const Array<double>& class_weights,
-                std::optional<int> n_threads) {
+                const Array<double>& row_weights, const Array<double>& start,
+                const std::optional<Array<double>>& solver_state, std::optional<int> n_threads) {
   const NetworkDesign design = make_design(hidden_sizes, n_classes, neurons);
   training.class_weights = view(class_weights);
+  training.row_weights = view(row_weights);
+  training.start = view(start);
+  if (solver_state) training.solver_state = view(*solver_state);
   const auto table = matrix(rows);
   TrainedNetworks trained = run_native(n_threads, [&](const Execution& execution) {
     return train_networks(table, view(labels), design, training, execution);
@@ -44,7 +48,25 @@ py::tuple train(const Array<double>& rows, const Array<std::int32_t>& labels,
   for (const auto& history : trained.histories) {
     histories.append(py::make_tuple(history.losses, history.validation_losses, history.converged));
   }
-  return py::make_tuple(weights, biases, histories);
+  return py::make_tuple(weights, biases, histories, to_array(trained.solver_state));
+}
+
+auto gradient(const Array<double>& rows, const Array<std::int32_t>& labels,
+              const Sizes& hidden_sizes, std::size_t n_classes, const Neurons& neurons,
+              const Array<double>& class_weights, const Array<double>& row_weights,
+              const Array<double>& parameters, std::optional<int> n_threads) {
+  const NetworkDesign design = make_design(hidden_sizes, n_classes, neurons);
+  NetworkTraining training;
+  training.class_weights = view(class_weights);
+  training.row_weights = view(row_weights);
+  training.start = view(parameters);
+  const auto table = matrix(rows);
+  Array<double> result(parameters.size());
+  const double loss =
+      run_native(n_threads, [&, out = mutable_view(result)](const Execution& execution) {
+        return network_gradient(table, view(labels), design, training, out, execution);
+      });
+  return std::pair(loss, result);
 }
 
 Array<double> outputs(const Array<double>& rows, const Sizes& hidden_sizes, std::size_t n_classes,
@@ -91,6 +113,9 @@ const Binding binding([](py::module_& module) {
       .def_readwrite("learning_rate", &NetworkTraining::learning_rate)
       .def_readwrite("falling_rate", &NetworkTraining::falling_rate)
       .def_readwrite("momentum", &NetworkTraining::momentum)
+      .def_readwrite("beta_1", &NetworkTraining::beta_1)
+      .def_readwrite("beta_2", &NetworkTraining::beta_2)
+      .def_readwrite("epsilon", &NetworkTraining::epsilon)
       .def_readwrite("l2", &NetworkTraining::l2)
       .def_readwrite("l1", &NetworkTraining::l1)
       .def_readwrite("dropout", &NetworkTraining::dropout)
@@ -100,7 +125,10 @@ const Binding binding([](py::module_& module) {
       .def_readwrite("validation_fraction", &NetworkTraining::validation_fraction)
       .def_readwrite("seed", &NetworkTraining::seed);
   module.def("network_train", train, "rows"_a, "labels"_a, "hidden_sizes"_a, "n_classes"_a,
-             "neurons"_a, "training"_a, "class_weights"_a, "n_threads"_a);
+             "neurons"_a, "training"_a, "class_weights"_a, "row_weights"_a, "start"_a,
+             "solver_state"_a, "n_threads"_a);
+  module.def("network_gradient", gradient, "rows"_a, "labels"_a, "hidden_sizes"_a, "n_classes"_a,
+             "neurons"_a, "class_weights"_a, "row_weights"_a, "parameters"_a, "n_threads"_a);
   module.def("network_outputs", outputs, "rows"_a, "hidden_sizes"_a, "n_classes"_a, "neurons"_a,
              "weights"_a, "biases"_a, "n_threads"_a);
 });

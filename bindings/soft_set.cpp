@@ -6,9 +6,9 @@ namespace medfast::bindings {
 namespace {
 
 auto fit(const Array<double>& rows, const Array<std::int32_t>& labels, std::size_t n_classes,
-         std::optional<int> n_threads) {
+         const Array<double>& weights, std::optional<int> n_threads) {
   const SoftSet set = run_native(n_threads, [&](const Execution& execution) {
-    return fit_soft_set(matrix(rows), view(labels), n_classes, execution);
+    return fit_soft_set(matrix(rows), view(labels), n_classes, execution, view(weights));
   });
   return std::tuple(to_array(set.low), to_array(set.high), to_array(set.memberships));
 }
@@ -30,7 +30,7 @@ Array<double> look_up(const ChoiceTable& table, const Array<double>& rows,
 }
 
 const Binding binding([](py::module_& module) {
-  module.def("soft_set_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "n_threads"_a);
+  module.def("soft_set_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "weights"_a, "n_threads"_a);
   py::class_<ChoiceTable>(module, "ChoiceTable")
       .def(py::init(&build), "low"_a, "high"_a, "if_met"_a, "if_failed"_a, "n_threads"_a)
       .def("look_up", look_up, "rows"_a, "n_threads"_a);

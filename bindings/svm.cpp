@@ -29,16 +29,17 @@ SvmModel to_model(const ModelTuple& model) {
 }
 
 py::dict fit(const Array<double>& rows, const Array<std::int32_t>& labels, std::size_t n_classes,
-             const Array<double>& costs, const KernelTuple& kernel, double tolerance,
-             std::optional<std::size_t> max_iterations, double cache_bytes, bool shrinking,
-             bool probability, const std::optional<SwarmOptions>& swarm, std::size_t block_size,
+             const Array<double>& costs, const Array<double>& class_weights,
+             const KernelTuple& kernel, double tolerance, std::optional<std::size_t> max_iterations,
+             double cache_bytes, bool shrinking, bool probability,
+             const std::optional<SwarmOptions>& swarm, std::size_t block_size,
              std::optional<int> n_threads) {
   const SvmOptions options{
       to_kernel(kernel), swarm ? SvmOptions::Solver::swarm : SvmOptions::Solver::smo,
       tolerance,         max_iterations,
       cache_bytes,       shrinking,
       probability,       swarm.value_or(SwarmOptions{}),
-      block_size};
+      block_size,        view(class_weights)};
   const SvmFit fit = run_native(n_threads, [&](const Execution& execution) {
     return svm_fit(matrix(rows), view(labels), n_classes, view(costs), options, execution);
   });
@@ -70,9 +71,9 @@ Array<double> directions(const ModelTuple& arrays) {
 }
 
 const Binding binding([](py::module_& module) {
-  module.def("svm_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "costs"_a, "kernel"_a,
-             "tolerance"_a, "max_iterations"_a, "cache_bytes"_a, "shrinking"_a, "probability"_a,
-             "swarm"_a, "block_size"_a, "n_threads"_a);
+  module.def("svm_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "costs"_a, "class_weights"_a,
+             "kernel"_a, "tolerance"_a, "max_iterations"_a, "cache_bytes"_a, "shrinking"_a,
+             "probability"_a, "swarm"_a, "block_size"_a, "n_threads"_a);
   module.def(
       "svm_scale_gamma",
       [](const Array<double>& rows, const Array<double>& counts) {

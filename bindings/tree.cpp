@@ -15,15 +15,24 @@ TreeNodes node_view(const NodeArrays& arrays) {
 }
 
 auto fit(const Array<double>& rows, const Indices& labels, std::size_t n_classes,
-         const Array<bool>& is_categorical, int criterion, std::size_t max_depth,
-         std::size_t min_samples_split, std::size_t min_samples_leaf, double min_gain,
-         std::optional<double> confidence, std::optional<int> n_threads) {
+         const Array<bool>& is_categorical, const Array<double>& weights, int criterion,
+         std::size_t max_depth, std::size_t min_samples_split, std::size_t min_samples_leaf,
+         double min_gain, std::optional<double> confidence, double min_weight_fraction_leaf,
+         std::size_t max_features, std::uint64_t seed, std::size_t max_leaves,
+         double min_impurity_decrease, double ccp_alpha, std::optional<int> n_threads) {
   const TreeOptions options{static_cast<SplitCriterion>(criterion),
                             max_depth,
                             min_samples_split,
                             min_samples_leaf,
                             min_gain,
-                            confidence};
+                            confidence,
+                            view(weights),
+                            min_weight_fraction_leaf,
+                            max_features,
+                            seed,
+                            max_leaves,
+                            min_impurity_decrease,
+                            ccp_alpha};
   const Tree tree = run_native(n_threads, [&](const Execution& execution) {
     return fit_tree(matrix(rows), view(labels), n_classes, view(is_categorical), options,
                     execution);
@@ -32,8 +41,8 @@ auto fit(const Array<double>& rows, const Indices& labels, std::size_t n_classes
                          to_array(tree.first_child),  to_array(tree.default_child),
                          to_array(tree.branch_start), to_array(tree.branch_category),
                          to_array(tree.branch_child)};
-  return std::tuple(nodes, to_array(tree.class_counts), Array<bool>(to_array(tree.default_used)),
-                    to_array(tree.column_gains));
+  return std::tuple(nodes, to_array(tree.class_counts), to_array(tree.class_weights),
+                    Array<bool>(to_array(tree.default_used)), to_array(tree.column_gains));
 }
 
 Indices leaves(const NodeArrays& nodes, const Array<double>& rows, std::optional<int> n_threads) {
@@ -68,9 +77,10 @@ auto shap(const NodeArrays& nodes, const Indices& roots, const Array<double>& va
 }
 
 const Binding binding([](py::module_& module) {
-  module.def("tree_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "is_categorical"_a,
+  module.def("tree_fit", fit, "rows"_a, "labels"_a, "n_classes"_a, "is_categorical"_a, "weights"_a,
              "criterion"_a, "max_depth"_a, "min_samples_split"_a, "min_samples_leaf"_a,
-             "min_gain"_a, "confidence"_a, "n_threads"_a);
+             "min_gain"_a, "confidence"_a, "min_weight_fraction_leaf"_a, "max_features"_a, "seed"_a,
+             "max_leaves"_a, "min_impurity_decrease"_a, "ccp_alpha"_a, "n_threads"_a);
   module.def("tree_leaves", leaves, "nodes"_a, "rows"_a, "n_threads"_a);
   module.def("tree_sums", sums, "nodes"_a, "roots"_a, "values"_a, "rows"_a, "n_outputs"_a,
              "n_threads"_a);

@@ -29,4 +29,30 @@ TEST_CASE("every kind of network learns well-parted classes") {
   }
 }
 
+TEST_CASE("the gradient is the slope of the weighted loss") {
+  const Table train(61, 5);
+  NetworkDesign design;
+  design.hidden_sizes = {4};
+  design.n_classes = 3;
+  design.activation = Activation::tanh;
+  std::vector<double> parameters(6 * 4 + 5 * 3), gradient(parameters.size()), unused = gradient;
+  std::vector<double> weights(train.n_rows, 0.5);
+  weights[7] = 3;
+  for (std::size_t index = 0; index < parameters.size(); ++index)
+    parameters[index] = 0.2 * std::sin(index);
+  NetworkTraining training;
+  training.start = parameters;
+  training.row_weights = weights;
+  network_gradient(train.view(), train.labels, design, training, gradient);
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    const auto loss_after = [&](double step) {
+      parameters[index] += step;
+      return network_gradient(train.view(), train.labels, design, training, unused);
+    };
+    const double above = loss_after(0.005), below = loss_after(-0.01);
+    parameters[index] += 0.005;
+    CHECK(gradient[index] == doctest::Approx((above - below) / 0.01).epsilon(0.01));
+  }
+}
+
 }  // namespace medfast

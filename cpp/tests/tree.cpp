@@ -29,4 +29,31 @@ TEST_CASE("an unpruned tree sends each training row to a pure leaf of its class"
   }
 }
 
+TEST_CASE("a tree's whole weights are repeated rows, and its leaves keep to their limit") {
+  const Table train(400, 4, 3, 2);
+  std::vector<double> weights, values;
+  std::vector<std::int32_t> labels;
+  for (std::size_t row = 0; row < train.n_rows; ++row) {
+    weights.push_back(1.0 + row % 3);
+    for (std::size_t copy = 0; copy <= row % 3; ++copy) {
+      values.insert(values.end(), train.view().row(row), train.view().row(row + 1));
+      labels.push_back(train.labels[row]);
+    }
+  }
+  const std::array<bool, 4> is_categorical{};
+  for (const auto criterion : {SplitCriterion::gini, SplitCriterion::entropy}) {
+    TreeOptions options;
+    options.criterion = criterion;
+    options.max_features = 2;
+    options.max_leaves = 6;
+    const Tree repeated =
+        fit_tree({values.data(), labels.size(), 4}, labels, 3, is_categorical, options);
+    options.weights = weights;
+    const Tree weighted = fit_tree(train.view(), train.labels, 3, is_categorical, options);
+    CHECK(weighted.feature == repeated.feature);
+    CHECK(std::ranges::equal(weighted.class_weights, repeated.class_counts));
+    CHECK(std::ranges::count(weighted.feature, -1) == 6);
+  }
+}
+
 }  // namespace medfast

@@ -21,7 +21,7 @@ from .models.neighbors import KNNClassifier as KNNClassifier
 from .models.networks.neutrosophic import (
     NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier,
 )
-from .models.networks.single import MLPClassifier as MLPClassifier
+from .models.networks.perceptron import MLPClassifier as MLPClassifier
 from .models.networks.single import RoughNetClassifier as RoughNetClassifier
 from .models.rules.decision_table import DecisionTableClassifier as DecisionTableClassifier
 from .models.rules.soft_set import SoftSetClassifier as SoftSetClassifier

@@ -12,7 +12,12 @@ def all_finite(values: ArrayLike, n_threads: int | None = 1) -> bool: ...
 
 # bindings/bayes.cpp
 def bayes_fit_gaussians(
-    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+    rows: ArrayLike,
+    labels: ArrayLike,
+    n_classes: int,
+    weights: ArrayLike,
+    summary: NDArray[np.float64],
+    n_threads: int | None,
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def bayes_fit_categories(
     rows: ArrayLike,
@@ -21,6 +26,8 @@ def bayes_fit_categories(
     columns: ArrayLike,
     n_categories: ArrayLike,
     alpha: float,
+    weights: ArrayLike,
+    summary: NDArray[np.float64],
     n_threads: int | None,
 ) -> NDArray[np.float64]: ...
 def bayes_fit_kernels(
@@ -30,6 +37,8 @@ def bayes_fit_kernels(
     columns: ArrayLike,
     n_kernels: int,
     min_bandwidth: float | None,
+    weights: ArrayLike,
+    summary: NDArray[np.float64],
     n_threads: int | None,
 ) -> NDArray[np.float64]: ...
 def bayes_classes(
@@ -53,10 +62,16 @@ def decision_table_fit(
     labels: ArrayLike,
     n_classes: int,
     n_categories: ArrayLike,
+    weights: ArrayLike,
     patience: int,
     n_threads: int | None,
 ) -> tuple[
-    NDArray[np.int32], list[NDArray[np.float64]], NDArray[np.int32], NDArray[np.int32], float
+    NDArray[np.int32],
+    list[NDArray[np.float64]],
+    NDArray[np.int32],
+    NDArray[np.int32],
+    NDArray[np.float64],
+    float,
 ]: ...
 def decision_table_entries(
     columns: ArrayLike,
@@ -318,6 +333,9 @@ class NetworkTraining:
     learning_rate: float
     falling_rate: bool
     momentum: float
+    beta_1: float
+    beta_2: float
+    epsilon: float
     l2: float
     l1: float
     dropout: float
@@ -335,12 +353,27 @@ def network_train(
     neurons: tuple[NetworkActivation, NetworkLoss, ArrayLike, ArrayLike, ArrayLike, ArrayLike],
     training: NetworkTraining,
     class_weights: ArrayLike,
+    row_weights: ArrayLike,
+    start: ArrayLike,
+    solver_state: ArrayLike | None,
     n_threads: int | None,
 ) -> tuple[
     list[NDArray[np.float64]],
     list[NDArray[np.float64]],
     list[tuple[list[float], list[float], bool]],
+    NDArray[np.float64],
 ]: ...
+def network_gradient(
+    rows: ArrayLike,
+    labels: ArrayLike,
+    hidden_sizes: Sequence[int],
+    n_classes: int,
+    neurons: tuple[NetworkActivation, NetworkLoss, ArrayLike, ArrayLike, ArrayLike, ArrayLike],
+    class_weights: ArrayLike,
+    row_weights: ArrayLike,
+    parameters: ArrayLike,
+    n_threads: int | None,
+) -> tuple[float, NDArray[np.float64]]: ...
 def network_outputs(
     rows: ArrayLike,
     hidden_sizes: Sequence[int],
@@ -356,7 +389,7 @@ def softmax(scores: ArrayLike, n_threads: int | None = 1) -> NDArray[np.float64]
 
 # bindings/soft_set.cpp
 def soft_set_fit(
-    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+    rows: ArrayLike, labels: ArrayLike, n_classes: int, weights: ArrayLike, n_threads: int | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
 
 class ChoiceTable:
@@ -379,6 +412,7 @@ def svm_fit(
     labels: ArrayLike,
     n_classes: int,
     costs: ArrayLike,
+    class_weights: ArrayLike,
     kernel: _Kernel,
     tolerance: float,
     max_iterations: int | None,
@@ -432,14 +466,27 @@ def tree_fit(
     labels: ArrayLike,
     n_classes: int,
     is_categorical: ArrayLike,
+    weights: ArrayLike,
     criterion: int,
     max_depth: int,
     min_samples_split: int,
     min_samples_leaf: int,
     min_gain: float,
     confidence: float | None,
+    min_weight_fraction_leaf: float,
+    max_features: int,
+    seed: int,
+    max_leaves: int,
+    min_impurity_decrease: float,
+    ccp_alpha: float,
     n_threads: int | None,
-) -> tuple[tuple[NDArray[Any], ...], NDArray[np.int32], NDArray[np.bool_], NDArray[np.float64]]: ...
+) -> tuple[
+    tuple[NDArray[Any], ...],
+    NDArray[np.int32],
+    NDArray[np.float64],
+    NDArray[np.bool_],
+    NDArray[np.float64],
+]: ...
 def tree_leaves(
     nodes: Sequence[ArrayLike], rows: ArrayLike, n_threads: int | None
 ) -> NDArray[np.int32]: ...

@@ -52,6 +52,14 @@ def test_n_jobs_limits_the_threads():
         medfast.KNNClassifier(n_jobs=0).fit(*table())
 
 
+def test_verbose_and_n_jobs_change_no_answer(classifier, capsys):
+    X, y = noisy_table(90)
+    expected = answers(clone(classifier).fit(X, y), X)
+    assert not capsys.readouterr().out
+    assert_array_equal(answers(classifier.set_params(verbose=1, n_jobs=-1).fit(X, y), X), expected)
+    assert f"{type(classifier).__name__}: fitted in" in capsys.readouterr().out
+
+
 def test_verbose_leaves_a_progress_callback_its_say():
     def cancel(done):
         raise TimeoutError

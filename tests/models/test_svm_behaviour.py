@@ -7,6 +7,7 @@ from sklearn.calibration import calibration_curve
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import roc_auc_score
 from sklearn.preprocessing import scale
+from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 from medfast import SVMClassifier
@@ -72,14 +73,24 @@ def test_a_class_of_one_row_is_calibrated_on_the_training_rows():
     assert_allclose(model.sigmoids_[0], reference.platt(model.decision_function(X), y), atol=1e-3)
 
 
-def test_class_weight_reaches_the_probabilities():
+@pytest.mark.parametrize("prevalences", [[0.88, 0.12], [0.7, 0.2, 0.1]])
+@pytest.mark.parametrize("class_weight", ["balanced", {1: 8}])
+def test_class_weight_moves_the_margin_but_not_the_mean_probability(prevalences, class_weight):
+    rng = np.random.default_rng(0)
+    y = rng.choice(len(prevalences), 800, p=prevalences)
+    X = rng.normal(size=(800, 3)) + np.eye(3)[y]
+    model = SVMClassifier(probability=True, class_weight=class_weight).fit(X, y)
+    assert_allclose(model.predict_proba(X).mean(axis=0), np.bincount(y) / 800, atol=0.02)
+    peer = SVC(class_weight=class_weight, break_ties=True).fit(X, y)
+    assert_allclose(model.intercept_, peer.intercept_, atol=0.01)
+    assert np.mean(model.predict(X) == peer.predict(X)) > 0.99
+
+
+def test_sample_weights_reach_the_probabilities():
     X, y = table(n_rows=600, n_columns=2)
-    X, y = X[(y == 0) | (np.arange(600) < 80)], y[(y == 0) | (np.arange(600) < 80)]
-    plain, balanced = (
-        SVMClassifier(probability=True, class_weight=weight).fit(X, y).predict(X[y == 1]).mean()
-        for weight in (None, "balanced")
-    )
-    assert balanced > plain + 0.2
+    weights = np.where(y == 1, 0.25, 1.5)
+    risks = SVMClassifier(probability=True).fit(X, y, weights).predict_proba(X)[:, 1]
+    assert_allclose(np.average(risks, weights=weights), np.average(y, weights=weights), atol=0.02)
 
 
 def test_probabilities_only_on_request():

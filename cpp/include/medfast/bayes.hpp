@@ -13,20 +13,29 @@
 
 namespace medfast {
 
+// For rows that have weights, or that come in several batches.
+struct BayesBatch {
+  // Positive numbers of rows, or none.
+  std::span<const double> weights;
+  // What the earlier batches left here, or zeros; this one is added. It may be empty.
+  //   Gaussians:  classes x columns x (count, mean, sum of squared deviations)
+  //   categories: categories x classes, the counts
+  //   kernels:    columns x classes x n_kernels x (count, mean, sum of squared deviations)
+  std::span<double> summary;
+};
+
 // Writes classes x columns. A class that is constant in a column gets the column's variance over
 // one more than its number of values; one with no value gets the column's mean and variance. A
 // constant column has variance 0.
 void fit_gaussians(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                    MatrixView<double> means, MatrixView<double> variances,
-                   const Execution& execution = {});
+                   const Execution& execution = {}, const BayesBatch& batch = {});
 
 // Categories x classes, for each of `columns` in turn, with `alpha` added to every count.
-std::vector<double> fit_category_log_probabilities(MatrixView<const double> rows,
-                                                   std::span<const std::int32_t> labels,
-                                                   std::size_t n_classes,
-                                                   std::span<const std::int32_t> columns,
-                                                   std::span<const std::int32_t> n_categories,
-                                                   double alpha, const Execution& execution = {});
+std::vector<double> fit_category_log_probabilities(
+    MatrixView<const double> rows, std::span<const std::int32_t> labels, std::size_t n_classes,
+    std::span<const std::int32_t> columns, std::span<const std::int32_t> n_categories, double alpha,
+    const Execution& execution = {}, const BayesBatch& batch = {});
 
 // Columns x classes x n_kernels x (weight, mean, width): a greedy kernel density for each of
 // `columns`. Unused kernels, and all of a constant column's, have weight 0. Without
@@ -36,7 +45,8 @@ std::vector<double> fit_kernel_densities(MatrixView<const double> rows,
                                          std::size_t n_classes,
                                          std::span<const std::int32_t> columns,
                                          std::size_t n_kernels, std::optional<double> min_bandwidth,
-                                         const Execution& execution = {});
+                                         const Execution& execution = {},
+                                         const BayesBatch& batch = {});
 
 // What the three functions above give. Any kind may be left empty.
 struct NaiveBayesModel {

@@ -23,13 +23,18 @@ struct DecisionTable {
   // Entries x classes.
   std::vector<std::int32_t> class_counts;
   double leave_one_out_accuracy = 0;
+  // Entries x classes, if the rows have weights.
+  std::vector<double> class_weights = {};
 };
 
 // `n_categories` is 0 for a numeric column. The search ends after `patience` steps without gain.
+// `weights`, if any, are positive numbers of rows. If all are whole, the search leaves out one copy
+// of a row at a time, and otherwise the whole row.
 DecisionTable fit_decision_table(MatrixView<const double> rows,
                                  std::span<const std::int32_t> labels, std::size_t n_classes,
                                  std::span<const std::int32_t> n_categories,
-                                 std::size_t patience = 5, const Execution& execution = {});
+                                 std::size_t patience = 5, const Execution& execution = {},
+                                 std::span<const double> weights = {});
 
 // Writes the entry that each row matches, or -1.
 void find_entries(std::span<const std::int32_t> columns,

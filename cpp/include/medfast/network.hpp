@@ -62,6 +62,15 @@ struct NetworkTraining {
   // One per class, or empty.
   std::span<const double> class_weights;
   std::uint64_t seed = 0;
+  // A positive factor on each row's loss, or empty. A batch's loss is still divided by its rows.
+  std::span<const double> row_weights;
+  // Adam's rates of forgetting, and what it adds to the root of the mean squared gradient.
+  double beta_1 = 0.9, beta_2 = 0.999, epsilon = 1e-8;
+  // The rest is for one net without knots. Its parameters to start from, in place of random ones:
+  // each layer's weights and then its biases, as in NetworkLayer.
+  std::span<const double> start;
+  // With this, the solver goes on from TrainedNetworks::solver_state, or starts if it is empty.
+  std::optional<std::span<const double>> solver_state;
 };
 
 // One layer of every net: weights are nets x inputs x sums, and biases nets x sums. A rough layer
@@ -80,12 +89,20 @@ struct NetworkHistory {
 struct TrainedNetworks {
   std::vector<NetworkLayer<std::vector<double>>> layers;
   std::vector<NetworkHistory> histories;
+  // Only if the training had one.
+  std::vector<double> solver_state;
 };
 
 // Trains independent nets. Throws std::invalid_argument for bad arguments, or if a net diverges.
 TrainedNetworks train_networks(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                                const NetworkDesign& design, const NetworkTraining& training,
                                const Execution& execution = {});
+
+// For a solver outside the core: returns the rows' summed loss at `training.start`, without the
+// penalty, and writes its gradient in the same order.
+double network_gradient(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                        const NetworkDesign& design, const NetworkTraining& training,
+                        std::span<double> gradient, const Execution& execution = {});
 
 // Writes the mean of the nets' outputs, rows x classes.
 void network_outputs(MatrixView<const double> rows, const NetworkDesign& design,

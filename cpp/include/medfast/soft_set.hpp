@@ -19,8 +19,10 @@ struct SoftSet {
   std::vector<double> memberships;
 };
 
+// `weights`, if any, are positive numbers of rows.
 SoftSet fit_soft_set(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-                     std::size_t n_classes, const Execution& execution = {});
+                     std::size_t n_classes, const Execution& execution = {},
+                     std::span<const double> weights = {});
 
 // A row's choice values are the sum over conditions of the weight for meeting or for failing each.
 // A missing value adds nothing.

@@ -36,6 +36,9 @@ struct SvmOptions {
   // One run of the swarm, and how many variables it moves. With 0, a single run moves them all.
   SwarmOptions swarm = {.n_particles = 16, .max_iterations = 15, .tolerance = std::nullopt};
   std::size_t block_size = 8;
+  // Each class's factor in the costs, or none. The probabilities leave it out, so that they keep
+  // the classes' real proportions.
+  std::span<const double> class_weights = {};
 };
 
 // Pairs come in the order (0, 1), (0, 2), ..., (1, 2), ..., and a positive decision value speaks

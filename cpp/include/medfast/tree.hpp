@@ -47,9 +47,11 @@ struct TreeArrays {
 struct Tree : TreeArrays {
   // Nodes x classes: the training rows that reach each node.
   std::vector<std::int32_t> class_counts;
+  // Nodes x classes: the weight of those rows, if they have weights.
+  std::vector<double> class_weights;
   // Whether a node sent any missing value or rare category to its default child in training.
   std::vector<std::uint8_t> default_used;
-  // Per column, the impurity that its splits remove, times their rows.
+  // Per column, the impurity that its splits remove, in proportion to their rows' weight.
   std::vector<double> column_gains;
 };
 
@@ -64,6 +66,19 @@ struct TreeOptions {
   double min_gain = 0;
   // Of pessimistic pruning, in (0, 0.5]; lower prunes more. None does not prune.
   std::optional<double> confidence;
+  // One positive weight per row, or none. The two limits on samples still count rows, and
+  // pessimistic pruning takes a weight for a number of rows.
+  std::span<const double> weights = {};
+  // The least share of the total weight in a leaf.
+  double min_weight_fraction_leaf = 0;
+  // How many columns each node draws from those that vary in it; it draws again if none can split.
+  std::size_t max_features = std::numeric_limits<std::size_t>::max();
+  std::uint64_t seed = 0;
+  // The splits that gain most are kept, from the root down, up to this many leaves.
+  std::size_t max_leaves = std::numeric_limits<std::size_t>::max();
+  // What a split must remove, and what each leaf costs in cost-complexity pruning. Both are in
+  // impurity times the node's share of the total weight, with entropy in bits.
+  double min_impurity_decrease = 0, ccp_alpha = 0;
 };
 
 // Every cut is tried. Of equally good splits the first column wins, then the lowest cut.

@@ -48,30 +48,34 @@ std::vector<Buffer<T>> summarise(MatrixView<const double> rows, const Buffer<T>&
 
 void fit_gaussians(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                    MatrixView<double> means, MatrixView<double> variances,
-                   const Execution& execution) {
+                   const Execution& execution, const BayesBatch& batch) {
   const std::size_t n_classes = means.n_rows, n_columns = rows.n_columns;
   require_labelled(rows, labels, n_classes);
   require(means.n_columns == n_columns && variances.n_columns == n_columns &&
               variances.n_rows == n_classes,
           "means and variances must be classes x columns");
+  require_batch(batch, rows.n_rows, 3 * means.size());
   Buffer<double> empty(n_classes * 4 * n_columns, 0.0);
   for (std::size_t label = 0; label < n_classes; ++label) {
     std::fill_n(&empty[label * 4 * n_columns], n_columns, std::numeric_limits<double>::quiet_NaN());
   }
   const auto parts = summarise(rows, empty, execution, [&](auto begin, auto end, double* sums) {
-    bayes_kernels().add_moments(rows.row(begin), &labels[begin], end - begin, n_columns, sums);
+    const double* weights = batch.weights.empty() ? nullptr : &batch.weights[begin];
+    bayes_kernels().add_moments(rows.row(begin), &labels[begin], weights, end - begin, n_columns,
+                                sums);
   });
 
   std::vector<Moments> classes(n_classes);
   for (std::size_t column = 0; column < n_columns; ++column) {
     Moments all;
     for (std::size_t label = 0; label < n_classes; ++label) {
-      classes[label] = {};
+      classes[label] = Moments::load(batch.summary, label * n_columns + column);
       for (const auto& part : parts) {
         const double* sums = &part[label * 4 * n_columns + column];
         const double count = sums[n_columns], sum = sums[2 * n_columns];
         classes[label].add({count, sums[0] + sum / count, sums[3 * n_columns] - sum / count * sum});
       }
+      classes[label].store(batch.summary, label * n_columns + column);
       all.add(classes[label]);
     }
     const double spread = all.variance();
@@ -84,12 +88,10 @@ void fit_gaussians(MatrixView<const double> rows, std::span<const std::int32_t> 
   }
 }
 
-std::vector<double> fit_category_log_probabilities(MatrixView<const double> rows,
-                                                   std::span<const std::int32_t> labels,
-                                                   std::size_t n_classes,
-                                                   std::span<const std::int32_t> columns,
-                                                   std::span<const std::int32_t> n_categories,
-                                                   double alpha, const Execution& execution) {
+std::vector<double> fit_category_log_probabilities(
+    MatrixView<const double> rows, std::span<const std::int32_t> labels, std::size_t n_classes,
+    std::span<const std::int32_t> columns, std::span<const std::int32_t> n_categories, double alpha,
+    const Execution& execution, const BayesBatch& batch) {
   require_labelled(rows, labels, n_classes);
   require(all_below(columns, rows.n_columns) && n_categories.size() == columns.size() &&
               all_below(n_categories, INT32_MAX),
@@ -97,23 +99,34 @@ std::vector<double> fit_category_log_probabilities(MatrixView<const double> rows
   require(alpha > 0 && alpha < 1e100, "alpha must be above 0 and below 1e100");
   const auto n_codes = std::accumulate(n_categories.begin(), n_categories.end(), std::size_t{0});
   require(static_cast<double>(n_codes) * n_classes <= 1e9, "there are too many categories");
-  const Buffer<std::uint32_t> empty(n_codes * n_classes, 0);
-  const auto parts = summarise(rows, empty, execution, [&](auto begin, auto end, auto* table) {
-    for (std::size_t row = begin; row < end; ++row) {
-      std::uint32_t* counts = table + labels[row];
-      for (std::size_t index = 0; index < columns.size(); ++index) {
-        const double code = rows.row(row)[columns[index]];
-        const std::int32_t size = n_categories[index];
-        if (code >= 0 && code < size) ++counts[static_cast<std::int32_t>(code) * n_classes];
-        counts += size * n_classes;
+  require_batch(batch, rows.n_rows, n_codes * n_classes);
+  std::vector<double> table(n_codes * n_classes, alpha), totals;
+  for (std::size_t cell = 0; cell < batch.summary.size(); ++cell)
+    table[cell] += batch.summary[cell];
+  const auto count = [&](auto weight_of) {
+    const Buffer<decltype(weight_of(0))> empty(table.size(), 0);
+    const auto parts = summarise(rows, empty, execution, [&](auto begin, auto end, auto* part) {
+      for (std::size_t row = begin; row < end; ++row) {
+        auto* counts = part + labels[row];
+        const auto weight = weight_of(row);
+        for (std::size_t index = 0; index < columns.size(); ++index) {
+          const double code = rows.row(row)[columns[index]];
+          const std::int32_t size = n_categories[index];
+          if (code >= 0 && code < size)
+            counts[static_cast<std::int32_t>(code) * n_classes] += weight;
+          counts += size * n_classes;
+        }
       }
+    });
+    for (const auto& part : parts) {
+      for (std::size_t cell = 0; cell < table.size(); ++cell) table[cell] += part[cell];
+      for (std::size_t cell = 0; cell < batch.summary.size(); ++cell)
+        batch.summary[cell] += part[cell];
     }
-  });
+  };
+  batch.weights.empty() ? count([](std::size_t) { return std::uint32_t{1}; })
+                        : count([&](std::size_t row) { return batch.weights[row]; });
 
-  std::vector<double> table(empty.size(), alpha), totals;
-  for (const auto& part : parts) {
-    for (std::size_t cell = 0; cell < table.size(); ++cell) table[cell] += part[cell];
-  }
   double* cells = table.data();
   for (const std::size_t size : n_categories) {
     totals.assign(n_classes, 0);

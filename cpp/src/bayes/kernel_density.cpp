@@ -20,8 +20,8 @@ constexpr std::size_t kColumnsPerTask = 4;
 constexpr double kSmaller = 1 - 1e-5;
 
 // `kernels` are in order of mean, and stay so.
-void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double value) {
-  const Moments point{1, value, 0};
+void add_value(std::vector<Moments>& kernels, std::size_t n_kernels, double value, double weight) {
+  const Moments point{weight, value, 0};
   if (kernels.empty()) return kernels.push_back(point);
   std::size_t position = kernels[0].mean < value;
   double least_gap = std::numeric_limits<double>::infinity();
@@ -79,23 +79,35 @@ std::vector<double> fit_kernel_densities(MatrixView<const double> rows,
                                          std::size_t n_classes,
                                          std::span<const std::int32_t> columns,
                                          std::size_t n_kernels, std::optional<double> min_bandwidth,
-                                         const Execution& execution) {
+                                         const Execution& execution, const BayesBatch& batch) {
   require_labelled(rows, labels, n_classes);
   require(all_below(columns, rows.n_columns), "a kernel column is not in the rows");
   require(n_kernels >= 1 && n_kernels <= kMaxKernels, "n_kernels must be from 1 to 1000");
   require(min_bandwidth.value_or(1) >= 1e-300, "min_bandwidth must be above 0");
   const std::size_t column_size = n_classes * n_kernels * 3;
   std::vector<double> result(columns.size() * column_size);
+  require_batch(batch, rows.n_rows, result.size());
   Job job(execution);
   const int n_threads = job.threads_for(4.0 * n_kernels * rows.n_rows * columns.size());
   job.parallel_blocks(columns.size(), kColumnsPerTask, n_threads, [&](auto begin, auto end, int) {
     std::vector<std::vector<Moments>> kernels((end - begin) * n_classes);
+    const std::size_t first = begin * n_classes * n_kernels;
+    for (std::size_t slot = 0; slot < kernels.size() * n_kernels; ++slot) {
+      const Moments earlier = Moments::load(batch.summary, first + slot);
+      if (earlier.count > 0) kernels[slot / n_kernels].push_back(earlier);
+    }
     for (std::size_t row = 0; row < rows.n_rows; ++row) {
       if (row % kBlockRows == 0) job.checkpoint();
+      const double weight = batch.weights.empty() ? 1 : batch.weights[row];
       for (std::size_t index = begin; index < end; ++index) {
         const double value = rows.row(row)[columns[index]];
         if (std::isnan(value)) continue;
-        add_value(kernels[(index - begin) * n_classes + labels[row]], n_kernels, value);
+        add_value(kernels[(index - begin) * n_classes + labels[row]], n_kernels, value, weight);
+      }
+    }
+    for (std::size_t list = 0; list < kernels.size(); ++list) {
+      for (std::size_t slot = first + list * n_kernels; const Moments& kernel : kernels[list]) {
+        kernel.store(batch.summary, slot++);
       }
     }
     for (std::size_t index = begin; index < end; ++index) {

@@ -9,12 +9,16 @@ constexpr std::size_t kLanes = Doubles::size;
 // A value so far out that its square overflows must still leave scores that can be subtracted.
 constexpr double kLeastScore = -1e300;
 
-void add_moments(const double* rows, const std::int32_t* labels, std::size_t n_rows,
-                 std::size_t n_columns, double* moments) {
+template <bool kWeighted>
+void add_rows(const double* rows, const std::int32_t* labels, const double* weights,
+              std::size_t n_rows, std::size_t n_columns, double* moments) {
   for (std::size_t row = 0; row < n_rows; ++row) {
     const double* values = rows + row * n_columns;
     double* origins = moments + labels[row] * 4 * n_columns;
     double *counts = origins + n_columns, *sums = counts + n_columns, *squares = sums + n_columns;
+    const auto weighed = [weight = kWeighted ? weights[row] : 1](auto amount) {
+      return kWeighted ? amount * weight : amount;
+    };
     std::size_t at = 0;
     for (; at + kLanes <= n_columns; at += kLanes) {
       const auto load = [at](const double* from) { return Doubles::load_unaligned(from + at); };
@@ -22,18 +26,24 @@ void add_moments(const double* rows, const std::int32_t* labels, std::size_t n_r
       const Doubles origin = xsimd::select(first == first, first, value);
       const Doubles offset = xsimd::select(value == value, value - origin, Doubles(0.0));
       origin.store_unaligned(origins + at);
-      (load(counts) + Doubles(value == value)).store_unaligned(counts + at);
-      (load(sums) + offset).store_unaligned(sums + at);
-      (load(squares) + offset * offset).store_unaligned(squares + at);
+      (load(counts) + weighed(Doubles(value == value))).store_unaligned(counts + at);
+      (load(sums) + weighed(offset)).store_unaligned(sums + at);
+      (load(squares) + weighed(offset) * offset).store_unaligned(squares + at);
     }
     for (; at < n_columns; ++at) {
       if (values[at] != values[at]) continue;
-      if (counts[at]++ == 0) origins[at] = values[at];
+      if (counts[at] == 0) origins[at] = values[at];
+      counts[at] += weighed(1.0);
       const double offset = values[at] - origins[at];
-      sums[at] += offset;
-      squares[at] += offset * offset;
+      sums[at] += weighed(offset);
+      squares[at] += weighed(offset) * offset;
     }
   }
+}
+
+void add_moments(const double* rows, const std::int32_t* labels, const double* weights,
+                 std::size_t n_rows, std::size_t n_columns, double* moments) {
+  (weights ? add_rows<true> : add_rows<false>)(rows, labels, weights, n_rows, n_columns, moments);
 }
 
 MEDFAST_INLINE Doubles log_density(Doubles value, const Bell& bell) {

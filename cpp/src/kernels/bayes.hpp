@@ -18,9 +18,10 @@ struct Bell {
 
 struct BayesKernels {
   // `moments` is classes x 4 x columns: the first value seen (NaN until then), and the count, sum
-  // and sum of squares of the differences from it. Missing values are skipped.
-  void (*add_moments)(const double* rows, const std::int32_t* labels, std::size_t n_rows,
-                      std::size_t n_columns, double* moments);
+  // and sum of squares of the differences from it. Missing values are skipped. `weights` may be
+  // null.
+  void (*add_moments)(const double* rows, const std::int32_t* labels, const double* weights,
+                      std::size_t n_rows, std::size_t n_columns, double* moments);
   // Adds to one class's scores the log density of one bell for each of the tile's first columns.
   void (*add_bells)(const double* tile, std::size_t n_rows, const Bell* bells,
                     std::size_t n_columns, double* scores);

@@ -245,8 +245,8 @@ float penalty(const float* weights, size_t count, float l2, float l1) {
 
 template <bool kAdam>
 void descend(const Descent& descent) {
-  const auto [count, weights, velocities, squares, gradients, others, scale, l2, l1, rate,
-              momentum] = descent;
+  const auto [count, weights, velocities, squares, gradients, others, scale, l2, l1, rate, momentum,
+              memory, floor, offset] = descent;
   for (size_t at = 0; at < count; at += Floats::size) {
     const Floats weight = load(weights + at);
     const Floats pull =
@@ -257,14 +257,12 @@ void descend(const Descent& descent) {
     if constexpr (kAdam) {
       // Both means are kept without their factor (1 - beta), which `rate` makes up for.
       const Floats velocity =
-          flushed(xsimd::fma(Floats(kAdamMomentum), load(velocities + at), gradient));
-      // Epsilon goes under the root, which also keeps the mean square from becoming subnormal.
-      const Floats square =
-          xsimd::fma(Floats(kAdamMemory), load(squares + at),
-                     xsimd::fma(gradient, gradient, Floats(kAdamEpsilon * kAdamEpsilon)));
+          flushed(xsimd::fma(Floats(momentum), load(velocities + at), gradient));
+      const Floats square = xsimd::fma(Floats(memory), load(squares + at),
+                                       xsimd::fma(gradient, gradient, Floats(floor)));
       velocity.store_unaligned(velocities + at);
       square.store_unaligned(squares + at);
-      moved = xsimd::fnma(Floats(rate), velocity / xsimd::sqrt(square), weight);
+      moved = xsimd::fnma(Floats(rate), velocity / (xsimd::sqrt(square) + offset), weight);
     } else {
       const Floats velocity =
           flushed(xsimd::fms(Floats(momentum), load(velocities + at), rate * gradient));

@@ -36,9 +36,10 @@ struct Descent {
   float *weights, *velocities, *squares;
   const float *gradients, *others;
   float scale, l2, l1, rate, momentum;
+  // Adam's: `momentum` is then its beta_1, and `memory` its beta_2. The floor is added to each
+  // squared gradient, and the offset to the root of their sum.
+  float memory, floor, offset;
 };
-
-constexpr float kAdamMomentum = 0.9f, kAdamMemory = 0.999f, kAdamEpsilon = 1e-8f;
 
 using Activate = void (*)(const Neurons<double>& neurons);
 // Also replaces each sum by the derivative of its neuron's output.

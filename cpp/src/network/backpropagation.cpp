@@ -74,6 +74,10 @@ double Backpropagation::forward(Rows rows, std::size_t n_rows, std::size_t ahead
     labels_[slot] = static_cast<float>(label);
     row_weights_[slot] = class_weights.empty() ? 1 : static_cast<float>(class_weights[label]);
   }
+  if (const auto weights = problem_.training.row_weights; !weights.empty()) {
+    for (std::size_t slot = 0; slot < n_rows; ++slot)
+      row_weights_[slot] *= static_cast<float>(weights[rows[slot]]);
+  }
   std::fill(row_weights_.begin() + n_rows, row_weights_.end(), 0.0f);
   upcoming_ =
       rows.first(std::min(ahead + n_rows, rows.size())).subspan(std::min(ahead, rows.size()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "runtime/check.hpp"
 
@@ -70,14 +71,17 @@ void Knots::encode(const double* row, T* inputs) const {
 template void Knots::encode(const double*, float*) const;
 template void Knots::encode(const double*, double*) const;
 
-KnotScaling::KnotScaling(const Knots& knots, MatrixView<const float> positions, Job& job)
+KnotScaling::KnotScaling(const Knots& knots, MatrixView<const float> positions,
+                         std::span<const double> weights, Job& job)
     : knots_(knots), line_(knots.size()), reached_(knots.size()) {
   if (knots.empty()) return;
   // Each row's unit of mass is split between the knots on either side of it.
   std::vector<double> masses(knots.size() + 1);
-  const double unit = 1.0 / static_cast<double>(positions.n_rows);
+  const double total = weights.empty() ? static_cast<double>(positions.n_rows)
+                                       : std::accumulate(weights.begin(), weights.end(), 0.0);
   for (std::size_t row = 0; row < positions.n_rows; ++row) {
     if (row % 256 == 0) job.checkpoint();
+    const double unit = (weights.empty() ? 1 : weights[row]) / total;
     for (std::size_t column = 0; column < positions.n_columns; ++column) {
       const float position = positions.row(row)[column];
       const int knot = static_cast<int>(position);

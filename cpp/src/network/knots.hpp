@@ -43,7 +43,8 @@ class Knots {
 // Centres and scales the implied inputs on the training rows.
 class KnotScaling {
  public:
-  KnotScaling(const Knots& knots, MatrixView<const float> positions, Job& job);
+  KnotScaling(const Knots& knots, MatrixView<const float> positions,
+              std::span<const double> weights, Job& job);
 
   KnotBasis basis(std::size_t column, std::size_t width) const {
     const std::size_t first = knots_.first()[column];

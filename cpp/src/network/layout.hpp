@@ -52,6 +52,26 @@ struct Layout {
 
   std::size_t n_hidden() const { return layers.size() - 1; }
 
+  // Calls visit(index, padded index) for each parameter, in the order of NetworkTraining::start.
+  template <class Visit>
+  void for_parameters(Visit visit) const {
+    std::size_t first = 0;
+    const auto run = [&](std::size_t index, std::size_t at, std::size_t count, std::size_t step) {
+      for (std::size_t k = 0; k < count; ++k) visit(first + index + k, at + k * step);
+    };
+    for (const Layer& layer : layers) {
+      layer.for_weight_runs(run);
+      first += layer.n_inputs * layer.n_sums();
+      layer.for_bias_runs(run);
+      first += layer.n_sums();
+    }
+  }
+  std::size_t n_unpadded() const {
+    std::size_t count = 0;
+    for (const Layer& layer : layers) count += (layer.n_inputs + 1) * layer.n_sums();
+    return count;
+  }
+
   std::size_t n_columns;
   Knots knots;
   std::vector<Layer> layers;

@@ -13,6 +13,9 @@ constexpr std::size_t kSmallChunk = 48;
 constexpr std::size_t kMaxRound = 2048;
 // So many weights make a task for a thread.
 constexpr std::size_t kDescentBlock = 1 << 15;
+// This much of Adam's epsilon goes under the root, which keeps the mean square from becoming
+// subnormal. The rest is added to the root.
+constexpr float kEpsilonUnderRoot = 1e-8f;
 
 std::size_t full_batch(const Problem& problem) {
   return std::min(problem.training.batch_size, problem.rows.n_rows);
@@ -72,11 +75,37 @@ Net::Net(const Problem& problem, bool complement, Random& random)
     halves_.emplace_back(problem, values, masks_, chunk_size_, complement);
   }
   tabulate_all();
+  if (const auto& state = problem.training.solver_state; state && !state->empty()) resume(*state);
+}
+
+void Net::resume(std::span<const double> state) {
+  momentum_power_ = state[0], memory_power_ = state[1];
+  const double *velocities = &state[2], *squares = velocities + layout_.n_unpadded();
+  layout_.for_parameters([&](std::size_t index, std::size_t at) {
+    velocities_[at] = static_cast<float>(velocities[index]);
+    squares_[at] = static_cast<float>(squares[index]);
+  });
+}
+
+std::vector<double> Net::solver_state() const {
+  std::vector<double> state(2 + 2 * layout_.n_unpadded());
+  state[0] = momentum_power_, state[1] = memory_power_;
+  double *velocities = &state[2], *squares = velocities + layout_.n_unpadded();
+  layout_.for_parameters([&](std::size_t index, std::size_t at) {
+    velocities[index] = velocities_[at];
+    squares[index] = squares_[at];
+  });
+  return state;
 }
 
 // Uniform within the bound of Glorot and Bengio (2010), as scikit-learn draws them.
 Buffer<float> Net::initial_parameters() {
   auto parameters = zeros<Buffer<float>>(layout_.n_parameters, problem_.job);
+  if (const auto start = problem_.training.start; !start.empty()) {
+    layout_.for_parameters(
+        [&](auto index, auto at) { parameters[at] = static_cast<float>(start[index]); });
+    return parameters;
+  }
   const double factor = problem_.design.activation == Activation::logistic ? 2 : 6;
   for (const Layer& layer : layout_.layers) {
     const std::size_t fan_in = &layer == &layout_.layers[0] ? layout_.n_columns : layer.n_inputs;
@@ -132,12 +161,17 @@ void Net::poll_after(std::size_t n_rows) {
 
 void Net::descend(std::size_t batch_size, double rate, bool halves) {
   const NetworkTraining& training = problem_.training;
-  if (training.solver == NetworkSolver::adam) {
+  const bool is_adam = training.solver == NetworkSolver::adam;
+  const auto momentum = static_cast<float>(is_adam ? training.beta_1 : training.momentum);
+  const auto memory = static_cast<float>(training.beta_2),
+             epsilon = static_cast<float>(training.epsilon);
+  const float under_root = std::clamp(epsilon, 1e-18f, kEpsilonUnderRoot);
+  const float offset = std::max(epsilon - under_root, 0.0f) / std::sqrt(1 - memory);
+  if (is_adam) {
     // Cut off before the powers become subnormal.
-    momentum_power_ = std::max(momentum_power_ * kAdamMomentum, 1e-20);
-    memory_power_ = std::max(memory_power_ * kAdamMemory, 1e-20);
-    rate *= (1 - kAdamMomentum) / (1 - momentum_power_) *
-            std::sqrt((1 - memory_power_) / (1 - kAdamMemory));
+    momentum_power_ = std::max(momentum_power_ * momentum, 1e-20);
+    memory_power_ = std::max(memory_power_ * memory, 1e-20);
+    rate *= (1 - momentum) / (1 - momentum_power_) * std::sqrt((1 - memory_power_) / (1 - memory));
   }
   const float scale = 1.0f / static_cast<float>(batch_size);
   const auto step = [&](std::size_t first, std::size_t last, double l2, double l1) {
@@ -147,7 +181,7 @@ void Net::descend(std::size_t batch_size, double rate, bool halves) {
           {end - begin, &parameters_[at], &velocities_[at], &squares_[at],
            &halves_[0].gradients()[at], halves ? &halves_[1].gradients()[at] : nullptr, scale,
            static_cast<float>(l2) * scale, static_cast<float>(l1) * scale, static_cast<float>(rate),
-           static_cast<float>(training.momentum)});
+           momentum, memory, under_root * under_root, offset});
     };
     if (last - first >= 2 * kDescentBlock) {
       problem_.job.parallel_blocks(last - first, kDescentBlock, problem_.n_threads, block);
@@ -166,6 +200,21 @@ void Net::descend(std::size_t batch_size, double rate, bool halves) {
 
 double Net::learn(Rows rows, std::size_t batch_size, double rate) {
   const bool halves = halves_.size() == 2 && batch_size > 1;
+  const double loss = backpropagate(rows, batch_size, halves);
+  descend(batch_size, rate, halves);
+  return loss;
+}
+
+double Net::gradient(Rows rows, std::span<double> gradient) {
+  const double loss = backpropagate(rows, rows.size(), halves_.size() == 2);
+  std::ranges::fill(gradient, 0);
+  for (Backpropagation& half : halves_) {
+    layout_.for_parameters([&](auto index, auto at) { gradient[index] += half.gradients()[at]; });
+  }
+  return loss;
+}
+
+double Net::backpropagate(Rows rows, std::size_t batch_size, bool halves) {
   const std::size_t n_rounds = batch_size / kMaxRound + 1;
   const std::size_t round = halves ? (batch_size + n_rounds - 1) / n_rounds : chunk_size_;
   double loss = 0;
@@ -185,7 +234,6 @@ double Net::learn(Rows rows, std::size_t batch_size, double rate) {
     if (halves && begin + n_rows == batch_size) sweep(halves_[1].gradients());
     loss += tasks_[0].loss + tasks_[1].loss;
   }
-  descend(batch_size, rate, halves);
   return loss;
 }
 

@@ -16,6 +16,8 @@ class Net {
 
   // One step on the first `batch_size` rows. Returns their summed loss before it.
   double learn(Rows rows, std::size_t batch_size, double rate);
+  // The summed loss of all the rows, which must be one batch, and its gradient, unpadded.
+  double gradient(Rows rows, std::span<double> gradient);
   // The summed loss of rows, without dropout.
   double loss(Rows rows);
   // What a batch's summed loss gains from the size of the weights.
@@ -23,6 +25,8 @@ class Net {
   bool is_finite();
 
   Buffer<float>& parameters() { return parameters_; }
+  // The two powers below, then each parameter's velocity, then its mean square.
+  std::vector<double> solver_state() const;
   // Writes this net's part of the result.
   void unpack(std::size_t index, TrainedNetworks& trained);
 
@@ -37,6 +41,9 @@ class Net {
     double loss = 0;
   };
 
+  // Leaves the gradient in `halves_`, and returns the summed loss.
+  double backpropagate(Rows rows, std::size_t batch_size, bool halves);
+  void resume(std::span<const double> state);
   void run_task(std::size_t half);
   Buffer<float> initial_parameters();
   void tabulate(std::size_t column);

@@ -17,10 +17,23 @@ constexpr const char* kDiverged =
     "training diverged: scale the columns to about unit size, or lower the learning rate";
 
 void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-           const NetworkDesign& design, const NetworkTraining& training) {
+           const NetworkDesign& design, const NetworkTraining& training, const Layout& layout) {
   require_labelled(rows, labels, design.n_classes);
   require(training.class_weights.empty() || training.class_weights.size() == design.n_classes,
           "there must be one weight per class");
+  require_weights(training.row_weights, rows.n_rows);
+  for (const double beta : {training.beta_1, training.beta_2}) {
+    require(beta >= 0 && static_cast<float>(beta) < 1,
+            "beta_1 and beta_2 must be from 0 to 0.9999999");
+  }
+  require((training.start.empty() && !training.solver_state) ||
+              (training.n_nets == 1 && layout.knots.empty()),
+          "only one net without knots can go on from an earlier fit");
+  const std::size_t n_parameters = layout.n_unpadded(),
+                    n_kept = training.solver_state ? training.solver_state->size() : 0;
+  require((training.start.empty() || training.start.size() == n_parameters) &&
+              (n_kept == 0 || n_kept == 2 + 2 * n_parameters),
+          "the earlier fit has other layers");
   require(training.batch_size > 0, "a batch needs a row");
   require(training.solver == NetworkSolver::sgd || training.solver == NetworkSolver::adam,
           "unknown solver");
@@ -119,15 +132,15 @@ void train_one(const Problem& problem, std::size_t index, TrainedNetworks& train
   Net net(problem, index >= training.n_nets - training.n_complement_nets, random);
   train(problem, net, random, trained.histories[index]);
   net.unpack(index, trained);
+  if (training.solver_state) trained.solver_state = net.solver_state();
 }
 
-}  // namespace
-
-TrainedNetworks train_networks(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-                               const NetworkDesign& design, const NetworkTraining& training,
-                               const Execution& execution) {
+// Checks the arguments and encodes the rows, and then returns work(problem, threads for all nets).
+auto with_problem(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                  const NetworkDesign& design, const NetworkTraining& training,
+                  const Execution& execution, auto work) {
   const Layout layout(design, rows.n_columns, training.n_nets, product_kernels<float>().lanes);
-  check(rows, labels, design, training);
+  check(rows, labels, design, training, layout);
   Job job(execution);
 
   Buffer<float> values(rows.size());
@@ -139,23 +152,52 @@ TrainedNetworks train_networks(MatrixView<const double> rows, std::span<const st
                           layout.knots.encode(rows.row(row), inputs.row(row));
                         }
                       });
-  const KnotScaling scaling(layout.knots, inputs, job);
+  const KnotScaling scaling(layout.knots, inputs, training.row_weights, job);
 
-  TrainedNetworks trained;
-  trained.histories.resize(training.n_nets);
-  for (const Layer& layer : layout.layers) {
-    const std::size_t n_sums = training.n_nets * layer.n_sums();
-    trained.layers.push_back(
-        {zeros<std::vector<double>>(n_sums * layer.n_inputs, job), std::vector<double>(n_sums)});
-  }
   // Several nets get a thread each; a single net shares its batches or its large products.
   const int n_threads = job.threads_for(layout.row_cost * static_cast<double>(rows.n_rows) *
                                         static_cast<double>(training.max_epochs) / 16);
   const Problem problem{design, training, layout, scaling,
                         inputs, labels,   job,    training.n_nets == 1 ? n_threads : 1};
-  job.parallel_for(training.n_nets, n_threads,
-                   [&](std::size_t index, int) { train_one(problem, index, trained); });
-  return trained;
+  return work(problem, n_threads);
+}
+
+}  // namespace
+
+TrainedNetworks train_networks(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                               const NetworkDesign& design, const NetworkTraining& training,
+                               const Execution& execution) {
+  return with_problem(
+      rows, labels, design, training, execution, [&](const Problem& problem, int n_threads) {
+        TrainedNetworks trained;
+        trained.histories.resize(training.n_nets);
+        for (const Layer& layer : problem.layout.layers) {
+          const std::size_t n_sums = training.n_nets * layer.n_sums();
+          trained.layers.push_back(
+              {zeros<std::vector<double>>(n_sums * layer.n_inputs, problem.job),
+               std::vector<double>(n_sums)});
+        }
+        problem.job.parallel_for(training.n_nets, n_threads, [&](std::size_t index, int) {
+          train_one(problem, index, trained);
+        });
+        return trained;
+      });
+}
+
+double network_gradient(MatrixView<const double> rows, std::span<const std::int32_t> labels,
+                        const NetworkDesign& design, const NetworkTraining& training,
+                        std::span<double> gradient, const Execution& execution) {
+  require(!gradient.empty() && gradient.size() == training.start.size(),
+          "the gradient must be as long as the parameters");
+  NetworkTraining one_batch = training;
+  one_batch.batch_size = rows.n_rows;
+  one_batch.max_epochs = 1;
+  return with_problem(rows, labels, design, one_batch, execution, [&](const Problem& problem, int) {
+    Indices all(rows.n_rows);
+    std::iota(all.begin(), all.end(), 0);
+    Random random(training.seed);
+    return Net(problem, false, random).gradient(all, gradient);
+  });
 }
 
 }  // namespace medfast

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <set>
 
+#include "columns/row_weights.hpp"
 #include "columns/search.hpp"
 #include "rules/discretise.hpp"
 #include "runtime/check.hpp"
@@ -28,36 +29,42 @@ struct Groups {
   std::vector<std::uint32_t> rows, ends;
 };
 
+// `Count` is as in tree/exact/split.hpp.
+template <class Count>
 class TableSearch {
  public:
   TableSearch(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-              std::size_t n_classes, std::span<const std::int32_t> n_categories, Job& job)
+              std::size_t n_classes, std::span<const std::int32_t> n_categories,
+              std::span<const double> weights, Job& job)
       : n_rows_(rows.n_rows),
         n_classes_(n_classes),
         labels_(labels),
+        weights_(weights),
+        are_copies_(
+            std::ranges::all_of(weights, [](double each) { return each == std::floor(each); })),
         job_(job),
         n_threads_(job.threads_for(16.0 * rows.size())),
         cuts_(rows.n_columns),
         slots_(rows.size()),
         by_size_(n_classes),
         counts_(n_threads_) {
-    bin_columns(rows, n_categories);
     // Of equally large classes the one seen last leads, so that their names choose no column.
-    std::vector<std::pair<std::size_t, std::size_t>> sizes(n_classes);
+    std::vector<std::pair<Count, std::size_t>> sizes(n_classes);
     for (std::size_t row = 0; row < n_rows_; ++row) {
-      sizes[labels[row]] = {sizes[labels[row]].first + 1, row};
+      sizes[labels[row]] = {sizes[labels[row]].first + size_of(row), row};
+      total_ += size_of(row);
     }
     std::iota(by_size_.begin(), by_size_.end(), 0);
     std::ranges::stable_sort(by_size_, std::greater(), [&](auto label) { return sizes[label]; });
+    bin_columns(rows, n_categories);
   }
 
   DecisionTable run(std::size_t patience) {
-    std::vector<std::uint32_t> all(n_classes_);
-    for (const std::int32_t label : labels_) ++all[label];
     Columns best;
-    std::size_t best_score = take_correct(all.data());
+    Count best_score =
+        count_correct(group_by(best), std::vector<std::uint32_t>(n_rows_), 1, counts_[0]);
     // Of equal scores, the set that was found first comes first.
-    std::multimap<std::size_t, Columns, std::greater<>> open = {{best_score, best}};
+    std::multimap<Count, Columns, std::greater<>> open = {{best_score, best}};
     std::set<Columns> seen;
     for (std::size_t n_stale = 0; n_stale < patience && !open.empty();) {
       const Columns current = std::move(open.extract(open.begin()).mapped());
@@ -70,9 +77,10 @@ class TableSearch {
         if (is_new) candidates.emplace_back(column, &*entry);
       }
       const Groups groups = group_by(current);
-      std::vector<std::size_t> scores(candidates.size());
+      std::vector<Count> scores(candidates.size());
       job_.parallel_for(candidates.size(), n_threads_, [&](std::size_t index, int thread) {
-        scores[index] = count_correct(groups, candidates[index].first, counts_[thread]);
+        const std::size_t column = candidates[index].first;
+        scores[index] = count_correct(groups, slots(column), n_slots(column), counts_[thread]);
       });
       ++n_stale;
       for (std::size_t index = 0; index < candidates.size(); ++index) {
@@ -87,6 +95,12 @@ class TableSearch {
   }
 
  private:
+  Count size_of(std::size_t row) const {
+    if constexpr (kWeighs<Count>)
+      return weights_[row];
+    else
+      return 1;
+  }
   // A row's slot is its bin plus one, which makes room for missing values.
   std::span<std::uint32_t> slots(std::size_t column) {
     return {&slots_[column * n_rows_], n_rows_};
@@ -94,7 +108,7 @@ class TableSearch {
   std::size_t n_slots(std::size_t column) const { return cuts_[column].size() + 2; }
 
   void bin_columns(MatrixView<const double> rows, std::span<const std::int32_t> n_categories) {
-    const Impurity entropy(SplitCriterion::entropy, n_rows_);
+    const Impurity<Count> entropy(SplitCriterion::entropy, total_);
     std::vector<ColumnSorter> sorters(n_threads_);
     job_.parallel_for(rows.n_columns, n_threads_, [&](std::size_t column, int thread) {
       auto& cuts = cuts_[column];
@@ -102,7 +116,7 @@ class TableSearch {
       if (n_categories[column] == 0) {
         Buffer<RankedRow> sorted(n_rows_);
         sorted.resize(sorters[thread].sort(rows, column, sorted, job_));
-        SplitFinder finder(entropy, labels_, n_classes_, 1);
+        SplitFinder<Count> finder(entropy, labels_, weights_, n_classes_);
         for (const std::size_t start : entropy_bins(sorted, entropy, finder, job_)) {
           cuts.push_back(cut_between(rows.row(sorted[start - 1].row)[column],
                                      rows.row(sorted[start].row)[column]));
@@ -148,7 +162,7 @@ class TableSearch {
   // The rows of one entry that are classified correctly when left out; clears its counts. Only the
   // leading class can be, and it must still lead with one row less. Ties go to the larger class,
   // which also covers a row that is alone and falls back on the priors.
-  std::size_t take_correct(std::uint32_t* counts) const {
+  std::size_t take_correct(Count* counts) const {
     std::int64_t first = -1, second = -1;
     const auto n_classes = static_cast<std::int64_t>(n_classes_);
     for (std::int64_t rank = 0; rank < n_classes; ++rank) {
@@ -160,34 +174,54 @@ class TableSearch {
     return first - n_classes > second ? first / n_classes : 0;
   }
 
-  std::size_t count_correct(const Groups& groups, std::size_t column,
-                            Buffer<std::uint32_t>& counts) {
-    const auto slot = slots(column);
-    counts.assign(round_up(n_slots(column) * n_classes_, 16), 0);
-    Buffer<std::uint32_t> used(n_slots(column) + 16), used_by(n_slots(column) + 16, 0);
-    std::size_t n_correct = 0, at = 0;
-    for (const std::uint32_t end : groups.ends) {
+  // The same question for one weighed row, since each takes a different amount with it.
+  bool is_correct_without(std::uint32_t row, const Count* counts) const {
+    const double leaving = are_copies_ ? 1 : weights_[row];
+    const auto left = [&](std::int32_t label) {
+      return counts[label] - leaving * (label == labels_[row]);
+    };
+    return *std::ranges::max_element(by_size_, {}, left) == labels_[row];
+  }
+
+  Count count_correct(const Groups& groups, std::span<const std::uint32_t> slot,
+                      std::size_t n_slots, Buffer<Count>& counts) {
+    counts.assign(round_up(n_slots * n_classes_, 16), 0);
+    Buffer<std::uint32_t> used(n_slots + 16), used_by(n_slots + 16, 0);
+    Count n_correct = 0;
+    for (std::size_t at = 0; const std::uint32_t end : groups.ends) {
+      const auto group = std::span(groups.rows).subspan(at, end - at);
+      at = end;
       std::size_t n_used = 0;
-      for (; at < end; ++at) {
-        const std::uint32_t row = groups.rows[at], value = slot[row];
-        ++counts[value * n_classes_ + labels_[row]];
+      for (const std::uint32_t row : group) {
+        const std::uint32_t value = slot[row];
+        counts[value * n_classes_ + labels_[row]] += size_of(row);
         used[n_used] = value;
         n_used += std::exchange(used_by[value], end) != end;
       }
-      while (n_used > 0) n_correct += take_correct(&counts[used[--n_used] * n_classes_]);
+      if constexpr (kWeighs<Count>) {
+        for (const std::uint32_t row : group) {
+          n_correct += size_of(row) * is_correct_without(row, &counts[slot[row] * n_classes_]);
+        }
+        while (n_used > 0) std::fill_n(&counts[used[--n_used] * n_classes_], n_classes_, 0);
+      } else {
+        while (n_used > 0) n_correct += take_correct(&counts[used[--n_used] * n_classes_]);
+      }
     }
     return n_correct;
   }
 
-  DecisionTable tabulate(const Columns& columns, std::size_t n_correct) {
-    DecisionTable table{columns, {}, {}, {}, static_cast<double>(n_correct) / n_rows_};
+  DecisionTable tabulate(const Columns& columns, Count n_correct) {
+    DecisionTable table{columns, {}, {}, {}, static_cast<double>(n_correct) / total_};
     for (const std::int32_t column : columns) table.cuts.push_back(cuts_[column]);
     const Groups groups = group_by(columns);
     table.class_counts.resize(groups.ends.size() * n_classes_);
+    if (kWeighs<Count>) table.class_weights.resize(table.class_counts.size());
     for (std::size_t entry = 0, at = 0; entry < groups.ends.size(); ++entry) {
       for (const auto column : columns) table.keys.push_back(slots(column)[groups.rows[at]] - 1);
       for (; at < groups.ends[entry]; ++at) {
-        ++table.class_counts[entry * n_classes_ + labels_[groups.rows[at]]];
+        const std::size_t cell = entry * n_classes_ + labels_[groups.rows[at]];
+        ++table.class_counts[cell];
+        if (kWeighs<Count>) table.class_weights[cell] += size_of(groups.rows[at]);
       }
     }
     return table;
@@ -195,6 +229,9 @@ class TableSearch {
 
   const std::size_t n_rows_, n_classes_;
   const std::span<const std::int32_t> labels_;
+  const std::span<const double> weights_;
+  const bool are_copies_;
+  Count total_ = 0;
   Job& job_;
   const int n_threads_;
   std::vector<std::vector<double>> cuts_;
@@ -202,7 +239,7 @@ class TableSearch {
   Columns varying_;
   // The classes, largest first.
   std::vector<std::int32_t> by_size_;
-  std::vector<Buffer<std::uint32_t>> counts_;
+  std::vector<Buffer<Count>> counts_;
 };
 
 }  // namespace
@@ -210,12 +247,16 @@ class TableSearch {
 DecisionTable fit_decision_table(MatrixView<const double> rows,
                                  std::span<const std::int32_t> labels, std::size_t n_classes,
                                  std::span<const std::int32_t> n_categories, std::size_t patience,
-                                 const Execution& execution) {
+                                 const Execution& execution, std::span<const double> weights) {
   require_labelled(rows, labels, n_classes);
+  require_weights(weights, rows.n_rows);
   require(n_categories.size() == rows.n_columns && all_below(n_categories, INT32_MAX),
           "n_categories must have one count per column");
   Job job(execution);
-  return TableSearch(rows, labels, n_classes, n_categories, job).run(patience);
+  if (weights.empty())
+    return TableSearch<std::uint32_t>(rows, labels, n_classes, n_categories, {}, job).run(patience);
+  const std::vector<double> rounded = exactly_summable(weights);
+  return TableSearch<double>(rows, labels, n_classes, n_categories, rounded, job).run(patience);
 }
 
 void find_entries(std::span<const std::int32_t> columns,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "columns/row_weights.hpp"
 #include "columns/search.hpp"
 #include "columns/sorted_column.hpp"
 #include "runtime/check.hpp"
@@ -15,38 +16,59 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kFenceWidth = 1.5;
 constexpr std::size_t kBlockRows = 256;
 
-// Interpolated between neighbours, as NumPy does.
-double quantile(std::span<const double> sorted, double level) {
-  if (sorted.empty()) return std::numeric_limits<double>::quiet_NaN();
-  const double position = level * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(position);
-  return std::lerp(sorted[below], sorted[std::min(below + 1, sorted.size() - 1)], position - below);
-}
+// One class's known values in a column, in order.
+struct ClassValues {
+  std::vector<double> values;
+  // The weight up to and including each value. Empty where each weighs 1.
+  std::vector<double> reached;
+
+  double weight_before(std::size_t index) const {
+    return reached.empty() || index == 0 ? static_cast<double>(index) : reached[index - 1];
+  }
+  double total() const { return weight_before(values.size()); }
+  double weight_within(double low, double high) const {
+    return weight_before(std::ranges::upper_bound(values, high) - values.begin()) -
+           weight_before(std::ranges::lower_bound(values, low) - values.begin());
+  }
+
+  // The mean of the values over one unit of weight. With whole weights that is NumPy's
+  // interpolation between neighbours.
+  double quantile(double level) const {
+    if (values.empty()) return std::numeric_limits<double>::quiet_NaN();
+    const double start = level * std::max(total() - 1, 0.0), end = std::min(start + 1, total());
+    std::size_t index = reached.empty()
+                            ? static_cast<std::size_t>(start)
+                            : std::ranges::upper_bound(reached, start) - reached.begin();
+    double mean = values[index];
+    while (++index < values.size() && weight_before(index) < end) {
+      const double upto = std::min(weight_before(index + 1), end);
+      mean = std::lerp(mean, values[index], (upto - weight_before(index)) / (upto - start));
+    }
+    return mean;
+  }
+};
 
 // The values in (first, second] meet the condition.
 std::pair<double, double> open_below(double low, double high) {
   return {std::nextafter(low, -kInfinity), high};
 }
 
-void describe_column(const std::vector<std::vector<double>>& classes, std::size_t condition,
-                     SoftSet& set) {
+void describe_column(const std::vector<ClassValues>& classes, std::size_t condition, SoftSet& set) {
   for (const auto& own : classes) {
-    const double first = quantile(own, 0.25), third = quantile(own, 0.75);
+    const double first = own.quantile(0.25), third = own.quantile(0.75);
     for (const double margin : {0.0, kFenceWidth * (third - first)}) {
       const double low = set.low[condition] = first - margin;
       const double high = set.high[condition] = third + margin;
       double* memberships = &set.memberships[condition++ * classes.size()];
-      if (own.empty()) continue;
+      if (own.values.empty()) continue;
       double n_met = 0, n_known = 0;
       for (std::size_t label = 0; label < classes.size(); ++label) {
-        const auto& values = classes[label];
-        memberships[label] =
-            std::ranges::upper_bound(values, high) - std::ranges::lower_bound(values, low);
+        memberships[label] = classes[label].weight_within(low, high);
         n_met += memberships[label];
-        n_known += values.size();
+        n_known += classes[label].total();
       }
       for (std::size_t label = 0; label < classes.size(); ++label) {
-        memberships[label] = (memberships[label] + n_met / n_known) / (classes[label].size() + 1);
+        memberships[label] = (memberships[label] + n_met / n_known) / (classes[label].total() + 1);
       }
     }
   }
@@ -55,8 +77,11 @@ void describe_column(const std::vector<std::vector<double>>& classes, std::size_
 }  // namespace
 
 SoftSet fit_soft_set(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-                     std::size_t n_classes, const Execution& execution) {
+                     std::size_t n_classes, const Execution& execution,
+                     std::span<const double> weights) {
   require_labelled(rows, labels, n_classes);
+  require_weights(weights, rows.n_rows);
+  const std::vector<double> rounded = exactly_summable(weights);
   require(
       static_cast<double>(rows.n_columns) * n_classes * n_classes <= 5e7,
       "too many classes for a soft set: columns times classes squared may be at most 50 million");
@@ -68,16 +93,18 @@ SoftSet fit_soft_set(MatrixView<const double> rows, std::span<const std::int32_t
 
   struct Scratch {
     ColumnSorter sorter;
-    std::vector<std::vector<double>> classes;
+    std::vector<ClassValues> classes;
   };
   Job job(execution);
   std::vector<Scratch> scratch(job.threads_for(16.0 * rows.size()));
   job.parallel_for(rows.n_columns, static_cast<int>(scratch.size()), [&](auto column, int thread) {
     auto& [sorter, classes] = scratch[thread];
     classes.resize(n_classes);
-    for (auto& values : classes) values.clear();
+    for (auto& own : classes) own.values.clear(), own.reached.clear();
     for (const auto& item : sorter.sort_known(rows, column, job)) {
-      classes[labels[item.row]].push_back(item.value());
+      ClassValues& own = classes[labels[item.row]];
+      if (!rounded.empty()) own.reached.push_back(own.total() + rounded[item.row]);
+      own.values.push_back(item.value());
     }
     describe_column(classes, column * per_column, set);
     job.advance(1.0 / rows.n_columns);

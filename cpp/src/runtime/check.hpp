@@ -35,4 +35,11 @@ inline void require_labelled(MatrixView<const double> rows, std::span<const std:
   require(n_classes <= INT32_MAX && all_below(labels, n_classes), "a label is not a class code");
 }
 
+// The rows' weights, where none at all stands for equal ones.
+inline void require_weights(std::span<const double> weights, std::size_t n_rows) {
+  require(weights.empty() || weights.size() == n_rows, "there must be one weight per row");
+  require(std::ranges::all_of(weights, [](double weight) { return weight > 0 && weight < 1e200; }),
+          "the rows' weights must be above 0 and below 1e200");
+}
+
 }  // namespace medfast

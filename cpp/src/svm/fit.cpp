@@ -42,6 +42,7 @@ void check(MatrixView<const double> rows, std::span<const std::int32_t> labels,
   require(n_classes >= 2 && n_classes <= kMaxClasses, "an SVM needs from 2 to 1,000 classes");
   require_labelled(rows, labels, n_classes);
   require(costs.size() == rows.n_rows, "there must be one cost per row");
+  require_weights(options.class_weights, n_classes);
   require(options.tolerance > 0 && options.cache_bytes > 0,
           "the tolerance and the cache size must be positive");
   double total_cost = 0, largest_value = 1;
@@ -142,6 +143,16 @@ void fit_pairs(std::span<Pair> pairs, const KernelSpace& space, const SvmOptions
   });
 }
 
+Sigmoid calibrate(const Pair& pair, std::span<const double> class_weights) {
+  const std::vector<Variable> variables = pair.variables();
+  std::vector<double> weights;
+  for (const Variable& variable : variables) {
+    const std::size_t label = variable.label > 0 ? pair.first : pair.second;
+    weights.push_back(variable.cost() / (class_weights.empty() ? 1 : class_weights[label]));
+  }
+  return fit_sigmoid(variables, weights, pair.decisions);
+}
+
 // Calls visit(row, set of coefficients, beta) for each support vector of each pair. The beta of a
 // distinct row is dealt out to its copies, so that each keeps within its own cost.
 template <class Visit>
@@ -220,7 +231,7 @@ SvmFit svm_fit(MatrixView<const double> rows, std::span<const std::int32_t> labe
     fit.sigmoids.resize(2 * pairs.size());
     const int n_threads = job.threads_for(400.0 * rows.n_rows * (n_classes - 1));
     job.parallel_for(pairs.size(), n_threads, [&](std::size_t index, int) {
-      const Sigmoid sigmoid = fit_sigmoid(pairs[index].variables(), pairs[index].decisions);
+      const Sigmoid sigmoid = calibrate(pairs[index], options.class_weights);
       fit.sigmoids[2 * index] = sigmoid.slope;
       fit.sigmoids[2 * index + 1] = sigmoid.offset;
     });

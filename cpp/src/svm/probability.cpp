@@ -31,16 +31,17 @@ void solve_positive_definite(double* matrix, std::span<double> values) {
 
 }  // namespace
 
-Sigmoid fit_sigmoid(std::span<const Variable> variables, std::span<const double> decisions) {
+Sigmoid fit_sigmoid(std::span<const Variable> variables, std::span<const double> weights,
+                    std::span<const double> decisions) {
   const std::size_t n_rows = variables.size();
   const double n_positive = std::ranges::count(variables, 1.0, &Variable::label);
   // Targets short of 0 and 1 keep the slope finite where the classes are apart.
   const double targets[] = {1 / (n_rows - n_positive + 2), (n_positive + 1) / (n_positive + 2)};
   double total = 0, mean_target = 0, mean_decision = 0;
-  for (const Variable& variable : variables) total += variable.cost();
+  for (const double weight : weights) total += weight;
   for (std::size_t row = 0; row < n_rows; ++row) {
-    mean_target += variables[row].cost() / total * targets[variables[row].label > 0];
-    mean_decision += variables[row].cost() / total * decisions[row];
+    mean_target += weights[row] / total * targets[variables[row].label > 0];
+    mean_decision += weights[row] / total * decisions[row];
   }
 
   struct Point {
@@ -50,7 +51,7 @@ Sigmoid fit_sigmoid(std::span<const Variable> variables, std::span<const double>
   const auto evaluate = [&](const Sigmoid& sigmoid) {
     Point point{sigmoid};
     for (std::size_t row = 0; row < n_rows; ++row) {
-      const double weight = variables[row].cost() / total, x = decisions[row] - mean_decision;
+      const double weight = weights[row] / total, x = decisions[row] - mean_decision;
       const double target = targets[variables[row].label > 0], z = sigmoid.log_odds(x);
       const double tail = std::exp(-std::abs(z)), p = (z > 0 ? 1 : tail) / (1 + tail);
       const double error = weight * (p - target), spread = weight * p * (1 - p);

@@ -16,9 +16,10 @@ struct Sigmoid {
 
 inline double logistic(double log_odds) { return 1 / (1 + std::exp(-log_odds)); }
 
-// Platt's scaling (1999): the logistic regression of the labels, weighted by their costs, on
+// Platt's scaling (1999): the logistic regression of the labels, with these weights, on
 // decision values from machines that were fitted without them.
-Sigmoid fit_sigmoid(std::span<const Variable> variables, std::span<const double> decisions);
+Sigmoid fit_sigmoid(std::span<const Variable> variables, std::span<const double> weights,
+                    std::span<const double> decisions);
 
 // The class probabilities that best agree with each pair's log-odds: the second method of Wu, Lin
 // and Weng (2004). `scratch` is kept between calls.

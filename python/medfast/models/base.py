@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from medfast.data.arrays import Floats
+from medfast.data.arrays import Codes, Floats
 from medfast.models.checks import check_int
 from medfast.runtime import printed_progress
 
@@ -41,6 +41,12 @@ def atomic_fit(
             raise
 
     return wrapper
+
+
+def class_shares(labels: Codes, weights: Floats | None, n_classes: int) -> Floats:
+    """Each class's share of the rows, or of their weight."""
+    totals = np.bincount(labels, weights, n_classes)
+    return totals / totals.sum()
 
 
 class TakesSparse:

@@ -187,6 +187,20 @@ def weigh_rows(
     return rows, labels, None if (weights == 1).all() else weights
 
 
+def as_counts(weights: Floats | None) -> Floats | None:
+    """Weights for a rule that asks how many rows there are.
+
+    They stay as they are, unless they add up to less than Kish's effective number of rows, as
+    weights that sum to 1 do. Then they are scaled up to it. Whole numbers never are.
+    """
+    return None if weights is None else weights * max(weights.sum() / np.square(weights).sum(), 1)
+
+
+def or_empty(weights: Floats | None) -> ArrayLike:
+    """Weights as the core takes them."""
+    return () if weights is None else weights
+
+
 def check_class_weight(
     class_weight: ClassWeight, classes: NDArray[Any], labels: Codes, weights: Floats | None = None
 ) -> Floats:
@@ -201,6 +215,26 @@ def check_class_weight(
     if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.max() > 0):
         raise ValueError("class_weight must be finite and not negative, and not all zero")
     return factors
+
+
+def check_batch_labels(
+    y: ArrayLike, n_rows: int, classes: ArrayLike | None, earlier: NDArray[Any] | None
+) -> tuple[NDArray[Any], Codes]:
+    """For `partial_fit`: all the classes, given now or `earlier`, and each label's code."""
+    if classes is not None:
+        given = check_labels(np.asarray(classes))[0]
+        if earlier is not None and given.tolist() != earlier.tolist():
+            raise ValueError(f"classes={given} is not the same as in the earlier fit: {earlier}")
+        earlier = given
+    if earlier is None:
+        raise ValueError("classes must be passed on the first call to partial_fit.")
+    present, codes = check_labels(y)
+    if len(codes) != n_rows:
+        raise ValueError(f"there are {n_rows} rows, but {len(codes)} labels")
+    places = pd.Index(earlier).get_indexer(present).astype(np.int32)
+    if places.min() < 0:
+        raise ValueError(f"y has the labels {present[places < 0]}, which are not among {earlier}")
+    return earlier, places[codes]
 
 
 def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:

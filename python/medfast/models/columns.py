@@ -18,7 +18,14 @@ from sklearn.utils.validation import validate_data
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
-from medfast.models.checks import check_fitted, check_rows, check_training, threads_of, weigh_rows
+from medfast.models.checks import (
+    as_dense,
+    check_fitted,
+    check_rows,
+    check_training,
+    threads_of,
+    weigh_rows,
+)
 
 Mask = NDArray[np.bool_]
 
@@ -93,6 +100,23 @@ class MixedColumnsClassifier(Classifier):
             pairs = zip(self.categories_, used, strict=True)
             self.categories_ = [values[codes.astype(np.intp)] for values, codes in pairs]
         return kept, labels, weights
+
+    def _learn_categories(self, X: ArrayLike, counted: Mask) -> Mask:
+        """Add the new categories of the counted rows. Of all, in turn, marks those known before."""
+        frame = _mixed_frame(as_dense(X), always=True)
+        assert frame is not None
+        merged, was_known = [], []
+        for index, known in self._categories_by_column().items():
+            column = frame.iloc[counted, index].dropna()
+            if known.dtype.kind == "f":
+                values = _as_numbers(column)
+                values = values[~np.isnan(values)]
+            else:
+                values = np.array([as_text(value) for value in column.unique()], dtype=object)
+            merged.append(np.union1d(known, values))
+            was_known.append(pd.Index(merged[-1]).isin(known))
+        self.categories_ = merged
+        return np.concatenate(was_known)
 
     def _encode(self, X: ArrayLike) -> Floats:
         """Rows to predict, coded as in training."""

@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
 from medfast import _core
@@ -16,6 +15,7 @@ from medfast.models.base import Classifier, atomic_fit
 from medfast.models.checks import (
     Seed,
     check_choice,
+    check_class_weight,
     check_fitted,
     check_int,
     check_real,
@@ -46,9 +46,10 @@ class SVMClassifier(Classifier):
     gamma : float, "scale" or "auto"
         "scale" is 1 / (columns × the variance of X), and "auto" is 1 / columns.
     class_weight : dict, "balanced" or None
-        Multiplies C for each class.
+        Multiplies C for each class. The probabilities still follow the classes' real proportions.
     probability : bool
-        Whether to calibrate probabilities, on five inner folds. `predict` is then their argmax.
+        Whether to calibrate probabilities, on five inner folds. `predict` is then their argmax,
+        unless `class_weight` favours a class.
     solver : {"smo", "pso"}
         "pso" lets a particle swarm search the dual, without the constraint on the sum of alpha y.
     degree, coef0 : int, float
@@ -154,7 +155,9 @@ class SVMClassifier(Classifier):
         labels, weights = self._weigh_classes(labels, weights)
         costs = check_real("C", self.C, ends="()") * weights
         n_classes = len(self.classes_)
-        fit = _core.svm_fit(rows, labels, n_classes, costs, self._kernel(), **settings)
+        fit = _core.svm_fit(
+            rows, labels, n_classes, costs, self.class_weight_, self._kernel(), **settings
+        )
 
         self.support_, self.n_support_ = fit["support"], fit["n_support"]
         self.support_vectors_ = rows[self.support_]
@@ -183,8 +186,12 @@ class SVMClassifier(Classifier):
         return self._predict(X, _DECISIONS if self.decision_function_shape == "ovo" else _VOTES)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable class or, without probabilities, the one that wins most pairs."""
-        if self.probability:
+        """The class that wins most pairs or, with probabilities, the most probable one.
+
+        Under `class_weight` it is always the first, since the probabilities leave that out.
+        """
+        check_fitted(self)
+        if self.probability and np.ptp(self.class_weight_) == 0:
             return super().predict(X)
         best = self._predict(X, _VOTES)[:, :: self._sign].argmax(axis=1)
         return self.classes_[best]
@@ -199,7 +206,9 @@ class SVMClassifier(Classifier):
         """The normal vector of each pair's plane, for a linear kernel."""
         if self.kernel != "linear":
             raise AttributeError("coef_ is only there for a linear kernel")
-        return self.directions()
+        normals = self.directions()
+        normals.flags.writeable = False  # since writing to it would not change the model
+        return normals
 
     def directions(self) -> Floats:
         """The sum of alpha y x over each pair's support vectors, pairs × columns."""
@@ -255,18 +264,13 @@ class SVMClassifier(Classifier):
         ):
             return 1 / rows.shape[1]
         # Whole-number weights are counts of rows, and must give the model of those rows.
-        counts = weights if (weights == np.rint(weights)).all() else np.ones(len(rows))
+        counts = weights if (weights == np.rint(weights)).all() else 1.0 * (weights > 0)
         return _core.svm_scale_gamma(rows, counts)
 
     def _weigh_classes(self, labels: Codes, weights: Floats) -> tuple[Codes, Floats]:
         """Apply `class_weight`, and take the classes that have no weight out of `classes_`."""
-        factors = np.ones(len(self.classes_))
-        if self.class_weight is not None:
-            y = self.classes_[labels]
-            factors = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-            if not (np.isfinite(factors) & (factors >= 0)).all():
-                raise ValueError("class_weight must be finite and not negative")
-            weights = weights * factors[labels]
+        factors = check_class_weight(self.class_weight, self.classes_, labels, weights)
+        weights = weights * factors[labels]
         present = np.bincount(labels, weights) > 0
         if present.sum() < 2:
             raise ValueError(

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from medfast.models.checks import check_int
 from medfast.models.columns import column_names
-from medfast.models.trees.decision_tree import Branch, DecisionTreeClassifier
+from medfast.models.trees.decision_tree import Branch, DecisionTreeClassifier, largest_of
 from medfast.report.canvas import FULL, MUTED, canvas, colour, plain, styled
 
 MAX_ROWS = 200
@@ -48,9 +48,7 @@ def plot_tree(tree: DecisionTreeClassifier, max_depth: int | None = 4) -> Figure
         if node in parents:
             title = _two_lines(names[tree.feature_[node]])
         else:
-            title = (
-                f"{plain(tree.classes_[counts.argmax()], 16)}\n{counts.max():,} of {counts.sum():,}"
-            )
+            title = f"{plain(tree.classes_[counts.argmax()], 16)}\n{largest_of(counts, ',')}"
         purity = counts.max() / counts.sum()
         face = "white" if node in parents else to_rgba(colour(counts.argmax()), 0.4 * purity**2)
         cut_off = node not in parents and tree.feature_[node] >= 0

@@ -7,7 +7,7 @@ from scipy.sparse.linalg import svds
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.networks.single import MLPClassifier
+from medfast.models.networks.perceptron import MLPClassifier
 from medfast.models.svm import SVMClassifier
 
 WEIGHTINGS = (

@@ -4,11 +4,39 @@
 #include "tree/exact/draft.hpp"
 
 namespace medfast {
+namespace {
 
-Tree numbered(std::span<const DraftNode> nodes, std::size_t n_columns, std::size_t n_classes,
-              const std::function<void(const DraftNode&, std::int32_t*)>& count_leaf, Job& job) {
+// Nodes x classes: the sums of weight_of(row), from the leaves up.
+template <class Count>
+std::vector<Count> class_totals(const Tree& tree, std::span<const DraftNode> nodes,
+                                std::span<const std::uint32_t> order,
+                                std::span<const RankedRow> lists,
+                                std::span<const std::int32_t> labels, std::size_t n_classes,
+                                Job& job, auto weight_of) {
+  std::vector<Count> totals(order.size() * n_classes);
+  for (std::size_t index = order.size(); index-- > 0;) {
+    if (index % 4096 == 0) job.checkpoint();
+    const DraftNode& node = nodes[order[index]];
+    Count* counts = &totals[index * n_classes];
+    if (node.n_children == 0) {
+      const auto rows = lists.subspan(node.listed_in * labels.size() + node.begin, node.n_rows());
+      for (const RankedRow entry : rows) counts[labels[entry.row]] += weight_of(entry.row);
+    }
+    for (std::size_t child = 0; child < node.n_children; ++child) {
+      const Count* below = &totals[(tree.first_child[index] + child) * n_classes];
+      for (std::size_t label = 0; label < n_classes; ++label) counts[label] += below[label];
+    }
+  }
+  return totals;
+}
+
+}  // namespace
+
+Tree numbered(std::span<const DraftNode> nodes, std::span<const RankedRow> lists,
+              std::span<const std::int32_t> labels, std::span<const double> weights,
+              std::size_t n_classes, Job& job) {
   Tree tree;
-  tree.column_gains.resize(n_columns);
+  tree.column_gains.resize(lists.size() / labels.size());
   tree.branch_start.push_back(0);
   std::vector<std::uint32_t> order = {0};
   for (std::size_t index = 0; index < order.size(); ++index) {
@@ -35,16 +63,11 @@ Tree numbered(std::span<const DraftNode> nodes, std::size_t n_columns, std::size
 
   require(order.size() * n_classes <= 1'000'000'000,
           "a tree's nodes times its classes must be at most a billion; is the target a class?");
-  tree.class_counts.resize(order.size() * n_classes);
-  for (std::size_t index = order.size(); index-- > 0;) {
-    if (index % 4096 == 0) job.checkpoint();
-    const DraftNode& node = nodes[order[index]];
-    std::int32_t* counts = &tree.class_counts[index * n_classes];
-    if (node.n_children == 0) count_leaf(node, counts);
-    for (std::size_t child = 0; child < node.n_children; ++child) {
-      const auto* below = &tree.class_counts[(tree.first_child[index] + child) * n_classes];
-      for (std::size_t label = 0; label < n_classes; ++label) counts[label] += below[label];
-    }
+  tree.class_counts = class_totals<std::int32_t>(tree, nodes, order, lists, labels, n_classes, job,
+                                                 [](auto) { return 1; });
+  if (!weights.empty()) {
+    tree.class_weights = class_totals<double>(tree, nodes, order, lists, labels, n_classes, job,
+                                              [&](auto row) { return weights[row]; });
   }
   return tree;
 }

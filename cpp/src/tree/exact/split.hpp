@@ -5,12 +5,17 @@
 // k^2. Moving a row across a cut changes one term on each side, so a cut costs the same for any
 // number of classes. The terms are rounded to a grid on which their sums are exact: splits with the
 // same counts then tie exactly, whichever column or order they came from.
+//
+// `Count` is std::uint32_t where rows are counted and double where they are weighed. Weighing works
+// out the same terms that counting looks up, so a whole weight gives the split of repeated rows.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <type_traits>
 #include <vector>
 
 #include "columns/sorted_column.hpp"
@@ -18,22 +23,38 @@
 
 namespace medfast {
 
+template <class Count>
+constexpr bool kWeighs = std::is_floating_point_v<Count>;
+
+template <class Count>
 class Impurity {
  public:
-  Impurity(SplitCriterion criterion, std::size_t n_rows);
+  // `total` is that of all the rows.
+  Impurity(SplitCriterion criterion, Count total);
 
   bool is_gini() const { return is_gini_; }
   const double* terms() const { return terms_.data(); }
-  double sum_terms(std::span<const std::uint32_t> counts) const;
+  double term(Count count) const {
+    if constexpr (kWeighs<Count>)
+      return work_out(count);
+    else
+      return terms_[count];
+  }
+  double sum_terms(std::span<const Count> counts) const;
 
-  // The impurity times the number of rows; entropy is in nats.
-  double total(std::size_t n_rows, double term_sum) const {
-    const auto size = static_cast<double>(n_rows);
-    return is_gini_ ? size - term_sum / size : terms_[n_rows] - term_sum;
+  // The impurity times the size; entropy is in nats.
+  double total(Count size, double term_sum) const {
+    return is_gini_ ? size - term_sum / size : term(size) - term_sum;
   }
 
  private:
+  double work_out(double count) const {
+    if (is_gini_ && kWeighs<Count>) return count * count;  // the grid would erase light nodes
+    return count > 0 ? std::rint(count * (is_gini_ ? count : std::log(count)) / grid_) * grid_ : 0;
+  }
+
   bool is_gini_;
+  double grid_;
   std::vector<double> terms_;
 };
 
@@ -53,38 +74,68 @@ struct Split {
 };
 
 // The class counts of the rows being split.
+template <class Count>
 struct ClassTally {
-  std::vector<std::uint32_t> counts;
+  std::vector<Count> counts;
+  Count size = 0;
   double term_sum = 0;
 };
 
 // The rows at the front of `sorted` that share its first rank.
 std::span<const RankedRow> first_run(std::span<const RankedRow> sorted);
 
+// The least that a branch may hold.
+struct LeastLeaf {
+  std::size_t n_rows = 1;
+  // Only where rows are weighed.
+  double weight = 0;
+};
+
 // Holds one thread's scratch space.
+template <class Count>
 class SplitFinder {
  public:
-  SplitFinder(const Impurity& impurity, std::span<const std::int32_t> labels, std::size_t n_classes,
-              std::size_t min_leaf);
+  // `weights` are exactly_summable, and unused where rows are counted.
+  SplitFinder(const Impurity<Count>& impurity, std::span<const std::int32_t> labels,
+              std::span<const double> weights, std::size_t n_classes, LeastLeaf least = {});
 
-  void count_classes(std::span<const RankedRow> rows, ClassTally& tally) const;
+  void count_classes(std::span<const RankedRow> rows, ClassTally<Count>& tally) const;
 
   // Missing values are tried on either side of each cut, and alone against the rest.
-  Split best_cut(std::span<const RankedRow> sorted, const ClassTally& tally);
+  Split best_cut(std::span<const RankedRow> sorted, const ClassTally<Count>& tally);
 
-  // A branch for each category with at least min_leaf rows.
+  // A branch for each category that has_branch.
   Split by_category(std::span<const RankedRow> sorted);
+  bool has_branch(std::span<const RankedRow> run) const {
+    return run.front().rank != RankedRow::kMissing && is_enough(run.size(), size_of(run));
+  }
 
  private:
+  Count size_of(RankedRow entry) const {
+    if constexpr (kWeighs<Count>)
+      return weights_[entry.row];
+    else
+      return 1;
+  }
+  Count size_of(std::span<const RankedRow> rows) const {
+    Count size = 0;
+    for (const RankedRow entry : rows) size += size_of(entry);
+    return size;
+  }
+  bool is_enough(std::size_t n_rows, Count size) const {
+    return n_rows >= least_.n_rows && size >= least_.weight;
+  }
   template <bool kGini>
-  void scan_cuts(std::span<const RankedRow> sorted, std::size_t n_preset, const ClassTally& tally,
-                 Split& best);
-  double add_rows(std::span<const RankedRow> rows, std::uint32_t* counts) const;
+  void scan_cuts(std::span<const RankedRow> sorted, std::size_t n_preset,
+                 const ClassTally<Count>& tally, Split& best);
+  void add_rows(std::span<const RankedRow> rows, Count* counts) const;
 
-  const Impurity& impurity_;
+  const Impurity<Count>& impurity_;
   std::span<const std::int32_t> labels_;
-  std::size_t n_classes_, min_leaf_;
-  Buffer<std::uint32_t> counts_, pooled_counts_;
+  std::span<const double> weights_;
+  std::size_t n_classes_;
+  LeastLeaf least_;
+  Buffer<Count> counts_, pooled_counts_;
 };
 
 }  // namespace medfast

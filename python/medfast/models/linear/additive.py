@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from medfast import _core
 from medfast.models.base import atomic_fit
-from medfast.models.checks import ClassWeight, check_threads
+from medfast.models.checks import ClassWeight, threads_of
 from medfast.models.linear.curve_classifier import KnotClassifier
 
 
@@ -22,6 +22,8 @@ class AdditiveClassifier(KnotClassifier):
     categorical_features : list of int or str, or mask, optional
         Numeric columns that hold categories. Text and `category` columns always do.
     class_weight : dict, "balanced" or None
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -44,10 +46,14 @@ class AdditiveClassifier(KnotClassifier):
         *,
         categorical_features: ArrayLike | None = None,
         class_weight: ClassWeight = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.categorical_features = categorical_features
         self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -62,7 +68,7 @@ class AdditiveClassifier(KnotClassifier):
 
         Without `groups`, a row of weight 3 counts as three patients.
         """
-        threads = check_threads(self.n_threads)
+        threads = threads_of(self)
         rows, labels = self._encode_training(X, y, self._declared_categorical)
         training = self._training(labels, sample_weight, groups)
         fitted = _core.linear_fit_additive(rows, self._n_levels(), training, threads)

@@ -16,7 +16,7 @@ from medfast.models.checks import (
     ClassWeight,
     check_class_weight,
     check_sample_weight,
-    check_threads,
+    threads_of,
 )
 from medfast.models.columns import MixedColumnsClassifier
 from medfast.models.linear.curves import Curves
@@ -36,12 +36,12 @@ class CurveClassifier(Classifier):
     def decision_function(self, X: ArrayLike) -> Floats:
         """The log-odds of the second of two classes, or else a score for each class."""
         rows = self._rows(X)
-        scores = self.curves_.scores(rows, check_threads(self.n_threads))
+        scores = self.curves_.scores(rows, threads_of(self))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's probability, rows × classes, in the order of `classes_`."""
-        return _core.softmax(self._logits(X), check_threads(self.n_threads))
+        return _core.softmax(self._logits(X), threads_of(self))
 
     def predict_log_proba(self, X: ArrayLike) -> Floats:
         """The logarithms of `predict_proba`, which stay finite where that rounds to 0."""
@@ -56,7 +56,7 @@ class CurveClassifier(Classifier):
 
     def _logits(self, X: ArrayLike) -> Floats:
         rows = self._rows(X)
-        return self.curves_.logits(rows, check_threads(self.n_threads))
+        return self.curves_.logits(rows, threads_of(self))
 
     def _training(
         self,

@@ -16,8 +16,8 @@ from medfast.models.checks import (
     ClassWeight,
     check_int,
     check_rows,
-    check_threads,
     check_training,
+    threads_of,
 )
 from medfast.models.linear.curve_classifier import CurveClassifier
 from medfast.models.linear.curves import Curves
@@ -49,6 +49,8 @@ class LogisticClassifier(ElasticNetMixin, CurveClassifier):
     cv : int, a scikit-learn splitter or a list of splits, optional
         Folds in which to choose `alpha`. By default each patient is left out in turn.
     class_weight : dict, "balanced" or None
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -78,6 +80,8 @@ class LogisticClassifier(ElasticNetMixin, CurveClassifier):
         penalty_factor: ArrayLike | None = None,
         cv: Any = None,
         class_weight: ClassWeight = None,
+        n_jobs: int | None = None,
+        verbose: int = 0,
         n_threads: int | None = None,
     ) -> None:
         self.alpha = alpha
@@ -86,6 +90,8 @@ class LogisticClassifier(ElasticNetMixin, CurveClassifier):
         self.penalty_factor = penalty_factor
         self.cv = cv
         self.class_weight = class_weight
+        self.n_jobs = n_jobs
+        self.verbose = verbose
         self.n_threads = n_threads
 
     @atomic_fit
@@ -100,7 +106,7 @@ class LogisticClassifier(ElasticNetMixin, CurveClassifier):
 
         Without `groups`, a row of weight 3 counts as three patients.
         """
-        alphas, threads = self._alphas(), check_threads(self.n_threads)
+        alphas, threads = self._alphas(), threads_of(self)
         rows, labels = check_training(self, X, y)
         folds = {} if len(alphas) == 1 else self._folds(rows, labels, groups)
         training = self._training(labels, sample_weight, groups, alphas=alphas, **folds)

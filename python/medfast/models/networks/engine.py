@@ -2,29 +2,33 @@
 
 import math
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.class_weight import compute_class_weight
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
 from medfast.models.checks import (
+    ClassWeight,
     Seed,
+    as_counts,
     check_choice,
+    check_class_weight,
     check_flag,
     check_int,
     check_real,
     check_seed,
+    check_training,
+    or_empty,
     threads_of,
+    weigh_rows,
 )
 
 LayerSizes: TypeAlias = int | Sequence[int]
-ClassWeight: TypeAlias = Mapping[Any, float] | str | None
 
 
 class Neurons(NamedTuple):
@@ -38,6 +42,29 @@ class Neurons(NamedTuple):
     scales: ArrayLike = ()
 
 
+class Lessons(NamedTuple):
+    """The rows that a net learns from, with their classes and any weights."""
+
+    rows: Floats
+    codes: Codes
+    weights: Floats | None
+
+    @property
+    def size(self) -> float:
+        """The number of rows that they stand for."""
+        counts = as_counts(self.weights)
+        return len(self.rows) if counts is None else counts.sum()
+
+    @property
+    def mean_weight(self) -> float:
+        return 1 if self.weights is None else self.weights.mean()
+
+    @property
+    def factors(self) -> ArrayLike:
+        """The weights with a mean of 1, which keeps the meaning of the learning rate."""
+        return or_empty(None if self.weights is None else self.weights / self.mean_weight)
+
+
 class Nets(NamedTuple):
     """Trained nets. A layer's weights are nets × inputs × sums, and its biases nets × sums."""
 
@@ -45,6 +72,7 @@ class Nets(NamedTuple):
     biases: list[Floats]
     losses: list[list[float]]
     validation_losses: list[list[float]]
+    solver_state: Floats
 
 
 class Network(Classifier):
@@ -59,6 +87,9 @@ class Network(Classifier):
     learning_rate: str
     learning_rate_init: float
     momentum: float
+    beta_1: float
+    beta_2: float
+    epsilon: float
     max_iter: int | None
     shuffle: bool
     tol: float | None
@@ -71,36 +102,43 @@ class Network(Classifier):
 
     # With alpha=None, the penalty's weight against the summed loss of a table with 20 columns.
     _prior_strength: float
+    _solvers: tuple[str, ...] = ("adam", "sgd")
+
+    def _lessons(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Lessons:
+        return Lessons(*weigh_rows(*check_training(self, X, y), sample_weight))
 
     def _train(
         self,
-        rows: Floats,
-        codes: Codes,
+        lessons: Lessons,
         hidden_sizes: list[int],
         neurons: Neurons,
-        n_nets: int = 1,
-        n_complement_nets: int = 0,
+        training: _core.NetworkTraining,
+        start: ArrayLike = (),
+        solver_state: ArrayLike | None = None,
     ) -> Nets:
-        training = self._training(*rows.shape)
-        training.n_nets, training.n_complement_nets = n_nets, n_complement_nets
-        weights, biases, histories = _core.network_train(
-            rows,
-            codes,
+        """`start` and `solver_state` are as in the core's NetworkTraining."""
+        weights, biases, histories, state = _core.network_train(
+            lessons.rows,
+            lessons.codes,
             hidden_sizes,
             len(self.classes_),
             neurons,
             training,
-            self._class_weights(codes),
+            self._class_weights(lessons),
+            lessons.factors,
+            start,
+            solver_state,
             threads_of(self),
         )
         losses, validation_losses, converged = map(list, zip(*histories, strict=True))
-        if self.tol is not None and not all(converged):
+        if self.tol is not None and training.tolerance is not None and not all(converged):
             message = f"the loss had not settled within tol after {training.max_epochs} epochs"
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
         self.n_iter_ = max(map(len, losses))
+        n_nets = training.n_nets
         biases = [layer.reshape(n_nets, -1) for layer in biases]
         weights = [w.reshape(n_nets, -1, b.shape[1]) for w, b in zip(weights, biases, strict=True)]
-        return Nets(weights, biases, losses, validation_losses)
+        return Nets(weights, biases, losses, validation_losses, state)
 
     def _outputs(
         self, rows: Floats, neurons: Neurons, weights: list[Floats], biases: list[Floats]
@@ -113,9 +151,9 @@ class Network(Classifier):
             rows, hidden_sizes, len(self.classes_), neurons, weights, biases, n_threads
         )
 
-    def _training(self, n_rows: int, n_columns: int) -> _core.NetworkTraining:
-        training = _core.NetworkTraining()
-        training.solver = _core.NetworkSolver[check_choice("solver", self.solver, ("adam", "sgd"))]
+    def _training(self, lessons: Lessons, n_earlier: float = 0) -> _core.NetworkTraining:
+        training, n_rows = _core.NetworkTraining(), len(lessons.rows)
+        training.solver = _core.NetworkSolver[check_choice("solver", self.solver, self._solvers)]
         training.batch_size = min(_batch_size(self.batch_size, n_rows), n_rows)
         training.max_epochs = (
             _default_epochs(n_rows)
@@ -128,11 +166,10 @@ class Network(Classifier):
         schedule = check_choice("learning_rate", self.learning_rate, ("linear", "constant"))
         training.falling_rate = schedule == "linear"
         training.momentum = check_real("momentum", self.momentum, 0, 1, "[]")
-        alpha = (
-            self._prior_strength * _penalty_per_batch(training.batch_size, n_rows, n_columns)
-            if self.alpha is None
-            else check_real("alpha", self.alpha)
-        )
+        training.beta_1 = check_real("beta_1", self.beta_1, 0, 1)
+        training.beta_2 = check_real("beta_2", self.beta_2, 0, 1)
+        training.epsilon = check_real("epsilon", self.epsilon, 0, 1e10, "()")
+        alpha = self._alpha(lessons, training.batch_size, n_earlier)
         l1_ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
         training.l1, training.l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
         training.dropout = check_real("dropout", self.dropout, 0, 1)
@@ -146,15 +183,22 @@ class Network(Classifier):
         training.seed = check_seed(self.random_state)
         return training
 
-    def _class_weights(self, codes: Codes) -> ArrayLike:
+    def _alpha(self, lessons: Lessons, batch_size: int, n_earlier: float = 0) -> float:
+        """The penalty's weight against a batch's summed loss, in which the mean row weighs 1."""
+        if self.alpha is not None:
+            return check_real("alpha", self.alpha) / lessons.mean_weight
+        n_rows, n_columns = n_earlier + lessons.size, lessons.rows.shape[1]
+        return self._prior_strength * _penalty_per_batch(batch_size, n_rows, n_columns)
+
+    def _class_weights(self, lessons: Lessons) -> ArrayLike:
         """Scaled so that the mean row weighs 1, which keeps the meaning of the rate and alpha."""
         if self.class_weight is None:
             return ()
-        labels = self.classes_[codes]
-        weights = compute_class_weight(self.class_weight, classes=self.classes_, y=labels)
-        if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
-            raise ValueError("class_weight must be finite and not negative, and not all zero")
-        return weights / weights[codes].mean()
+        _, codes, weights = lessons
+        factors = check_class_weight(self.class_weight, self.classes_, codes, weights)
+        if not factors[codes].any():
+            raise ValueError("class_weight leaves no row with any weight")
+        return factors / np.average(factors[codes], weights=weights)
 
 
 def check_layer_sizes(sizes: object) -> list[int]:
@@ -183,7 +227,7 @@ def _batch_size(batch_size: object, n_rows: int) -> int:
     return check_int("batch_size", batch_size)
 
 
-def _penalty_per_batch(batch_size: int, n_rows: int, n_columns: int) -> float:
+def _penalty_per_batch(batch_size: int, n_rows: float, n_columns: int) -> float:
     """A batch's part of a penalty that, like a prior, counts once for the whole table.
 
     It grows with the columns, which give more ways to fit noise. It fades on a handful of rows,

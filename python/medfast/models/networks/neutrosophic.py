@@ -8,8 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
-from medfast.models.checks import Seed, check_int, check_real, check_rows, check_training
-from medfast.models.networks.engine import ClassWeight, LayerSizes, as_probabilities, check_loss
+from medfast.models.checks import (
+    ClassWeight,
+    Seed,
+    check_int,
+    check_real,
+    check_rows,
+)
+from medfast.models.networks.engine import LayerSizes, as_probabilities, check_loss
 from medfast.models.networks.rough import RoughNetwork
 
 
@@ -72,6 +78,9 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
         learning_rate: str = "linear",
         learning_rate_init: float = 0.015,
         momentum: float = 0.9,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
         max_iter: int | None = None,
         shuffle: bool = True,
         tol: float | None = None,
@@ -98,6 +107,9 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
         self.learning_rate = learning_rate
         self.learning_rate_init = learning_rate_init
         self.momentum = momentum
+        self.beta_1 = beta_1
+        self.beta_2 = beta_2
+        self.epsilon = epsilon
         self.max_iter = max_iter
         self.shuffle = shuffle
         self.tol = tol
@@ -111,13 +123,15 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
         self.n_threads = n_threads
 
     @atomic_fit
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the nets from random weights. A fit that diverges raises ValueError."""
-        rows, codes = check_training(self, X, y)
+        lessons = self._lessons(X, y, sample_weight)
         n_pairs = check_int("n_pairs", self.n_pairs, 1, 5000)
-        hidden_sizes = self._design(rows)
+        hidden_sizes = self._design(lessons)
         self.loss_function_ = check_loss(self.loss, _core.NetworkLoss.binary_cross_entropy).name
-        nets = self._train(rows, codes, hidden_sizes, self._neurons(), 2 * n_pairs, n_pairs)
+        training = self._training(lessons)
+        training.n_nets, training.n_complement_nets = 2 * n_pairs, n_pairs
+        nets = self._train(lessons, hidden_sizes, self._neurons(), training)
         self.coefs_ = [layer.reshape(2, n_pairs, *layer.shape[1:]) for layer in nets.weights]
         self.intercepts_ = [layer.reshape(2, n_pairs, -1) for layer in nets.biases]
         self.loss_curves_ = [np.array(losses) for losses in nets.losses]

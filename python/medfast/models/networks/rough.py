@@ -4,9 +4,10 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.checks import check_choice, check_flag, check_int, check_real
+from medfast.models.checks import as_counts, check_choice, check_flag, check_int, check_real
 from medfast.models.networks.engine import (
     LayerSizes,
+    Lessons,
     Network,
     Neurons,
     check_layer_sizes,
@@ -25,16 +26,16 @@ class RoughNetwork(Network):
     standardize: bool
     loss_function_: str
 
-    def _design(self, rows: Floats) -> list[int]:
+    def _design(self, lessons: Lessons) -> list[int]:
         """Fit the bins or the scaling, and return the sizes of the hidden layers."""
-        n_rows, n_columns = rows.shape
+        n_rows, n_columns = round(lessons.size), lessons.rows.shape[1]
         self.n_knots_, self.knots_ = np.empty(0, np.int32), np.empty(0)
         self.centers_, self.scales_ = np.empty(0), np.empty(0)
         standardize = check_flag("standardize", self.standardize)
         if self.n_bins is not None:
-            self.n_knots_, self.knots_ = _knots(rows, _n_bins(self.n_bins, n_rows, n_columns))
+            self.n_knots_, self.knots_ = _knots(lessons, _n_bins(self.n_bins, n_rows, n_columns))
         elif standardize:
-            self.centers_, self.scales_ = _moments(rows)
+            self.centers_, self.scales_ = _moments(lessons)
 
         if isinstance(self.hidden_layer_sizes, str):
             rules = ("auto", "baum-haussler")
@@ -58,28 +59,37 @@ def _n_bins(n_bins: object, n_rows: int, n_columns: int) -> int:
     return max(min(n_rows // 8, 128, 2048 // n_columns), 2)
 
 
-def _sample_columns(rows: Floats) -> Floats:
-    """A new array of columns × rows. Rows at equal steps could follow a pattern in their order."""
-    if len(rows) > SAMPLE_ROWS:
-        rows = rows.take(np.random.default_rng(0).integers(len(rows), size=SAMPLE_ROWS), axis=0)
-    return rows.T.copy()
+def _sample_columns(lessons: Lessons) -> Floats:
+    """A new array of columns × rows, in which each row comes about as often as its weight says."""
+    rows, counts = lessons.rows, as_counts(lessons.weights)
+    n_rows = round(min(lessons.size, 2**53))
+    if n_rows > SAMPLE_ROWS:  # rows at equal steps could follow a pattern in their order
+        chosen = np.random.default_rng(0).integers(n_rows, size=SAMPLE_ROWS)
+    elif counts is None:
+        return rows.T.copy()
+    else:
+        chosen = np.arange(n_rows)
+    if counts is not None:
+        reached = counts.cumsum()
+        chosen = reached[:-1].searchsorted((chosen + 0.5) * (reached[-1] / n_rows))
+    return rows.take(chosen, axis=0).T.copy()
 
 
-def _knots(rows: Floats, n_bins: int) -> tuple[Codes, Floats]:
+def _knots(lessons: Lessons, n_bins: int) -> tuple[Codes, Floats]:
     """How many distinct quantiles each column has, and all of them, column after column."""
-    columns = _sample_columns(rows)
+    columns = _sample_columns(lessons)
     columns.sort()
     knots = columns[:, np.linspace(0, columns.shape[1] - 1, n_bins + 1).round().astype(np.intp)]
     # The sample may have missed a rare value.
-    knots[:, 0], knots[:, -1] = rows.min(axis=0), rows.max(axis=0)
+    knots[:, 0], knots[:, -1] = lessons.rows.min(axis=0), lessons.rows.max(axis=0)
     distinct = np.ones(knots.shape, bool)
     distinct[:, 1:] = knots[:, 1:] > knots[:, :-1]
     return distinct.sum(axis=1, dtype=np.int32), knots[distinct]
 
 
-def _moments(rows: Floats) -> tuple[Floats, Floats]:
+def _moments(lessons: Lessons) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, which is 1 for a constant column."""
-    columns = _sample_columns(rows)
+    columns = _sample_columns(lessons)
     # In units of the largest value nothing overflows, and a constant column stays exactly constant.
     units = np.maximum(np.maximum(columns.max(axis=1), -columns.min(axis=1)), 1e-300)
     columns /= units[:, None]

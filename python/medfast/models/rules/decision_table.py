@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.models.base import atomic_fit
-from medfast.models.checks import check_int, threads_of
+from medfast.models.base import atomic_fit, class_shares
+from medfast.models.checks import as_counts, check_int, or_empty, threads_of
 from medfast.models.columns import MixedColumnsClassifier, as_text, column_names
 
 
@@ -39,6 +39,7 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         For each of them. A value's bin is the number of cuts below it, or -1 if it is missing.
     keys_ : ndarray, entries × chosen columns
     class_counts_ : ndarray, entries × classes
+        The rows, or their weight.
     class_prior_ : ndarray
     search_score_ : float
         The leave-one-out accuracy that the search maximised, which flatters the table.
@@ -70,18 +71,29 @@ class DecisionTableClassifier(MixedColumnsClassifier):
         self.n_threads = n_threads
 
     @atomic_fit
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Bin the columns, choose among them, and count the classes in each entry."""
         patience = check_int("patience", self.patience, 1, 1000)
         rows, labels = self._encode_training(X, y, self._declared_categorical)
+        rows, labels, weights = self._weigh_rows(rows, labels, sample_weight)
+        weights = as_counts(weights)
         n_categories = np.zeros(rows.shape[1], dtype=np.int32)
         n_categories[self.is_categorical_] = self._category_counts()
-        self.columns_, self.cuts_, keys, counts, self.search_score_ = _core.decision_table_fit(
-            rows, labels, len(self.classes_), n_categories, patience, threads_of(self)
+        fitted = _core.decision_table_fit(
+            rows,
+            labels,
+            len(self.classes_),
+            n_categories,
+            or_empty(weights),
+            patience,
+            threads_of(self),
         )
-        self.class_counts_ = counts.reshape(-1, len(self.classes_))
+        self.columns_, self.cuts_, keys, counts, weighed, self.search_score_ = fitted
+        self.class_counts_ = (counts if weights is None else weighed).reshape(
+            -1, len(self.classes_)
+        )
         self.keys_ = keys.reshape(len(self.class_counts_), len(self.columns_))
-        self.class_prior_ = np.bincount(labels) / len(labels)
+        self.class_prior_ = class_shares(labels, weights, len(self.classes_))
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

@@ -10,8 +10,16 @@ from sklearn.utils import Tags
 
 from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.models.base import Classifier, atomic_fit
-from medfast.models.checks import check_choice, check_rows, check_training, threads_of
+from medfast.models.base import Classifier, atomic_fit, class_shares
+from medfast.models.checks import (
+    as_counts,
+    check_choice,
+    check_rows,
+    check_training,
+    or_empty,
+    threads_of,
+    weigh_rows,
+)
 from medfast.models.columns import column_names
 
 RANGES = ("quartiles", "fences")
@@ -73,14 +81,17 @@ class SoftSetClassifier(Classifier):
         return tags
 
     @atomic_fit
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Find the conditions, and each class's membership of them."""
         rows, labels = check_training(self, X, y, allow_nan=True)
-        n_classes = len(self.classes_)
-        low, high, memberships = _core.soft_set_fit(rows, labels, n_classes, threads_of(self))
+        rows, labels, weights = weigh_rows(rows, labels, sample_weight)
+        weights, n_classes = as_counts(weights), len(self.classes_)
+        low, high, memberships = _core.soft_set_fit(
+            rows, labels, n_classes, or_empty(weights), threads_of(self)
+        )
         self.low_, self.high_ = low.reshape(-1, 2 * n_classes), high.reshape(-1, 2 * n_classes)
         self.memberships_ = memberships.reshape(-1, n_classes)
-        self.class_prior_ = np.bincount(labels) / len(labels)
+        self.class_prior_ = class_shares(labels, weights, n_classes)
         self._choices()
         return self
 
@@ -88,7 +99,11 @@ class SoftSetClassifier(Classifier):
         """Each class's choice value, rows × classes."""
         rows = check_rows(self, X, allow_nan=True)
         prior = self.class_prior_
-        start = 1e-6 * prior if self.weights == "count" else np.log(prior)
+        start = np.full(len(prior), -np.inf)  # for a class that had no weight
+        present = prior > 0
+        start[present] = (
+            1e-6 * prior[present] if self.weights == "count" else np.log(prior[present])
+        )
         return self._choices().look_up(rows, threads_of(self)) + start
 
     def predict_proba(self, X: ArrayLike) -> Floats:
@@ -118,7 +133,7 @@ class SoftSetClassifier(Classifier):
 
     def _condition_weights(self) -> tuple[Floats, Floats]:
         """What meeting each condition adds to each class, and what failing it adds."""
-        n_columns, per_column = self.low_.shape
+        n_columns, per_column = len(self.low_), 2 * np.count_nonzero(self.class_prior_)
         if check_choice("weights", self.weights, WEIGHTS) == "count":
             if_met = np.tile(np.kron(np.eye(len(self.classes_)), [[0], [1]]), (n_columns, 1))
             return if_met, np.zeros_like(if_met)

@@ -18,7 +18,7 @@ from medfast.models.checks import (
     check_int,
     check_real,
     check_seed,
-    check_threads,
+    threads_of,
 )
 from medfast.models.trees.histogram import TreeEnsemble
 
@@ -62,9 +62,9 @@ class GradientBoostingClassifier(TreeEnsemble):
     n_iter_no_change, tol
         Stop once so many rounds in a row have not lowered the mean loss by `tol`.
     class_weight : dict or "balanced", optional
-    verbose
-        Accepted as in scikit-learn, and without effect; see `medfast.progress`.
     random_state : int, RandomState or Generator, optional
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -108,6 +108,7 @@ class GradientBoostingClassifier(TreeEnsemble):
         class_weight: ClassWeight = None,
         verbose: int = 0,
         random_state: Seed = None,
+        n_jobs: int | None = None,
         n_threads: int | None = None,
     ) -> None:
         self.loss = loss
@@ -131,6 +132,7 @@ class GradientBoostingClassifier(TreeEnsemble):
         self.class_weight = class_weight
         self.verbose = verbose
         self.random_state = random_state
+        self.n_jobs = n_jobs
         self.n_threads = n_threads
 
     @atomic_fit
@@ -178,7 +180,7 @@ class GradientBoostingClassifier(TreeEnsemble):
             check_real("tol", self.tol),
             is_validation,
             seed,
-            check_threads(self.n_threads),
+            threads_of(self),
         )
         self._set_trees(trees)
         self.n_trees_per_iteration_ = len(self.intercept_)
@@ -218,7 +220,7 @@ class GradientBoostingClassifier(TreeEnsemble):
     def _probabilities(self, scores: Floats) -> Floats:
         if len(self.classes_) == 1:
             return np.ones_like(scores)
-        return boosted_probabilities(scores, check_threads(self.n_threads))
+        return boosted_probabilities(scores, threads_of(self))
 
     def _stops_early(self, n_rows: int, has_own_rows: bool) -> bool:
         if not isinstance(self.early_stopping, bool | np.bool_):

@@ -5,24 +5,32 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import csr_matrix
+from sklearn.base import clone
+from sklearn.utils import Bunch
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import (
     MAX_INT,
+    ClassWeight,
     Seed,
+    as_counts,
     check_choice,
     check_fitted,
     check_int,
     check_real,
+    check_seed,
+    or_empty,
     threads_of,
 )
 from medfast.models.columns import as_text, column_names
-from medfast.models.trees.nodes import TreeModel, row_count
+from medfast.models.trees import structure
+from medfast.models.trees.nodes import TreeModel, column_count, row_count
 
-# In the order of the core's SplitCriterion.
-CRITERIA = ("gini", "entropy", "gain_ratio")
+# Their places in the core's SplitCriterion.
+CRITERIA = {"gini": 0, "entropy": 1, "log_loss": 1, "gain_ratio": 2}
 
 
 class Branch(NamedTuple):
@@ -42,19 +50,30 @@ class DecisionTreeClassifier(TreeModel):
 
     Parameters
     ----------
-    criterion : {"gini", "entropy", "gain_ratio"}
-        "entropy" is information gain; "gain_ratio" is C4.5's rule.
+    criterion : {"gini", "entropy", "log_loss", "gain_ratio"}
+        "entropy" and "log_loss" are information gain; "gain_ratio" is C4.5's rule.
+    splitter : {"best"}
     max_depth : int, optional
     min_samples_split, min_samples_leaf : int or float
         The fewest rows in a node that is split, and in any leaf. A float is a share of all rows.
+    min_weight_fraction_leaf : float
+        The least share of the total weight in a leaf.
+    max_features : int, float, "sqrt" or "log2", optional
+        How many columns each node draws, from those that vary in it. A float is a share of all.
+    max_leaf_nodes : int, optional
+        The splits that gain most are kept, from the root down.
+    min_impurity_decrease, ccp_alpha : float
+        What a split must remove, and what a leaf costs in cost-complexity pruning. Both are in
+        impurity times the node's share of the total weight.
+    class_weight : dict or "balanced", optional
     min_gain : float
         The least share of a node's impurity that a split must remove.
     confidence : float in (0, 0.5], optional
         Prune pessimistically; lower prunes more, and C4.5 uses 0.25. None does not prune.
     categorical_features : list of int or str, or mask, optional
         Numeric columns that hold categories. Text and `category` columns always do.
-    random_state
-        Accepted as in scikit-learn, and without effect: ties go to the first column.
+    random_state : int, RandomState or Generator, optional
+        The seed of `max_features`. Ties go to the first column.
     n_jobs, verbose : int, optional
         A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
@@ -62,7 +81,10 @@ class DecisionTreeClassifier(TreeModel):
     Attributes
     ----------
     class_counts_ : ndarray, nodes × classes
-        The training rows that reach each node. Node 0 is the root; `TreeModel` has the links.
+        The training rows that reach each node, or their weight. Node 0 is the root; `TreeModel`
+        has the links.
+    row_counts_ : ndarray, nodes × classes
+        The same, without weights.
     default_used_ : ndarray of bool
         Whether a node sent missing values or rare categories to its default child in training.
     feature_importances_ : ndarray
@@ -81,9 +103,16 @@ class DecisionTreeClassifier(TreeModel):
         self,
         criterion: str = "gini",
         *,
+        splitter: str = "best",
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: str | float | None = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        class_weight: ClassWeight = None,
         min_gain: float = 0.0,
         confidence: float | None = None,
         categorical_features: ArrayLike | None = None,
@@ -93,9 +122,16 @@ class DecisionTreeClassifier(TreeModel):
         n_threads: int | None = None,
     ) -> None:
         self.criterion = criterion
+        self.splitter = splitter
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.ccp_alpha = ccp_alpha
+        self.class_weight = class_weight
         self.min_gain = min_gain
         self.confidence = confidence
         self.categorical_features = categorical_features
@@ -105,28 +141,45 @@ class DecisionTreeClassifier(TreeModel):
         self.n_threads = n_threads
 
     @atomic_fit
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Grow the tree, and prune it if `confidence` is set."""
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Grow the tree, and prune it if `ccp_alpha` or `confidence` is set."""
+        check_choice("splitter", self.splitter, ["best"])
         rows, labels = self._encode_training(X, y, self._declared_categorical)
-        depth, confidence = self.max_depth, self.confidence
+        given = self._row_weights(labels, sample_weight, self.class_weight)
+        rows, labels, weights = self._weigh_rows(rows, labels, given if len(given) else None)
+        n_rows, n_columns = rows.shape
+        depth, leaves, confidence = self.max_depth, self.max_leaf_nodes, self.confidence
         if confidence is not None:
             confidence = check_real("confidence", confidence, 0, 0.5, "(]")
-        nodes, counts, self.default_used_, gains = _core.tree_fit(
+            weights = as_counts(weights)
+        n_drawn = column_count(self.max_features, n_columns)
+        nodes, counts, weighed, self.default_used_, gains = _core.tree_fit(
             rows,
             labels,
             len(self.classes_),
             self.is_categorical_,
-            CRITERIA.index(check_choice("criterion", self.criterion, CRITERIA)),
+            or_empty(weights),
+            CRITERIA[check_choice("criterion", self.criterion, CRITERIA)],
             MAX_INT if depth is None else check_int("max_depth", depth),
-            row_count("min_samples_split", self.min_samples_split, 2, len(rows)),
-            row_count("min_samples_leaf", self.min_samples_leaf, 1, len(rows)),
+            row_count("min_samples_split", self.min_samples_split, 2, n_rows),
+            row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows),
             check_real("min_gain", self.min_gain, 0, 1, "[]"),
             confidence,
+            check_real("min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5, "[]"),
+            n_drawn,
+            check_seed(self.random_state) if n_drawn < n_columns else 0,
+            MAX_INT if leaves is None else check_int("max_leaf_nodes", leaves, 2),
+            check_real("min_impurity_decrease", self.min_impurity_decrease, ends="[]"),
+            check_real("ccp_alpha", self.ccp_alpha, ends="[]"),
             threads_of(self),
         )
         self._set_nodes(nodes)
-        self.class_counts_ = counts.reshape(-1, len(self.classes_))
+        self.row_counts_ = counts.reshape(-1, len(self.classes_))
+        self.class_counts_: NDArray[Any] = (
+            self.row_counts_ if weights is None else weighed.reshape(self.row_counts_.shape)
+        )
         self.feature_importances_ = gains / (gains.sum() or 1)
+        self.__dict__.pop("_built", None)
         return self
 
     def apply(self, X: ArrayLike) -> Codes:
@@ -136,11 +189,57 @@ class DecisionTreeClassifier(TreeModel):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the training rows in each row's leaf."""
-        return self._at_leaves(X, lambda counts: counts / counts.sum(axis=1, keepdims=True))
+        return self._at_leaves(X, _shares)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The largest class in each row's leaf."""
         return self._at_leaves(X, lambda counts: self.classes_[counts.argmax(axis=1)])
+
+    def decision_path(self, X: ArrayLike) -> csr_matrix:
+        """Rows × nodes, with a 1 at each node that the row passes."""
+        return structure.paths_to(self.apply(X), structure.parents_of(self.first_child_))
+
+    def cost_complexity_pruning_path(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Bunch:
+        """The `ccp_alphas` at which the tree shrinks, and the `impurities` of its leaves there."""
+        full = clone(self).set_params(ccp_alpha=0, confidence=None).fit(X, y, sample_weight)
+        weights = full.class_counts_.sum(axis=1)
+        impurities = structure.impurities(_shares(full.class_counts_), self.criterion == "gini")
+        risks = impurities * weights / weights[0]
+        return structure.pruning_path(risks, structure.parents_of(full.first_child_))
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        return len(self.classes_)
+
+    @property
+    def tree_(self) -> structure.BinaryTree:
+        """A copy of the nodes in scikit-learn's arrays, if no node splits by category."""
+        check_fitted(self)
+        if len(self.branch_child_):
+            raise AttributeError("tree_ cannot hold a split by category: use rules() or branches()")
+        if not hasattr(self, "_built"):  # since people read it once for each node
+            is_leaf, shares = self.feature_ < 0, _shares(self.class_counts_)
+            self._built = structure.BinaryTree(
+                node_count=len(is_leaf),
+                n_leaves=self.get_n_leaves(),
+                max_depth=self.get_depth(),
+                children_left=np.where(is_leaf, structure.LEAF, self.first_child_),
+                children_right=np.where(is_leaf, structure.LEAF, self.first_child_ + 1),
+                feature=np.where(is_leaf, structure.UNDEFINED, self.feature_),
+                threshold=np.where(is_leaf, structure.UNDEFINED, self.threshold_),
+                missing_go_to_left=~is_leaf & (self.default_child_ == self.first_child_),
+                value=shares[:, None],
+                impurity=structure.impurities(shares, self.criterion == "gini"),
+                n_node_samples=self.row_counts_.sum(axis=1),
+                weighted_n_node_samples=self.class_counts_.sum(axis=1, dtype=np.float64),
+            )
+            for part in self._built:
+                if isinstance(part, np.ndarray):
+                    part.flags.writeable = False  # since writing would not change the model
+        return self._built
 
     def get_n_leaves(self) -> int:
         """The number of leaves."""
@@ -163,7 +262,7 @@ class DecisionTreeClassifier(TreeModel):
             )
             if self.feature_[node] < 0:
                 counts = self.class_counts_[node]
-                line += f": {self.classes_[counts.argmax()]} ({counts.max()} of {counts.sum()})"
+                line += f": {self.classes_[counts.argmax()]} ({largest_of(counts)})"
             lines.append(
                 "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
             )
@@ -205,9 +304,19 @@ class DecisionTreeClassifier(TreeModel):
             tests[default] += " or missing"
         return tests
 
-    def _at_leaves(self, X: ArrayLike, summary: Callable[[Codes], NDArray[Any]]) -> NDArray[Any]:
+    def _at_leaves(self, X: ArrayLike, summary: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
         """A summary of the class counts in each row's leaf, made per node or per row if fewer."""
         leaves = self.apply(X)
         if len(leaves) > len(self.class_counts_):
             return summary(self.class_counts_).take(leaves, axis=0)
         return summary(self.class_counts_.take(leaves, axis=0))
+
+
+def largest_of(counts: Floats, grouping: str = "") -> str:
+    """A node's largest class count and its total, as "3 of 4". Weights get four digits."""
+    style = grouping + (".4g" if counts.dtype.kind == "f" and counts.sum() < 1000 else ".0f")
+    return f"{counts.max():{style}} of {counts.sum():{style}}"
+
+
+def _shares(counts: Floats) -> Floats:
+    return counts / counts.sum(axis=1, keepdims=True)

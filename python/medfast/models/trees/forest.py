@@ -19,10 +19,10 @@ from medfast.models.checks import (
     check_real,
     check_sample_weight,
     check_seed,
-    check_threads,
+    threads_of,
 )
 from medfast.models.trees.histogram import TreeEnsemble
-from medfast.models.trees.nodes import row_count
+from medfast.models.trees.nodes import column_count, row_count
 
 # Above this mean, whole-number weights are not taken for repeated rows: every tree would draw
 # nearly every row.
@@ -61,9 +61,9 @@ class RandomForestClassifier(TreeEnsemble):
     categorical_features : list of int or str, or mask, optional
         Numeric columns that hold categories. Text and `category` columns always do.
     max_bins : int from 2 to 255
-    n_jobs, verbose
-        Accepted as in scikit-learn, and without effect. `n_threads` limits the threads.
     random_state : int, RandomState or Generator, optional
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
     n_threads : int, optional
 
     Attributes
@@ -135,7 +135,7 @@ class RandomForestClassifier(TreeEnsemble):
         criterion = check_choice("criterion", self.criterion, ("gini", "entropy", "log_loss"))
         trees, out_of_bag = _core.forest_fit(
             (rows, labels, len(self.classes_), self.is_categorical_, weights),
-            self._limits(len(rows), self._n_features_drawn()),
+            self._limits(len(rows), column_count(self.max_features, self.n_features_in_)),
             check_int("n_estimators", self.n_estimators),
             criterion != "gini",
             row_count("min_samples_split", self.min_samples_split, 2, len(rows)),
@@ -145,7 +145,7 @@ class RandomForestClassifier(TreeEnsemble):
             per_tree,
             bool(self.oob_score),
             check_seed(self.random_state),
-            check_threads(self.n_threads),
+            threads_of(self),
         )
         self._set_trees(trees)
         for name in ("oob_decision_function_", "oob_score_"):
@@ -159,22 +159,6 @@ class RandomForestClassifier(TreeEnsemble):
         sums = self._sum_leaves(self._encode(X), self.roots_, len(self.classes_))
         sums /= len(self.roots_)
         return sums
-
-    def predict_log_proba(self, X: ArrayLike) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
-
-    def _n_features_drawn(self) -> int:
-        wanted, n_columns = self.max_features, self.n_features_in_
-        if wanted is None:
-            return n_columns
-        if isinstance(wanted, str):
-            is_root = check_choice("max_features", wanted, ("sqrt", "log2")) == "sqrt"
-            return max(int(math.sqrt(n_columns) if is_root else math.log2(n_columns)), 1)
-        if isinstance(wanted, float | np.floating):
-            return max(int(check_real("max_features", wanted, 0, 1, "(]") * n_columns), 1)
-        return check_int("max_features", wanted)
 
     def _n_rows_drawn(self, n_rows: int, sample_weight: ArrayLike | None) -> int:
         """0 without a bootstrap."""

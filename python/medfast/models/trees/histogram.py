@@ -2,17 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.checks import (
-    ClassWeight,
-    check_class_weight,
     check_int,
-    check_sample_weight,
-    check_threads,
+    threads_of,
 )
 from medfast.models.trees.nodes import TreeModel, row_count
 
@@ -53,15 +47,6 @@ class TreeEnsemble(TreeModel):
             check_int("max_bins", self.max_bins, 2, 255),
         ]
 
-    def _row_weights(
-        self, labels: Codes, sample_weight: ArrayLike | None, class_weight: ClassWeight
-    ) -> Floats:
-        """Each row's weight times its class's, or an empty array if there are neither."""
-        if sample_weight is None and class_weight is None:
-            return np.empty(0)
-        weights = check_sample_weight(sample_weight, len(labels))
-        return weights * check_class_weight(class_weight, self.classes_, labels, weights)[labels]
-
     def _set_trees(self, trees: tuple[Any, ...]) -> None:
         nodes, self.roots_, values, self.node_weights_, gains = trees
         self._set_nodes(nodes)
@@ -69,5 +54,5 @@ class TreeEnsemble(TreeModel):
         self.feature_importances_ = gains / (gains.sum() or 1)
 
     def _sum_leaves(self, rows: Floats, roots: Codes, n_outputs: int) -> Floats:
-        threads = check_threads(self.n_threads)
+        threads = threads_of(self)
         return _core.tree_sums(self._nodes(), roots, self.values_, rows, n_outputs, threads)

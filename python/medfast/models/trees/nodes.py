@@ -5,10 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from medfast.data.arrays import Codes, Floats
-from medfast.models.checks import check_int, check_real
+from medfast.models.checks import (
+    ClassWeight,
+    check_choice,
+    check_class_weight,
+    check_int,
+    check_real,
+    check_sample_weight,
+)
 from medfast.models.columns import MixedColumnsClassifier
 
 # In the order of the core's TreeNodes.
@@ -53,6 +60,27 @@ class TreeModel(MixedColumnsClassifier):
     def _set_nodes(self, arrays: Sequence[NDArray[Any]]) -> None:
         for name, array in zip(NODE_ARRAYS, arrays, strict=True):
             setattr(self, name, array)
+
+    def _row_weights(
+        self, labels: Codes, sample_weight: ArrayLike | None, class_weight: ClassWeight
+    ) -> Floats:
+        """Each row's weight times its class's, or an empty array if there are neither."""
+        if sample_weight is None and class_weight is None:
+            return np.empty(0)
+        weights = check_sample_weight(sample_weight, len(labels))
+        return weights * check_class_weight(class_weight, self.classes_, labels, weights)[labels]
+
+
+def column_count(max_features: object, n_columns: int) -> int:
+    """How many columns a node draws."""
+    if max_features is None:
+        return n_columns
+    if isinstance(max_features, str):
+        is_root = check_choice("max_features", max_features, ("sqrt", "log2")) == "sqrt"
+        return max(int(math.sqrt(n_columns) if is_root else math.log2(n_columns)), 1)
+    if isinstance(max_features, float | np.floating):
+        return max(int(check_real("max_features", max_features, 0, 1, "(]") * n_columns), 1)
+    return check_int("max_features", max_features)
 
 
 def row_count(name: str, value: object, least: int, n_rows: int) -> int:
