@@ -127,6 +127,15 @@ def test_singular_data_gives_a_usable_model(kind, extra):
     np.linalg.cholesky(gaussians(model)[2])
 
 
+@pytest.mark.parametrize("kind", ["full", "full mixture"])
+@pytest.mark.parametrize("seed", range(6, 10))
+def test_states_that_collapse_onto_a_few_rounded_values_stay_regular(kind, seed):
+    X = np.random.default_rng(seed).poisson([1, 4, 20], (200, 3)) * [1e-6, 1, 1e5]
+    model = clone(random_model(kind, 4, n_iter=100, random_state=seed)).fit(X)
+    assert np.diff(model.monitor_.history).min() > -1e-4
+    np.linalg.cholesky(model.covars_)
+
+
 @pytest.mark.parametrize("kind", ["poisson", *GAUSSIANS])
 def test_an_unreached_state_keeps_its_emissions(kind):
     model = random_model(kind, 3)

@@ -171,6 +171,7 @@ def test_an_impossible_sequence_has_no_states():
         ("gaussian", [0, 1], None, "reshape"),
         ("poisson", [[0, -1]], None, "use NaN for a missing one"),
         ("poisson", [[0, 0.5]], None, "counts must be integers"),
+        ("poisson", np.insert(np.ones((20, 2)), 5, [1, np.inf], axis=0), None, "1e15"),
         ("poisson", [[0, 1e16]], None, "1e15"),
         ("multinomial", [[0], [1]], None, "use CategoricalHMM"),
     ],

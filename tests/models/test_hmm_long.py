@@ -23,9 +23,13 @@ def answers(model, X, lengths, **options):
 
 def check(model, X, lengths):
     alone = answers(model, X, lengths, n_threads=1)
-    for ours, exact in zip(alone, answers(model, X, lengths, implementation="log"), strict=True):
+    exact_answers = answers(model, X, lengths, implementation="log", n_threads=1)
+    for ours, exact in zip(alone, exact_answers, strict=True):
         assert_allclose(ours, exact, rtol=1e-9, atol=1e-12)
     for ours, shared in zip(alone, answers(model, X, lengths, n_threads=3), strict=True):
+        assert_array_equal(ours, shared)
+    in_logs = answers(model, X, lengths, implementation="log", n_threads=3)
+    for ours, shared in zip(exact_answers, in_logs, strict=True):
         assert_array_equal(ours, shared)
     parts = np.split(X, np.cumsum(lengths)[:-1])
     assert_array_equal(alone[0], [model.score(part) for part in parts])

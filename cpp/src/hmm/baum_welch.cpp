@@ -162,8 +162,11 @@ HmmFit hmm_fit(std::span<const HmmView> starts, const Sequences& data, const Hmm
   const auto floors =
       needs_floors ? ColumnMoments(data.values, job).floors() : std::vector<double>();
   const double iteration_cost = 3.0 * static_cast<double>(data.n_steps() * layout.step_cost);
+  // A long sequence that is alone shares out its emissions even if it is one block.
+  const bool is_one_long = data.lengths.size() == 1 && data.n_steps() >= kLongSequence;
+  const int n_useful = job.threads_for(iteration_cost);
+  const int inside = is_one_long ? n_useful : std::min(n_useful, static_cast<int>(blocks.size()));
   // Threads take whole starts if that keeps as many busy, since they then never wait for another.
-  const int inside = std::min(job.threads_for(iteration_cost), static_cast<int>(blocks.size()));
   const auto n_starts = static_cast<double>(starts.size());
   const auto across = static_cast<int>(std::min<double>(
       job.threads_for(iteration_cost * options.max_iterations * n_starts), n_starts));

@@ -6,8 +6,8 @@
 
 namespace medfast::hmm {
 
-// A sequence of twice this many steps may be cut into windows of at least this many (seams.hpp).
-constexpr std::size_t kWindow = 8192;
+// A long sequence may be cut into windows (seams.hpp), of which the last takes what is left.
+constexpr std::size_t kWindow = 8192, kLongSequence = 2 * kWindow;
 
 // A sequence, or a window of one.
 struct Piece : Run {
@@ -62,7 +62,7 @@ class Blocks {
   Piece take(Position& next) const {
     const Run sequence{next.sequence_start, static_cast<std::size_t>(lengths_[next.index])};
     const std::size_t n_left = sequence.first_step + sequence.n_steps - next.step;
-    const bool is_cut = cut_ == Cut::into_windows && n_left >= 2 * kWindow;
+    const bool is_cut = cut_ == Cut::into_windows && n_left >= kLongSequence;
     const Piece piece{{next.step, is_cut ? kWindow : n_left}, next.index, sequence};
     next.step = piece.end();
     if (!is_cut) ++next.index, next.sequence_start = next.step;

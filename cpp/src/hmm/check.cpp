@@ -5,7 +5,7 @@
 #include <limits>
 #include <string>
 
-#include "kernels/hmm.hpp"
+#include "kernels/hmm_densities.hpp"
 #include "runtime/check.hpp"
 
 namespace medfast::hmm {
@@ -49,11 +49,7 @@ void check_symbols(std::span<const std::int64_t> symbols, std::size_t n_symbols)
        std::to_string(n_symbols - 1) + " (-1 means missing); n_features sets its size");
 }
 
-void check_values(MatrixView<const double> values, std::size_t n_dimensions) {
-  if (values.n_columns != n_dimensions) {
-    fail("the observations have " + std::to_string(values.n_columns) +
-         " dimensions, but the model has " + std::to_string(n_dimensions));
-  }
+void check_values(MatrixView<const double> values) {
   // Compared as bits, to vectorise: too large is above the limit and at most infinity, so not NaN.
   constexpr auto kLimit = std::bit_cast<std::uint64_t>(kLargestValue);
   constexpr auto kInfinity = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
@@ -63,16 +59,6 @@ void check_values(MatrixView<const double> values, std::size_t n_dimensions) {
     seen |= (kLimit - size) & ~(kInfinity - size);
   }
   require(seen >> 63 == 0, "an observation is infinite or beyond 1e100; use NaN for a missing one");
-}
-
-void check_counts(std::span<const double> counts) {
-  // Adding 2^52 rounds to a whole number. A NaN passes, and the loop has no branch.
-  std::uint64_t seen = 0;
-  for (const double count : counts) {
-    const double rounded = count + 0x1p52 - 0x1p52;
-    seen |= (count < 0) | (count > kLargestCount) | (std::abs(rounded - count) > 0);
-  }
-  require(seen == 0, "counts must be integers from 0 to 1e15; use NaN for a missing one");
 }
 
 // Whether each matrix is finite and symmetric, with no negative number on its diagonal.
@@ -158,8 +144,13 @@ void check_sequences(const Sequences& data, const HmmShape& shape) {
          ", but there are " + std::to_string(n_steps) + " observations");
   }
   if (categorical) return check_symbols(data.symbols, shape.n_features);
-  check_values(data.values, shape.n_features);
-  if (!shape.has_gaussians()) check_counts(data.values.values());
+  if (data.values.n_columns != shape.n_features) {
+    fail("the observations have " + std::to_string(data.values.n_columns) +
+         " dimensions, but the model has " + std::to_string(shape.n_features));
+  }
+  if (shape.has_gaussians()) return check_values(data.values);
+  require(hmm_density_kernels().are_counts(data.values.row(0), data.values.size(), kLargestCount),
+          "counts must be integers from 0 to 1e15; use NaN for a missing one");
 }
 
 void check_options(const HmmFitOptions& options, const HmmView& model, const Sequences& data) {

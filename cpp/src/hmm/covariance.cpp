@@ -10,24 +10,36 @@ namespace {
 
 // Above this, whitening the largest value does not overflow.
 constexpr double kLeastPivot = 1e-250;
-// A pivot that is a smaller part of its diagonal entry has lost most of its digits.
-constexpr double kRegularFraction = 1e-11;
-// In floors. A ridged matrix is then regular even for a state with 50 times the data's variance.
+// A variance that is a smaller part of its diagonal entry has lost most of its digits.
+constexpr double kRegularFraction = 1e-12;
+// The ridge, as a multiple of the least variance that is regular.
 constexpr double kRidge = 1e3;
+
+double least_regular(double diagonal, double floor) {
+  return std::max({kLeastPivot, floor, kRegularFraction * diagonal});
+}
 
 }  // namespace
 
 void CovarianceFactor::factor(const double* matrix) {
-  require(try_to_factor(matrix, {}, 0),
-          "the covariance matrices (covars_) must be positive definite");
+  require(try_to_factor(matrix), "the covariance matrices (covars_) must be positive definite");
 }
 
 bool CovarianceFactor::factor_if_regular(const double* matrix, std::span<const double> floors) {
-  return try_to_factor(matrix, floors, kRegularFraction);
+  if (!try_to_factor(matrix)) return false;
+  // The pivots would not do: several that are only small can together make a matrix singular.
+  for (std::size_t column = 0; column < size_; ++column) {
+    double precision = 0;
+    for (std::size_t row = column; row < size_; ++row) {
+      precision += inverse(row, column) * inverse(row, column);
+    }
+    if (!(1 / precision > least_regular(matrix[column * size_ + column], floors[column])))
+      return false;
+  }
+  return true;
 }
 
-bool CovarianceFactor::try_to_factor(const double* matrix, std::span<const double> floors,
-                                     double least_fraction) {
+bool CovarianceFactor::try_to_factor(const double* matrix) {
   for (std::size_t row = 0; row < size_; ++row) {
     poll_.spend(2 * row * row + 50);
     double *own = &lower_[row * size_], *inverse = &inverse_[row * size_];
@@ -39,9 +51,7 @@ bool CovarianceFactor::try_to_factor(const double* matrix, std::span<const doubl
       own[column] = remainder(column) / lower(column, column);
     }
     const double pivot = remainder(row);
-    const double least = std::max({kLeastPivot, floors.empty() ? 0 : floors[row],
-                                   least_fraction * matrix[row * size_ + row]});
-    if (!(pivot > least && std::isfinite(pivot))) return false;
+    if (!(pivot > kLeastPivot && std::isfinite(pivot))) return false;
     own[row] = std::sqrt(pivot);
 
     std::fill_n(inverse, row, 0.0);
@@ -77,7 +87,8 @@ double CovarianceFactor::deviance(const double* scatter, double count) const {
 
 void add_ridge(std::span<double> matrix, std::span<const double> floors) {
   for (std::size_t row = 0; row < floors.size(); ++row) {
-    matrix[row * floors.size() + row] += kRidge * std::max(floors[row], kLeastPivot);
+    double& diagonal = matrix[row * floors.size() + row];
+    diagonal += kRidge * least_regular(diagonal, floors[row]);
   }
 }
 

@@ -17,7 +17,7 @@ class CovarianceFactor {
 
   // Throws unless the matrix is positive definite.
   void factor(const double* matrix);
-  // Whether it is well so: given the dimensions before it, each keeps more variance than its
+  // Whether it is well so: given all other dimensions, each keeps more variance than its
   // `floors` entry, and than rounding could have left it.
   bool factor_if_regular(const double* matrix, std::span<const double> floors);
 
@@ -31,7 +31,7 @@ class CovarianceFactor {
   double deviance(const double* scatter, double count) const;
 
  private:
-  bool try_to_factor(const double* matrix, std::span<const double> floors, double least_fraction);
+  bool try_to_factor(const double* matrix);
 
   const std::size_t size_;
   CancellationPoll& poll_;

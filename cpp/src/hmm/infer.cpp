@@ -47,7 +47,7 @@ class Inference {
     if (seams.all_hold()) return;
     for_each({data_, layout_, Cut::between_sequences},
              [&](Lattice& lattice, const Piece& sequence) {
-               if (sequence.n_steps >= 2 * kWindow && !seams.holds(sequence))
+               if (sequence.n_steps >= kLongSequence && !seams.holds(sequence))
                  sweep_whole(lattice, sequence);
              });
   }

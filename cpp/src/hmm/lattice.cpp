@@ -79,7 +79,7 @@ void Lattice::advance(HmmSweep& sweep, Run run, Keep keep, std::size_t first_row
   // Viterbi keeps no gains, and turns its emissions into the lattice where they lie.
   Buffer<double>& kept_gains = keep == Keep::lattice ? lattice_ : gains_;
   std::vector<double> shifts;
-  if (run.n_steps >= 2 * kWindow && keep != Keep::nothing && n_threads_ > 1 &&
+  if (run.n_steps >= kLongSequence && keep != Keep::nothing && n_threads_ > 1 &&
       layout_.family != HmmFamily::categorical) {
     shifts = emit_in_parallel(run, &kept_gains[first_row * stride]);
   }
@@ -179,7 +179,7 @@ std::optional<Window> Lattice::sweep_window(LazyTables& tables, const Piece& pie
   const Keep keep = smoothing ? Keep::lattice_and_gains : Keep::nothing;
   Window window;
   // Sized once for the longest window, of which most never touch the second half.
-  HmmSweep sweep = start_forward(2 * kWindow, keep);
+  HmmSweep sweep = start_forward(kLongSequence, keep);
   if (!piece.is_first()) {
     HmmSweep margin = sweep;
     std::ranges::fill(edge_, 1.0);

@@ -8,6 +8,22 @@
 namespace medfast::MEDFAST_ISA {
 namespace {
 
+bool are_counts(const double* values, size_t size, double largest) {
+  // Adding 2^52 rounds to a whole number. Every comparison with NaN is false.
+  const auto is_wrong = [=](Doubles count) {
+    const Doubles rounded = count + 0x1p52 - 0x1p52;
+    return xsimd::any((count < 0.0) | (count > largest) | (rounded < count) | (rounded > count));
+  };
+  size_t at = 0;
+  for (; at + kLanes <= size; at += kLanes) {
+    if (is_wrong(Doubles::load_unaligned(values + at))) return false;
+  }
+  for (; at < size; ++at) {
+    if (is_wrong(values[at])) return false;
+  }
+  return true;
+}
+
 void count_densities(const HmmTable& model, const double* values, size_t n_steps, double* rows) {
   const auto [table, n_dimensions, stride] = model;
   for (size_t at = 0; at < stride; at += kLanes) {
@@ -89,6 +105,7 @@ void add_rows(const double* rows, size_t stride, size_t n_steps, double* sum) {
 }  // namespace
 
 constinit const HmmDensityKernels hmm_density_kernels = {
-    count_densities, add_counts, matrix_densities, add_matrix_moments, mix, apportion, add_rows};
+    are_counts, count_densities, add_counts, matrix_densities, add_matrix_moments,
+    mix,        apportion,       add_rows};
 
 }  // namespace medfast::MEDFAST_ISA

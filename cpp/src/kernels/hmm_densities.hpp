@@ -20,6 +20,8 @@ static constexpr std::size_t hmm_matrix_scratch(std::size_t n_dimensions) {
 }
 
 struct HmmDensityKernels {
+  // Whether each value is missing, or whole and from 0 to `largest`, which is below 2^52.
+  bool (*are_counts)(const double* values, std::size_t size, double largest);
   // The table has two rows for each dimension, a slope and an offset, then the base row. A count
   // adds slope × count + offset to the log-density.
   void (*count_densities)(const HmmTable&, const double* values, std::size_t n_steps, double* rows);
