@@ -38,6 +38,10 @@ class PointScale:
     per_point: float
     two_valued: Codes
 
+    def __post_init__(self) -> None:
+        if not 0 < self.per_point < math.inf:
+            raise ValueError("a point must be worth a positive log-odds")
+
 
 @dataclass(frozen=True)
 class CardItem:
