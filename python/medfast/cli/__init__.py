@@ -59,7 +59,7 @@ app.command()(reproduce.reproduce)
 app.command()(info.info)
 
 
-def main() -> None:
+def run() -> None:
     """Run the command, and turn a user's mistake into a short message and exit status 2."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

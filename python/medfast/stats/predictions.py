@@ -91,7 +91,8 @@ class Resampled:
         right = np.where(predicted == outcome.labels, predicted, outcome.n_classes)
         codings = [outcome.labels, predicted, right]
         counts = self.bootstrap.counts(codings, outcome.n_classes, outcome.weights)
-        return Counts(*counts * outcome.efficiency)
+        counts *= outcome.efficiency
+        return Counts(*counts)
 
     @cached_property
     def calibration(self) -> Floats:

@@ -134,6 +134,8 @@ def _correct(
 ) -> Replicates:
     """The metrics of a rule, from what it `picks` in the sample and then in each resample."""
     chosen = models[picks[0]]
+    if (picks == picks[0]).all():
+        return chosen
     corrected = {
         key: _out_of_bag([model.metrics[key] for model in models], picks, bootstrap)
         for key in chosen.metrics
@@ -149,8 +151,6 @@ def _out_of_bag(models: list[Distribution], picks: Rows, bootstrap: Bootstrap) -
     """One metric of the resamples' picks, on the patients that they did not draw."""
     chosen = models[picks[0]]
     values = chosen.values.copy()
-    if (picks == picks[0]).all():
-        return chosen._replace(values=values)
     undrawn = np.array([model.values[bootstrap.out_of_bag] for model in models])
     picked = undrawn[picks[1:], np.arange(len(picks) - 1)]
     # Taken as a shift from the chosen model's own value, most of the resampling noise cancels.

@@ -113,28 +113,12 @@ def replicate(
     (0.75, 0.5)
     """
     outcome, names = repeats[0].outcome, list(metrics)
-    n_classes, patients_per_row = outcome.n_classes, bootstrap.n_patients / len(outcome)
-    totals: Any = 0
-    n_known: Any = 0
-    confusion = np.zeros(n_classes**2)
-    for predictions in repeats:
-        rows = Resampled(predictions, bootstrap)
-        measures = {
-            (name, label): measure
-            for name in names
-            for label, measure in METRICS[name].measure(rows).items()
-        }
-        values = np.array([measure.values for measure in measures.values()])
-        n_patients = [measure.n_rows * patients_per_row for measure in measures.values()]
-        table = np.column_stack([values, variance(values[:, bootstrap.drawn]), n_patients])
-        unknown = np.isnan(table)
-        totals, n_known = totals + np.where(unknown, 0, table), n_known + ~unknown
-        cells = outcome.labels * n_classes + predictions.predicted
-        confusion += np.bincount(cells, outcome.weights, n_classes**2)
-    with np.errstate(invalid="ignore"):
-        means = dict(zip(measures, totals / n_known, strict=True))
-    found = {key: Distribution(row[:-2], *row[-2:]) for key, row in means.items()}
-    confusion = confusion.reshape(n_classes, n_classes) / len(repeats)
+    tables = (_distributions(Resampled(rows, bootstrap), names) for rows in repeats)
+    found = next(tables) if len(repeats) == 1 else _mean(tables)
+    n_classes = outcome.n_classes
+    cells = (outcome.labels * n_classes + rows.predicted for rows in repeats)
+    counts: Any = sum(np.bincount(cell, outcome.weights, n_classes**2) for cell in cells)
+    confusion = counts.reshape(n_classes, n_classes) / len(repeats)
     inflation = _training_inflation(found.get(("auc", None))) if cross_validated else 1.0
     return Replicates(found, outcome.classes, confusion, inflation)
 
@@ -163,6 +147,35 @@ def between_fits(model: Replicates, predictions: Predictions) -> dict[Key, float
 def plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
     """Metrics for JSON."""
     return {name: estimate.to_dict() for name, estimate in metrics.items()}
+
+
+def _distributions(rows: Resampled, names: list[str]) -> dict[Key, Distribution]:
+    """A metric at a time, since with hundreds of classes each takes many megabytes."""
+    found, patients_per_row = {}, rows.bootstrap.n_patients / len(rows.outcome)
+    for name in names:
+        if measures := METRICS[name].measure(rows):
+            drawn = np.array(
+                [measure.values[rows.bootstrap.drawn] for measure in measures.values()]
+            )
+            for (label, (values, n_rows)), spread in zip(
+                measures.items(), variance(drawn), strict=True
+            ):
+                found[name, label] = Distribution(values, spread, n_rows * patients_per_row)
+    return found
+
+
+def _mean(repeats: Iterable[dict[Key, Distribution]]) -> dict[Key, Distribution]:
+    """Each number's mean over the repeats in which it is known."""
+    totals: dict[Key, Floats] = {}
+    n_known: dict[Key, Any] = {}
+    for repeat in repeats:
+        for key, (values, *rest) in repeat.items():
+            is_known = ~np.isnan(numbers := np.append(values, rest))
+            totals[key] = totals.get(key, 0) + np.where(is_known, numbers, 0)
+            n_known[key] = n_known.get(key, 0) + is_known.astype(np.int16)
+    with np.errstate(invalid="ignore"):
+        means = ((key, total / n_known[key]) for key, total in totals.items())
+        return {key: Distribution(mean[:-2], *mean[-2:]) for key, mean in means}
 
 
 def _training_inflation(auc: Distribution | None) -> float:
