@@ -51,8 +51,11 @@ def stability(
     parts += [with_values(example[None], column, own) for column, own in knots.items()]
     probes, n_patients = pipeline.transform.apply(np.vstack(parts)), 1 + len(sample)
 
+    # A few repeated rows, such as chance duplicates, are not visits.
+    has_visits = data.count_patients(np.arange(len(data))) <= 0.9 * len(data)
+
     def refit(rows: Rows, patients: Codes) -> Floats:
-        groups = None if name in _TAKE_COPIES_AS_ROWS and data.patients is None else patients
+        groups = None if name in _TAKE_COPIES_AS_ROWS and not has_visits else patients
         examples = Examples(data.values[rows], data.outcome.take(rows), groups)
         return _refitted(fit, name, learners, examples, seed).predictor.raw(probes)
 
