@@ -107,6 +107,7 @@ def test_onnx_gives_what_predict_gives(model, rows, tmp_path):
     assert_equals_predict(model, rows, tmp_path / "model.onnx")
 
 
+@pytest.mark.parametrize("model", ["well", "updated"], indirect=True)
 def test_the_calculator_gives_what_predict_gives(model, rows, tmp_path):
     model.export(tmp_path / "calculator.html")
     typed = html.escape(

@@ -118,6 +118,13 @@ def test_weights_are_repeats_and_repeated_visits_are_no_evidence():
     assert_allclose(visits.predict_proba(X), RiskScoreClassifier().fit(X, y).predict_proba(X))
 
 
+def test_a_wide_table_keeps_the_few_columns_that_matter():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 1500))
+    y = rng.random(600) < expit(2 * (X[:, [7, 800, 1499]] >= 0).sum(axis=1) - 3)
+    assert RiskScoreClassifier(3).fit(X, y).curves_.columns_in_use().tolist() == [7, 800, 1499]
+
+
 def test_a_card_from_noise_claims_little():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(1100, 1000)), rng.integers(2, size=1100)

@@ -1,6 +1,7 @@
 #include "points/card_search.hpp"
 
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 #include "loss/log_loss.hpp"
@@ -11,6 +12,8 @@ namespace {
 
 // How many replacements are fitted exactly, each from another column.
 constexpr size_t kShortlist = 2;
+// A wide table is screened down to this many columns.
+constexpr size_t kLeastColumns = 256;
 // The search ends long before, unless ever smaller gains go on.
 constexpr size_t kMostRounds = 8;
 
@@ -107,7 +110,10 @@ class CardSearch {
         scanners_(job.threads_for((cohort.size() + 1000.0) * table.n_columns())),
         // Well above the solver's tolerance.
         least_gain_(1e-9 * blank.loss),
-        best_(blank) {}
+        best_(blank),
+        columns_(table.n_columns()) {
+    std::iota(columns_.begin(), columns_.end(), size_t{0});
+  }
 
   Card run() {
     grow();
@@ -197,14 +203,15 @@ class CardSearch {
 
   Conditions shortlist(const Partition& partition, const CellFit& fit, const Conditions& barred) {
     const ScoreTerms terms(partition.cells, fit, job_);
-    std::vector<Candidate> candidates(table_.n_columns());
-    const auto scan = [&](size_t column, size_t end, int thread) {
-      for (; column < end; ++column) {
-        candidates[column] = scanners_[thread].best_of(column, partition, terms, barred);
+    std::vector<Candidate> candidates(columns_.size());
+    const auto scan = [&](size_t place, size_t end, int thread) {
+      for (; place < end; ++place) {
+        candidates[place] = scanners_[thread].best_of(columns_[place], partition, terms, barred);
       }
     };
     job_.parallel_blocks(candidates.size(), 1 + 16384 / (cohort_.size() + 256),
                          static_cast<int>(scanners_.size()), scan);
+    if (columns_.size() > kLeastColumns) screen(candidates, barred);
     Conditions found;
     while (found.size() < kShortlist) {
       Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::worth);
@@ -215,6 +222,19 @@ class CardSearch {
     return found;
   }
 
+  // Keeps the most promising quarter of the columns, and those that are on the card.
+  void screen(const std::vector<Candidate>& candidates, const Conditions& on_card) {
+    std::vector<std::pair<float, size_t>> ranked;
+    for (size_t place = 0; place < columns_.size(); ++place) {
+      const bool is_on_card = std::ranges::count(on_card, columns_[place], &Condition::column) > 0;
+      ranked.emplace_back(is_on_card ? -INFINITY : -candidates[place].worth, columns_[place]);
+    }
+    std::ranges::sort(ranked);
+    columns_.resize(std::max(columns_.size() / 4, kLeastColumns));
+    for (size_t place = 0; place < columns_.size(); ++place) columns_[place] = ranked[place].second;
+    std::ranges::sort(columns_);
+  }
+
   const ConditionTable& table_;
   const Cohort& cohort_;
   const CardLimits limits_;
@@ -222,6 +242,8 @@ class CardSearch {
   std::vector<ColumnScanner> scanners_;
   const double least_gain_;
   Card best_;
+  // Those that are still searched.
+  std::vector<size_t> columns_;
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 // Replacements are shortlisted by Rao's score test: the gain that one Newton step promises, with
 // the other coefficients free to move. Its sums over a condition's rows come from one table of
 // weights by bin and cell, so a pass over a column ranks all its cut-offs, and a cut-off that says
-// the same as a condition on the card promises nothing.
+// the same as a condition on the card promises nothing. On a wide table each pass also drops the
+// columns that promise least.
 #pragma once
 
 #include "points/cells.hpp"

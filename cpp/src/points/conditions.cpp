@@ -58,13 +58,16 @@ struct Run {
 std::vector<Run> cut_measurement(const std::vector<Cutoff>& cutoffs, CutColumn& column) {
   std::vector<Run> runs;
   column.n_bins = cutoffs.size() + 2;
+  // How many have at most each number of half digits.
+  std::array<int, kMostHalfDigits + 1> as_round = {};
+  for (const Cutoff& cutoff : cutoffs) ++as_round[cutoff.half_digits];
+  std::partial_sum(as_round.begin(), as_round.end(), as_round.begin());
+  runs.reserve(cutoffs.size());
+  column.cutoffs.reserve(cutoffs.size());
   for (const Cutoff& cutoff : cutoffs) {
-    const auto is_as_round = [&](const Cutoff& other) {
-      return other.half_digits <= cutoff.half_digits;
-    };
     column.cutoffs.push_back(cutoff.value);
-    runs.push_back({column.cutoffs.size() + 1, column.n_bins,
-                    std::log(std::ranges::count_if(cutoffs, is_as_round))});
+    runs.push_back(
+        {column.cutoffs.size() + 1, column.n_bins, std::log(as_round[cutoff.half_digits])});
   }
   return runs;
 }
@@ -129,7 +132,7 @@ void list_conditions(std::uint32_t index, const std::vector<Run>& runs, const st
                                  kPricePerLog * (run.log_rivals + log_choices)});
   };
   const bool can_learn_missing = missing >= kLeastMissing && known > 0;
-  column.conditions.reserve(2 * runs.size() + 1);
+  column.conditions.reserve(can_learn_missing ? 2 * runs.size() + 1 : runs.size());
   for (const Run& run : runs) {
     const bool is_majority = below[run.end] - below[run.first] > known * (0.5 + 1e-12);
     add(run, is_majority, 0);

@@ -65,16 +65,16 @@ Cutoff roundest_between(double low, double high) {
   // is at most the gap, so it has a multiple there unless a double has too few digits.
   const int top = static_cast<int>(size);
   for (const auto& [factor, exponent] : {std::pair(1, top), {5, top - 1}, {1, top - 1}}) {
-    const double below = std::floor(middle / decimal(factor, exponent) + 0.5);
-    if (std::abs(below) > 1e15) break;
-    for (const double multiple : {below, below + 1}) {
+    const double nearest = std::floor(middle / decimal(factor, exponent) + 0.5);
+    if (std::abs(nearest) > 1e15) break;
+    for (const double multiple : {nearest, nearest + 1}) {
       const double value = decimal(multiple * factor, exponent);
       if (low < value && value <= high) {
         return cutoff_of(static_cast<std::int64_t>(multiple) * factor, exponent);
       }
     }
   }
-  return {high, 34, INFINITY};  // no number here is round, so none is too fine
+  return {high, kMostHalfDigits, INFINITY};  // no number here is round, so none is too fine
 }
 
 std::vector<Cutoff> round_cutoffs(std::span<const ColumnSorter::Item> sorted,

@@ -11,6 +11,8 @@
 
 namespace medfast::points {
 
+constexpr int kMostHalfDigits = 34;
+
 struct Cutoff {
   double value;
   // Twice the number of significant digits, less 1 if the last is a 5. The fewer, the rounder.

@@ -31,8 +31,9 @@ class RiskScoreClassifier(KnotClassifier):
     categorical_features : list of int or str, or mask, optional
         Numeric columns that hold categories. Text and `category` columns always do.
     class_weight : dict, "balanced" or None
-    n_threads, n_jobs : int, optional
-    verbose : int
+    n_jobs, verbose : int, optional
+        A limit on the threads, as in scikit-learn, and whether `fit` prints its progress.
+    n_threads : int, optional
 
     Attributes
     ----------
