@@ -38,6 +38,7 @@ CELLS = [
     CTG._replace(p=3),
     *(shape._replace(p=3, n_queries=50) for shape in SHAPES[1:]),
     *(Cell(50_000, 12, 3000, kind) for kind in ("clustered", "tight", "discrete", "duplicated")),
+    *(Cell(300_000, n, 20_000, kind) for n in (1, 2) for kind in ("normal", "skewed")),
 ]
 cells = pytest.mark.parametrize("cell", CELLS, ids=str)
 
@@ -48,6 +49,9 @@ def problem(cell):
         X, y = data.ctg()
         order = np.random.default_rng(data.SEED).permutation(len(X))
         X, y = ((X - X.min(axis=0)) / np.ptp(X, axis=0))[order], y[order]
+    elif cell.kind == "skewed":
+        X, y = data.synthetic(cell.n_train + cell.n_queries, cell.n_columns)
+        X = np.exp(2 * X)
     else:
         X, y = data.synthetic(cell.n_train + cell.n_queries, cell.n_columns, kind=cell.kind)
     train, labels, queries = X[: cell.n_train], y[: cell.n_train], X[-cell.n_queries :]
@@ -83,7 +87,9 @@ def measure_estimator(measure, cell, estimator):
     settings = []
     if cell.n_columns <= 12 or cell.kind == "ctg":
         settings.append(partial(run, "kd_tree", np.float64))
-    if cell.n_columns > 6 or (cell.p == 2 and "sklearnex" in estimator.__module__):
+    if cell.n_columns > 6 or (
+        cell.n_columns > 2 and cell.p == 2 and "sklearnex" in estimator.__module__
+    ):
         settings.append(partial(run, "brute", np.float32))
         if cell.p == 2:
             settings.append(partial(run, "brute", np.float64))
@@ -118,6 +124,8 @@ def test_faiss(measure, cell):
     faiss = pytest.importorskip("faiss")
     if cell.kind == "tight":
         pytest.skip("float32 gives wrong neighbours here")
+    if cell.n_columns <= 2:
+        pytest.skip("a scan takes seconds here")
     train, labels, queries, check = problem(cell)
     metrics = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}
 

@@ -7,6 +7,7 @@ import medfast
 
 ON_TABLES = {
     "knn": medfast.KNNClassifier(),
+    "gower knn": medfast.KNNClassifier(metric="gower"),
     "bayes": medfast.NaiveBayesClassifier(),
     "kernel bayes": medfast.NaiveBayesClassifier(density="kernel"),
     "soft set": medfast.SoftSetClassifier(),

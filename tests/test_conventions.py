@@ -30,6 +30,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 
 QUICK_FITS = (
     "knn",
+    "gower knn",
     "bayes",
     "kernel bayes",
     "soft set",

@@ -291,9 +291,13 @@ def metrics_auc(
 
 # bindings/neighbors.cpp
 class NeighborIndex:
-    rows: NDArray[np.float64]
-    p: float
     def __init__(self, rows: ArrayLike, p: float, n_threads: int | None) -> None: ...
+    @staticmethod
+    def cosine(rows: ArrayLike, n_threads: int | None) -> NeighborIndex: ...
+    @staticmethod
+    def gower(
+        rows: ArrayLike, is_categorical: ArrayLike, n_threads: int | None
+    ) -> NeighborIndex: ...
     def find(
         self, queries: ArrayLike, k: int, n_threads: int | None
     ) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...
@@ -305,6 +309,7 @@ class NeighborIndex:
         n_classes: int,
         by_distance: bool,
         lot_seed: int | None,
+        counts: ArrayLike,
         n_threads: int | None,
     ) -> NDArray[np.float64]: ...
 

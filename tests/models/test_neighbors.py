@@ -79,7 +79,7 @@ def test_any_exponent(table, p):
 
 
 @pytest.mark.parametrize("p", [0.5, 1, 2, 16])
-@pytest.mark.parametrize("n_columns", [1, 4])
+@pytest.mark.parametrize("n_columns", [1, 3])
 @pytest.mark.parametrize("spreads", [(1e-3,), (1e-4,), (1e-6, 1e-12), (1e-4, 1e-8, 1e-12, 1e-15)])
 def test_crowds_within_crowds_which_get_finer_grids(p, n_columns, spreads):
     rng = np.random.default_rng(len(spreads))
@@ -89,6 +89,28 @@ def test_crowds_within_crowds_which_get_finer_grids(p, n_columns, spreads):
         rows += spread * rng.normal(size=(2, n_columns))[rng.integers(2, size=len(rows))]
     rows[::20] = rng.normal(size=shape)[::20]
     assert_exact(rows[:3000], rows[3000:], 4, p)
+
+
+def with_crowd(rows):
+    """Half of the rows are moved into one cell of the grid."""
+    rows[::2] = rows[1] * (1 + 1e-10 * np.random.default_rng(0).random(rows[::2].shape))
+    return rows
+
+
+@pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize(("p", "k"), [(1, 1), (2, 5), (2, 700), (3, 7), (np.inf, 40)])
+@pytest.mark.parametrize("n_columns", [1, 2])
+def test_crowded_rows_of_few_columns_which_get_a_kd_tree(table, p, k, n_columns):
+    rows = with_crowd(1 + TABLES[table](np.random.default_rng(k), (1030, n_columns)))
+    assert_exact(rows[:1000], rows[1000:], k, p)
+
+
+@pytest.mark.parametrize("p", [1, 2, 7])
+@pytest.mark.parametrize("unit", [2.0**-900, 2.0**1020])
+def test_boxes_of_the_kd_tree_hide_no_neighbour_at_any_scale(p, unit):
+    rows = with_crowd(np.random.default_rng(0).normal(size=(1050, 2)))
+    found = fitted(rows[:1000] * unit, p=p).kneighbors(rows[1000:] * unit)[0]
+    assert_allclose(found / unit, reference.kneighbors(rows[:1000], rows[1000:], 5, p)[0])
 
 
 @pytest.mark.parametrize("k", [1, 6, 90, 2000])
@@ -102,10 +124,10 @@ def test_copies_of_equally_near_rows_take_turns_by_index(k, p):
 
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.parametrize("p", [1, 2])
-@pytest.mark.parametrize("column", [0, 8])
-@pytest.mark.parametrize("table", ["normal", "duplicated"])
-def test_one_value_that_is_not_finite_is_found(value, p, column, table):
-    rows = TABLES[table](np.random.default_rng(0), (5000, 9))
+@pytest.mark.parametrize(("column", "n_columns"), [(0, 9), (8, 9), (1, 2)])
+@pytest.mark.parametrize("table", ["normal", "duplicated", "tight clusters"])
+def test_one_value_that_is_not_finite_is_found(value, p, column, n_columns, table):
+    rows = TABLES[table](np.random.default_rng(0), (5000, n_columns))
     rows[4321, column] = value
     with pytest.raises(ValueError, match=r"NaN|infinity"):
         fitted(rows, p=p)

@@ -20,6 +20,7 @@ MIXED = [
     medfast.NaiveBayesClassifier(var_smoothing=0.1),
     medfast.NaiveBayesClassifier("kernel"),
     medfast.DecisionTableClassifier(),
+    medfast.KNNClassifier(metric="gower"),
 ]
 NUMERIC = [
     medfast.SoftSetClassifier(),

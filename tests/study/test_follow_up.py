@@ -20,15 +20,17 @@ def study():
 
 
 def test_models_that_take_no_weights_are_skipped_with_the_reason(study):
-    assert {"majority", "cox", "logistic", "forest", "boosting", "svm", "blend"} <= set(
+    assert {"majority", "cox", "logistic", "forest", "boosting", "svm", "knn", "blend"} <= set(
         study.models
     )
-    assert "knn" in study.unfinished
+    assert "fisher-hmm" in study.unfinished
     assert set(study.unfinished.values()) == {
         "skipped: it takes no row weights, which censoring needs"
     }
-    with pytest.raises(medfast.InputError, match="knn cannot be trained: it takes no row weights"):
-        medfast.train(cohort(200)[0], "status", model="knn", **OPTIONS)
+    with pytest.raises(
+        medfast.InputError, match="fisher-hmm cannot be trained: it takes no row weights"
+    ):
+        medfast.train(cohort(200)[0], "status", model="fisher-hmm", **OPTIONS)
 
 
 def test_the_null_model_is_the_cumulative_incidence_of_its_training_rows(study):

@@ -1,4 +1,4 @@
-// Exact k nearest neighbours under the Minkowski distance, and their vote.
+// Exact k nearest neighbours under the Minkowski, cosine or Gower's distance, and their vote.
 #pragma once
 
 #include <cstddef>
@@ -20,15 +20,32 @@ struct NeighborVote {
   // A tied vote goes to the tied class with the nearest neighbour or, given a seed, to a lot drawn
   // from the seed and the query's values.
   std::optional<std::uint64_t> lot_seed = std::nullopt;
+  // If given, how many rows each training row counts as: a positive number. The nearest rows then
+  // vote until they count for k, the last of them in part, or until none is left.
+  std::span<const double> counts = {};
 };
 
-// Rows are ranked by the float64 sum of |difference|^p, added in column order and rescaled where it
-// would overflow or underflow, and then by their index. Any number of threads may query one index.
-// Bad arguments throw std::invalid_argument.
+// One minus the cosine of the angle between two rows. A row of zeros is at 1 from every row.
+struct CosineDistance {};
+
+// The mean, over the columns that both rows have, of a term from 0 to 1: whether two categories
+// differ, or two numbers' difference over their column's range in training. NaN is a missing value,
+// and rows that share no column are at 1.
+struct GowerDistance {
+  // One entry per column, or none if all are numbers. A category's code is a whole number.
+  std::span<const bool> is_categorical = {};
+};
+
+// Rows are ranked by their distance in float64, with terms added in column order, and then by their
+// index. Any number of threads may query one index. Bad arguments throw std::invalid_argument.
 class NeighborIndex {
  public:
-  // `rows` must be finite, and must outlive the index unchanged. p is positive or infinite.
+  // Ranks by the sum of |difference|^p, rescaled where it would overflow or underflow. `rows` must
+  // be finite, and must outlive the index unchanged. p is positive or infinite.
   NeighborIndex(MatrixView<const double> rows, double p, const Execution& execution = {});
+  // These two keep a copy of the rows.
+  NeighborIndex(MatrixView<const double> rows, CosineDistance, const Execution& execution = {});
+  NeighborIndex(MatrixView<const double> rows, GowerDistance, const Execution& execution = {});
   NeighborIndex(NeighborIndex&&) noexcept;
   NeighborIndex& operator=(NeighborIndex&&) noexcept;
   ~NeighborIndex();

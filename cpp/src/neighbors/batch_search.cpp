@@ -8,7 +8,7 @@ namespace medfast {
 
 std::size_t BatchSearch::batch_limit(const GridIndex& index, std::size_t k) {
   const std::size_t bytes = Shortlists::bytes_per_query(k) + 4 * index.grid.n_pairs();
-  return std::clamp<std::size_t>((3 << 19) / bytes, 1, 512);
+  return std::clamp<std::size_t>((4 << 20) / bytes, 1, 2048);
 }
 
 BatchSearch::BatchSearch(const TrainingRows& training, const GridIndex& index, std::size_t k,

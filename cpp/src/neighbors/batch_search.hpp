@@ -12,7 +12,8 @@ namespace medfast {
 
 class BatchSearch {
  public:
-  // The most queries that a batch should have, for its state to stay in the cache.
+  // The most queries that a batch should have. Each batch reads the leaves from memory once more,
+  // but its own state should stay in the cache.
   static std::size_t batch_limit(const GridIndex& index, std::size_t k);
 
   BatchSearch(const TrainingRows& training, const GridIndex& index, std::size_t k,

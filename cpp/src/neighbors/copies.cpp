@@ -10,18 +10,16 @@
 #include "runtime/row_hash.hpp"
 
 namespace medfast {
-namespace {
 
-// Among 2 sqrt(n) of n rows there are about 2 c equal pairs, if a row has c copies on average.
-bool has_many_copies(MatrixView<const double> rows) {
+// Among 2 sqrt(n) of n rows about 2 c pairs share a group, if a row has c fellows on average.
+bool has_large_groups(
+    std::size_t n_rows,
+    const std::function<std::pair<std::uint64_t, std::uint64_t>(std::size_t)>& group_and_member) {
   constexpr std::size_t kEnoughPairs = 6;
   Random random(0);
-  std::vector<std::pair<std::uint64_t, std::size_t>> sample(
-      2 * static_cast<std::size_t>(std::sqrt(rows.n_rows)));
-  for (auto& [hash, row] : sample) {
-    row = random.below(rows.n_rows);
-    hash = hash_row({rows.row(row), rows.n_columns});
-  }
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> sample(
+      2 * static_cast<std::size_t>(std::sqrt(n_rows)));
+  for (auto& drawn : sample) drawn = group_and_member(random.below(n_rows));
   std::ranges::sort(sample);
   sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
   std::size_t n_pairs = 0;
@@ -31,10 +29,11 @@ bool has_many_copies(MatrixView<const double> rows) {
   return n_pairs >= kEnoughPairs;
 }
 
-}  // namespace
-
 Copies::Copies(MatrixView<const double> rows, Job& job) : rows_(rows) {
-  if (!has_many_copies(rows)) return;
+  const auto values_and_index = [&](std::size_t row) {
+    return std::pair{hash_row({rows.row(row), rows.n_columns}), row};
+  };
+  if (!has_large_groups(rows.n_rows, values_and_index)) return;
   const std::size_t mask = std::bit_ceil(rows.n_rows + rows.n_rows / 2) - 1;
   const auto hashes = hash_rows(rows, job);
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "neighbors/minkowski.hpp"
@@ -12,6 +13,12 @@
 #include "runtime/parallel.hpp"
 
 namespace medfast {
+
+// Whether a row shares its group with three or more other members on average, going by a sample.
+// `group_and_member` gives a row's two hashes.
+bool has_large_groups(
+    std::size_t n_rows,
+    const std::function<std::pair<std::uint64_t, std::uint64_t>(std::size_t)>& group_and_member);
 
 class Copies {
  public:

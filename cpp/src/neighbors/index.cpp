@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "medfast/neighbors.hpp"
+#include "neighbors/full_scan.hpp"
+#include "neighbors/kd_tree.hpp"
 #include "neighbors/search.hpp"
 #include "runtime/check.hpp"
 #include "runtime/random.hpp"
@@ -18,21 +20,38 @@ Random lot_for(std::uint64_t seed, std::span<const double> query) {
   return Random(seed, hash);
 }
 
-void count_votes(std::span<const double> query, std::span<const Neighbor> neighbors,
-                 const Minkowski& metric, const NeighborVote& rule,
-                 std::span<double> probabilities) {
+// How many rows surely count for k: as many as that takes of the lightest.
+std::size_t rows_to_reach(std::size_t k, std::span<const double> counts) {
+  if (counts.empty()) return k;
+  require(std::ranges::all_of(counts, [](double count) { return count > 0; }),
+          "counts must be positive");
+  std::vector<double> heap(counts.begin(), counts.end());
+  std::ranges::make_heap(heap, std::greater{});
+  for (double total = 0; total < k && !heap.empty(); heap.pop_back()) {
+    std::ranges::pop_heap(heap, std::greater{});
+    total += heap.back();
+  }
+  return counts.size() - heap.size();
+}
+
+void count_votes(std::span<const double> query, std::span<const Neighbor> neighbors, std::size_t k,
+                 const Finder& finder, const NeighborVote& rule, std::span<double> probabilities) {
   const auto probability_of = [&](const Neighbor& neighbor) -> double& {
     const auto label = static_cast<std::size_t>(rule.labels[neighbor.index]);
     require(label < probabilities.size(), "labels must be from 0 to n_classes - 1");
     return probabilities[label];
   };
   std::ranges::fill(probabilities, 0.0);
-  const double nearest = rule.by_distance ? metric.distance(neighbors[0]) : 0;
-  double total = 0;
+  const double nearest = rule.by_distance ? finder.distance(neighbors[0]) : 0;
+  double total = 0, places_left = static_cast<double>(k);
   for (const Neighbor& neighbor : neighbors) {
+    if (places_left == 0) break;
+    const double count =
+        std::min(rule.counts.empty() ? 1 : rule.counts[neighbor.index], places_left);
+    places_left -= count;
     // In proportion to 1 / distance, but finite for every distance.
-    const double distance = rule.by_distance ? metric.distance(neighbor) : 0;
-    const double weight = distance == nearest ? 1 : nearest / distance;
+    const double distance = rule.by_distance ? finder.distance(neighbor) : 0;
+    const double weight = count * (distance == nearest ? 1 : nearest / distance);
     probability_of(neighbor) += weight;
     total += weight;
   }
@@ -44,6 +63,7 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
   // Tied classes stand in the order of their nearest neighbours, so that their names play no part.
   std::vector<double*> tied;
   for (const Neighbor& neighbor : neighbors) {
+    if (tied.size() == n_tied) break;
     double* probability = &probability_of(neighbor);
     if (*probability == most && std::ranges::count(tied, probability) == 0)
       tied.push_back(probability);
@@ -54,21 +74,49 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
 
 }  // namespace
 
-struct NeighborIndex::Parts : TrainingRows {
-  Parts(MatrixView<const double> rows, double p, Job& job)
-      : TrainingRows(rows, Minkowski(p), job),
-        index(copies.originals(), Grid(copies.originals(), p), job) {}
+struct NeighborIndex::Parts {
+  template <class MakeFinder>
+  Parts(MatrixView<const double> rows, const Execution& execution, MakeFinder make_finder)
+      : n_rows(rows.n_rows), n_columns(rows.n_columns) {
+    require(n_rows >= 1 && n_rows <= INT32_MAX, "there must be from 1 to 2^31 - 1 rows");
+    require(n_columns >= 1 && n_columns <= 10'000'000,
+            "there must be from 1 to 10,000,000 columns");
+    Job job(execution);
+    finder = make_finder(job);
+  }
 
-  GridIndex index;
+  void search(MatrixView<const double> queries, std::size_t k, const Execution& execution,
+              const UseNeighbors& use) const {
+    require(queries.n_columns == n_columns, "queries must have the training rows' columns");
+    require(k >= 1 && k <= n_rows, "k must be from 1 to the number of training rows");
+    Job job(execution);
+    finder->search(queries, k, job, use);
+  }
+
+  std::size_t n_rows, n_columns;
+  std::unique_ptr<const Finder> finder;
 };
 
 NeighborIndex::NeighborIndex(MatrixView<const double> rows, double p, const Execution& execution) {
   require(p > 0, "p must be positive");
-  require(rows.n_rows >= 1 && rows.n_rows <= INT32_MAX, "there must be from 1 to 2^31 - 1 rows");
-  require(rows.n_columns >= 1 && rows.n_columns <= 10'000'000,
-          "there must be from 1 to 10,000,000 columns");
-  Job job(execution);
-  parts_ = std::make_unique<Parts>(rows, p, job);
+  parts_ = std::make_unique<Parts>(rows, execution, [&](Job& job) -> std::unique_ptr<Finder> {
+    if (KdTreeFinder::suits(rows, p)) return std::make_unique<KdTreeFinder>(rows, p, job);
+    return std::make_unique<GridFinder>(rows, p, job);
+  });
+}
+
+NeighborIndex::NeighborIndex(MatrixView<const double> rows, CosineDistance,
+                             const Execution& execution) {
+  parts_ =
+      std::make_unique<Parts>(rows, execution, [&](Job& job) { return cosine_scan(rows, job); });
+}
+
+NeighborIndex::NeighborIndex(MatrixView<const double> rows, GowerDistance gower,
+                             const Execution& execution) {
+  require(gower.is_categorical.empty() || gower.is_categorical.size() == rows.n_columns,
+          "is_categorical must have one entry per column");
+  parts_ = std::make_unique<Parts>(
+      rows, execution, [&](Job& job) { return gower_scan(rows, gower.is_categorical, job); });
 }
 
 NeighborIndex::NeighborIndex(NeighborIndex&&) noexcept = default;
@@ -81,9 +129,9 @@ void NeighborIndex::find(MatrixView<const double> queries, MatrixView<double> di
   require(indices.n_rows == queries.n_rows && distances.n_rows == queries.n_rows &&
               distances.n_columns == k,
           "distances and indices must both be queries by k");
-  search(*parts_, parts_->index, queries, k, execution, [&](std::size_t query, auto neighbors) {
+  parts_->search(queries, k, execution, [&](std::size_t query, auto neighbors) {
     for (std::size_t rank = 0; rank < k; ++rank) {
-      distances.row(query)[rank] = parts_->metric.distance(neighbors[rank]);
+      distances.row(query)[rank] = parts_->finder->distance(neighbors[rank]);
       indices.row(query)[rank] = neighbors[rank].index;
     }
   });
@@ -93,15 +141,17 @@ void NeighborIndex::vote(MatrixView<const double> queries, std::span<const std::
                          const NeighborVote& rule, std::span<double> probabilities,
                          const Execution& execution) const {
   require(!ks.empty() && std::ranges::min(ks) >= 1, "each k must be at least 1");
-  require(rule.labels.size() == parts_->rows.n_rows, "there must be one label per training row");
+  require(rule.labels.size() == parts_->n_rows, "there must be one label per training row");
+  require(rule.counts.empty() || rule.counts.size() == parts_->n_rows,
+          "there must be one count per training row");
   require(probabilities.size() == ks.size() * queries.n_rows * rule.n_classes,
           "probabilities must be ks by queries by classes");
-  search(
-      *parts_, parts_->index, queries, std::ranges::max(ks), execution,
+  parts_->search(
+      queries, rows_to_reach(std::ranges::max(ks), rule.counts), execution,
       [&](std::size_t query, auto neighbors) {
         for (std::size_t i = 0; i < ks.size(); ++i) {
           count_votes(
-              {queries.row(query), queries.n_columns}, neighbors.first(ks[i]), parts_->metric, rule,
+              {queries.row(query), queries.n_columns}, neighbors, ks[i], *parts_->finder, rule,
               probabilities.subspan((i * queries.n_rows + query) * rule.n_classes, rule.n_classes));
         }
       });

@@ -4,27 +4,11 @@
 
 #include <cmath>
 #include <cstddef>
-#include <cstdint>
 #include <span>
 
-#include "medfast/runtime.hpp"
+#include "neighbors/finder.hpp"
 
 namespace medfast {
-
-struct Neighbor {
-  // Where the plain sum of powers underflows or overflows, `key` is the rescaled distance instead.
-  enum Range : std::int32_t { tiny, plain, huge };
-
-  double key;
-  Range range;
-  std::int32_t index;
-
-  bool ties_with(const Neighbor& other) const { return range == other.range && key == other.key; }
-  bool operator<(const Neighbor& other) const {
-    if (range != other.range) return range < other.range;
-    return key != other.key ? key < other.key : index < other.index;
-  }
-};
 
 class Minkowski {
  public:

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "neighbors/batch_search.hpp"
-#include "runtime/check.hpp"
 
 namespace medfast {
 namespace {
@@ -118,21 +117,17 @@ class Search {
 
 }  // namespace
 
-void search(const TrainingRows& training, const GridIndex& fitted, MatrixView<const double> queries,
-            std::size_t k, const Execution& execution, const UseNeighbors& use) {
-  require(queries.n_columns == training.rows.n_columns,
-          "queries must have the training rows' columns");
-  require(k >= 1 && k <= training.rows.n_rows, "k must be from 1 to the number of training rows");
-  Job job(execution);
+void GridFinder::search(MatrixView<const double> queries, std::size_t k, Job& job,
+                        const UseNeighbors& use) const {
   std::optional<GridIndex> widened;
-  if (const auto grid = fitted.grid.widened_for(queries))
-    widened.emplace(fitted.members, *grid, job);
+  if (const auto grid = fitted_.grid.widened_for(queries))
+    widened.emplace(fitted_.members, *grid, job);
   for (std::size_t first = 0; first < queries.n_rows; first += kQueriesAtOnce) {
     const MatrixView<const double> some{
         queries.row(first), std::min(kQueriesAtOnce, queries.n_rows - first), queries.n_columns};
-    Search(training, k, job, 1.0 / queries.n_rows, [&](std::size_t query, auto neighbors) {
+    Search(training_, k, job, 1.0 / queries.n_rows, [&](std::size_t query, auto neighbors) {
       use(first + query, neighbors);
-    }).run(widened ? *widened : fitted, some, kMaxZooms);
+    }).run(widened ? *widened : fitted_, some, kMaxZooms);
   }
 }
 

@@ -5,16 +5,25 @@
 // gets a finer grid of its own.
 #pragma once
 
-#include <functional>
-
 #include "neighbors/training_rows.hpp"
 
 namespace medfast {
 
-// Is given a query's index and its k neighbours, nearest first, from any thread.
-using UseNeighbors = std::function<void(std::size_t, std::span<const Neighbor>)>;
+class GridFinder final : public Finder {
+ public:
+  GridFinder(MatrixView<const double> rows, double p, Job& job)
+      : training_(rows, Minkowski(p), job),
+        fitted_(training_.copies.originals(), Grid(training_.copies.originals(), p), job) {}
 
-void search(const TrainingRows& training, const GridIndex& fitted, MatrixView<const double> queries,
-            std::size_t k, const Execution& execution, const UseNeighbors& use);
+  void search(MatrixView<const double> queries, std::size_t k, Job& job,
+              const UseNeighbors& use) const override;
+  double distance(const Neighbor& neighbor) const override {
+    return training_.metric.distance(neighbor);
+  }
+
+ private:
+  TrainingRows training_;
+  GridIndex fitted_;
+};
 
 }  // namespace medfast

@@ -1,0 +1,162 @@
+#include "neighbors/kd_tree.hpp"
+
+#include "neighbors/grid.hpp"
+#include "runtime/check.hpp"
+#include "runtime/random.hpp"
+#include "runtime/row_hash.hpp"
+
+namespace medfast {
+namespace {
+
+constexpr std::size_t kSampleRows = 5;
+// Fewer rows cost little however crowded they are.
+constexpr std::size_t kLeastRows = 512;
+// Above the relative error of any distance.
+constexpr double kSlack = 1 + 1e-12;
+
+}  // namespace
+
+KdTree::KdTree(RowSubset rows, Job& job) : points(rows.n_rows), indices(rows.n_rows) {
+  for (std::size_t at = 0; at < rows.n_rows; ++at) {
+    points[at] = {rows.row(at)[0], rows.n_columns > 1 ? rows.row(at)[1] : 0};
+    indices[at] = static_cast<std::int32_t>(rows.index(at));
+  }
+  require_finite({points[0].data(), points.size() * kColumns});
+
+  const int n_threads = job.threads_for(16.0 * rows.n_rows);
+  nodes.push_back({0, static_cast<std::uint32_t>(rows.n_rows)});
+  for (std::size_t level = 0; level < nodes.size();) {
+    std::vector<std::uint32_t> middles(nodes.size() - level);
+    job.parallel_blocks(middles.size(), 1 + middles.size() / 64, n_threads,
+                        [&](auto i, auto end, int) {
+                          for (; i < end; ++i) middles[i] = split(nodes[level + i]);
+                        });
+    for (const std::uint32_t middle : middles) {
+      const Node parent = nodes[level++];
+      if (middle == parent.end) continue;
+      nodes[level - 1].first_child = static_cast<std::uint32_t>(nodes.size());
+      nodes.insert(nodes.end(), {{parent.begin, middle}, {middle, parent.end}});
+    }
+  }
+  for (std::size_t at = nodes.size(); at-- > 0;) enclose(nodes[at]);
+}
+
+// Cuts the column that varies most in a sample, at its median. Gives where the second part starts,
+// which is the end for a leaf.
+std::uint32_t KdTree::split(const Node& node) {
+  if (node.end - node.begin <= kLeafRows) return node.end;
+  const std::size_t step = (node.end - node.begin) / kSampleRows;
+  const std::size_t first = node.begin + Random(node.begin, node.end).below(step);
+  Point spread = {};
+  for (std::size_t at = first; at < first + (kSampleRows - 1) * step; at += step) {
+    for (std::size_t column = 0; column < kColumns; ++column)
+      spread[column] += std::abs(points[at + step][column] - points[at][column]);
+  }
+  const std::size_t column = spread[1] > spread[0];
+  // Equal values are parted by their indices, so that neither part is empty.
+  std::array<std::pair<double, std::int32_t>, kSampleRows> sample;
+  for (std::size_t i = 0; i < kSampleRows; ++i)
+    sample[i] = {points[first + i * step][column], indices[first + i * step]};
+  std::ranges::sort(sample);
+  const auto [cut, cut_index] = sample[kSampleRows / 2];
+
+  std::uint32_t middle = node.begin;
+  for (std::uint32_t at = node.begin; at < node.end; ++at) {
+    const double value = points[at][column];
+    const bool goes_first = value == cut ? indices[at] < cut_index : value < cut;
+    // Swapping every row spares an unpredictable branch.
+    std::swap(points[at], points[middle]);
+    std::swap(indices[at], indices[middle]);
+    middle += goes_first;
+  }
+  return middle;
+}
+
+void KdTree::enclose(Node& node) const {
+  Point low = points[node.begin], high = low;
+  const auto include = [&](const Point& point) {
+    for (std::size_t column = 0; column < kColumns; ++column) {
+      low[column] = std::min(low[column], point[column]);
+      high[column] = std::max(high[column], point[column]);
+    }
+  };
+  if (node.first_child == 0) {
+    std::for_each(points.begin() + node.begin, points.begin() + node.end, include);
+  } else {
+    for (const Node& child : std::span(&nodes[node.first_child], 2))
+      include(child.low), include(child.high);
+  }
+  node.low = low, node.high = high;
+}
+
+// Below p = 1 the distance is too inexact to rule out a box.
+bool KdTreeFinder::suits(MatrixView<const double> rows, double p) {
+  if (rows.n_columns > KdTree::kColumns || rows.n_rows < kLeastRows || p < 1) return false;
+  const Grid grid(rows, p);
+  return has_large_groups(rows.n_rows, [&](std::size_t row) {
+    std::array<std::int16_t, KdTree::kColumns> cell;
+    grid.snap(rows.row(row), cell.data());
+    return std::pair{std::bit_cast<std::uint32_t>(cell), hash_row({rows.row(row), rows.n_columns})};
+  });
+}
+
+// No row of the node is nearer. The larger gap serves, unless the box may be within reach.
+inline double KdTreeFinder::least_distance(const KdTree::Node& node, const Query& query) const {
+  const auto gap = [&](std::size_t column) {
+    const double value = query.point[column];
+    return std::max(node.low[column] - value, value - node.high[column]);  // negative inside
+  };
+  const KdTree::Point gaps = {gap(0), gap(1)}, origin = {};
+  const double larger = std::max(gaps[0], gaps[1]);
+  if (std::min(gaps[0], gaps[1]) <= 0 || larger > query.reach || std::isinf(query.reach))
+    return larger;
+  Neighbor corner{};
+  metric_.measure(origin.data(), {gaps.data(), 1, KdTree::kColumns}, {&corner, 1});
+  return metric_.distance(corner);
+}
+
+void KdTreeFinder::visit(const KdTree::Node& node, Query& query) const {
+  if (node.first_child != 0) {
+    const KdTree::Node* children = &tree_.nodes[node.first_child];
+    const double least[] = {least_distance(children[0], query), least_distance(children[1], query)};
+    const bool nearer = least[1] < least[0];
+    if (least[nearer] <= query.reach) visit(children[nearer], query);
+    if (least[!nearer] <= query.reach) visit(children[!nearer], query);
+    return;
+  }
+  std::array<Neighbor, KdTree::kLeafRows> rows;
+  std::size_t count = 0;
+  for (std::uint32_t at = node.begin; at < node.end; ++at) {
+    rows[count].index = static_cast<std::int32_t>(at);
+    count += std::max(std::abs(tree_.points[at][0] - query.point[0]),
+                      std::abs(tree_.points[at][1] - query.point[1])) <= query.reach;
+  }
+  const std::span near(rows.data(), count);
+  metric_.measure(query.point.data(),
+                  {tree_.points[0].data(), tree_.points.size(), KdTree::kColumns}, near);
+  for (const Neighbor& row : near)
+    query.nearest.offer({row.key, row.range, tree_.indices[row.index]});
+  if (query.nearest.is_full()) query.reach = metric_.distance(query.nearest.farthest()) * kSlack;
+  query.poll.spend(64 * KdTree::kLeafRows);
+}
+
+void KdTreeFinder::search(MatrixView<const double> queries, std::size_t k, Job& job,
+                          const UseNeighbors& use) const {
+  // Queries that follow each other in a tree of their own find their boxes in the cache.
+  const KdTree ordered(queries, job);
+  const int n_threads = job.threads_for(400.0 * k * queries.n_rows);
+  job.parallel_blocks(queries.n_rows, 1 + 512 / k, n_threads, [&](auto begin, auto end, int) {
+    Query query{{}, NearestRows(k), 0, CancellationPoll(job)};
+    std::vector<Neighbor> with_copies;
+    for (auto at = begin; at < end; ++at) {
+      query.point = ordered.points[at];
+      query.nearest.clear();
+      query.reach = HUGE_VAL;
+      visit(tree_.nodes[0], query);
+      use(ordered.indices[at], copies_.expand(query.nearest.sorted(), k, with_copies).first(k));
+    }
+    job.advance(1.0 * (end - begin) / queries.n_rows);
+  });
+}
+
+}  // namespace medfast
