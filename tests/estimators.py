@@ -33,7 +33,7 @@ class OneAgainstTheRest(medfast.RiskScoreClassifier):
     """Takes the tables of three classes."""
 
     def fit(self, X, y):
-        return super().fit(X, np.asarray(y) == np.asarray(y)[0])
+        return super().fit(X, np.asarray(y) == np.ravel(y)[:1])
 
 
 class RowsAsSteps(medfast.GaussianHMM):

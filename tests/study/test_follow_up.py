@@ -33,6 +33,13 @@ def test_models_that_take_no_weights_are_skipped_with_the_reason(study):
         medfast.train(cohort(200)[0], "status", model="fisher-hmm", **OPTIONS)
 
 
+@pytest.mark.parametrize(
+    "name", ["naive-bayes", "kernel-bayes", "soft-set", "tree", "decision-table", "mlp", "in-rnn"]
+)
+def test_weighted_models_give_the_risk_by_the_horizon_on_average(study, name):
+    assert study.models[name].scores.metrics["observed_expected"].value == pytest.approx(1, abs=0.1)
+
+
 def test_the_null_model_is_the_cumulative_incidence_of_its_training_rows(study):
     follow_up, majority = study.cohort.follow_up, study.models["majority"]
     for fold in study.design.folds:

@@ -124,27 +124,15 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         The first call needs all the `classes`, and settles which columns hold categories. Later
         batches may bring new categories.
         """
-        if not hasattr(self, "classes_"):
+        if hasattr(self, "classes_"):
+            rows, labels, weights, summary = self._next_batch(X, y, classes, sample_weight)
+        else:
             rows, _ = self._start(X, y)
             self.classes_, labels = check_batch_labels(y, len(rows), classes, None)
             rows, labels, weights = self._weigh_rows(rows, labels, sample_weight)
-            self.class_count_ = np.bincount(labels, weights, len(self.classes_))
-            self._add_batch(rows, labels, weights, self._empty_summary())
-            return self
-        if not hasattr(self, "_summary"):
-            raise ValueError("this model was saved without the sums that partial_fit adds to")
-        rows = self._encode(X)
-        _, labels = check_batch_labels(y, len(rows), classes, self.classes_)
-        # Copies, so that a failure leaves the model as it was.
-        summary = _Summary(*(part.copy() for part in self._summary))
-        if self.categories_:
-            was_known = self._learn_categories(X, check_sample_weight(sample_weight, len(rows)) > 0)
-            if not was_known.all():
-                counts = np.zeros((len(was_known), len(self.classes_)))
-                counts[was_known] = summary.categories
-                rows, summary = self._encode(X), summary._replace(categories=counts)
-        rows, labels, weights = weigh_rows(rows, labels, sample_weight)
-        self.class_count_ = self.class_count_ + np.bincount(labels, weights, len(self.classes_))
+            summary = self._empty_summary()
+        earlier = getattr(self, "class_count_", 0)
+        self.class_count_ = earlier + np.bincount(labels, weights, len(self.classes_))
         self._add_batch(rows, labels, weights, summary)
         return self
 
@@ -173,6 +161,24 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         self.kernel_columns_ = (~self.is_categorical_ & self._asking_for("kernel")).nonzero()[0]
         return rows, labels
 
+    def _next_batch(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> tuple[Floats, Codes, Floats | None, _Summary]:
+        """The arguments of `_add_batch`, with room in the summary for new categories."""
+        if not hasattr(self, "_summary"):
+            raise ValueError("this model was saved without the sums that partial_fit adds to")
+        rows = self._encode(X)
+        _, labels = check_batch_labels(y, len(rows), classes, self.classes_)
+        # Copies, so that a failure leaves the model as it was.
+        summary = _Summary(*(part.copy() for part in self._summary))
+        if self.categories_:
+            was_known = self._learn_categories(X, check_sample_weight(sample_weight, len(rows)) > 0)
+            if not was_known.all():
+                counts = np.zeros((len(was_known), len(self.classes_)))
+                counts[was_known] = summary.categories
+                rows, summary = self._encode(X), summary._replace(categories=counts)
+        return *weigh_rows(rows, labels, sample_weight), summary
+
     def _empty_summary(self) -> _Summary:
         n_classes, n_kernels = len(self.classes_), check_int("n_kernels", self.n_kernels, 1, 1000)
         return _Summary(
@@ -194,7 +200,6 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
         table, row_weights = (rows, labels, n_classes), or_empty(weights)
 
         self.class_prior_ = self._priors()
-        self.theta_, self.var_ = np.zeros((2, n_classes, rows.shape[1]))
         self.epsilon_ = 0.0
         if (gaussian := ~self.is_categorical_ & self._asking_for("gaussian")).any():
             means, variances = _core.bayes_fit_gaussians(
@@ -203,6 +208,8 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
             self.theta_, self.var_ = means * gaussian, variances * gaussian
             if smoothing > 0:
                 self._smooth(summary.gaussians, smoothing)
+        else:
+            self.theta_, self.var_ = np.zeros((2, n_classes, rows.shape[1]))
         self.category_log_prob_ = np.empty((0, n_classes))
         if self.categories_:
             columns, sizes = self.is_categorical_.nonzero()[0], self._category_counts()

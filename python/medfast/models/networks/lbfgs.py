@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from medfast.cancellation import checkpoint
 from medfast.data.arrays import Floats
@@ -52,7 +53,11 @@ def minimise(
 
     options = {"maxiter": max_iter, "maxfun": max_fun, "gtol": tol}
     first = flatten(start.weights, start.biases)
-    result = minimize(objective, first, method="L-BFGS-B", jac=True, callback=note, options=options)
+    # BLAS's threads would round its long sums in their own way, and spin on the core's processors.
+    with threadpool_limits(1, "blas"):
+        result = minimize(
+            objective, first, method="L-BFGS-B", jac=True, callback=note, options=options
+        )
     if not (np.isfinite(result.fun) and np.isfinite(result.x).all()):
         raise ValueError("training diverged: scale the columns to about unit size")
     is_stuck = result.status == _SEARCH_FAILED and np.abs(result.jac).max() > max(STEEP, tol)
