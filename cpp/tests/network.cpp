@@ -30,7 +30,7 @@ TEST_CASE("every kind of network learns well-parted classes") {
 }
 
 TEST_CASE("the gradient is the slope of the weighted loss") {
-  const Table train(61, 5);
+  Table train(61, 5);
   NetworkDesign design;
   design.hidden_sizes = {4};
   design.n_classes = 3;

@@ -30,7 +30,7 @@ TEST_CASE("an unpruned tree sends each training row to a pure leaf of its class"
 }
 
 TEST_CASE("a tree's whole weights are repeated rows, and its leaves keep to their limit") {
-  const Table train(400, 4, 3, 2);
+  Table train(400, 4, 3, 2);
   std::vector<double> weights, values;
   std::vector<std::int32_t> labels;
   for (std::size_t row = 0; row < train.n_rows; ++row) {

@@ -173,7 +173,7 @@ class Grower {
 
     search_columns(node, worker, n_threads);
     const double impurity = impurity_.total(worker.tally.size, worker.tally.term_sum);
-    const Split& split = choose(worker.splits, worker.tally.size, impurity);
+    const Split& split = impurity_.choose(worker.splits, worker.tally.size, impurity);
     node.gain = std::max(impurity - split.impurity, 0.0);
     if (!split.found() || node.gain < options_.min_gain * impurity) return;
     if (node.gain / gain_unit_ + 1e-15 < options_.min_impurity_decrease) return;
@@ -191,25 +191,6 @@ class Grower {
                 [&](auto column, auto sorted, Worker& helper) {
                   if (grows_on || column == node.column) partition(node, sorted, worker, helper);
                 });
-  }
-
-  const Split& choose(std::span<const Split> splits, Count size, double impurity) const {
-    const Split* best = &*std::ranges::min_element(splits, {}, &Split::impurity);
-    if (options_.criterion != SplitCriterion::gain_ratio || !best->found()) return *best;
-
-    // As in C4.5, only splits of at least average gain compete: a tiny branch has a high ratio.
-    double sum = 0, n_found = 0;
-    for (const Split& split : splits) {
-      if (split.found()) sum += split.impurity, ++n_found;
-    }
-    const double limit = sum / n_found + 1e-12 * impurity;
-    double best_ratio = -1;
-    for (const Split& split : splits) {
-      if (split.impurity > limit) continue;
-      const double ratio = (impurity - split.impurity) / impurity_.total(size, split.size_terms);
-      if (ratio > best_ratio) best_ratio = ratio, best = &split;
-    }
-    return *best;
   }
 
   void add_children(DraftNode& node, std::uint32_t n_children) {

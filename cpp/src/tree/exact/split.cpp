@@ -14,7 +14,8 @@ constexpr std::size_t kCountsPerLine = 16;
 
 template <class Count>
 Impurity<Count>::Impurity(SplitCriterion criterion, Count total)
-    : is_gini_(criterion == SplitCriterion::gini) {
+    : is_gini_(criterion == SplitCriterion::gini),
+      by_ratio_(criterion == SplitCriterion::gain_ratio) {
   const double beyond = total + 1.0;
   grid_ = std::ldexp(1.0, std::ilogb(beyond * (is_gini_ ? beyond : std::log(beyond))) - 50);
   if constexpr (!kWeighs<Count>) {
@@ -28,6 +29,27 @@ double Impurity<Count>::sum_terms(std::span<const Count> counts) const {
   double sum = 0;
   for (const Count count : counts) sum += term(count);
   return sum;
+}
+
+template <class Count>
+const Split& Impurity<Count>::choose(std::span<const Split> splits, Count size,
+                                     double impurity) const {
+  const Split* best = &*std::ranges::min_element(splits, {}, &Split::impurity);
+  if (!by_ratio_ || !best->found()) return *best;
+
+  // As in C4.5, only splits of at least average gain compete: a tiny branch has a high ratio.
+  double sum = 0, n_found = 0;
+  for (const Split& split : splits) {
+    if (split.found()) sum += split.impurity, ++n_found;
+  }
+  const double limit = sum / n_found + 1e-12 * impurity;
+  double best_ratio = -1;
+  for (const Split& split : splits) {
+    if (split.impurity > limit) continue;
+    const double ratio = (impurity - split.impurity) / total(size, split.size_terms);
+    if (ratio > best_ratio) best_ratio = ratio, best = &split;
+  }
+  return *best;
 }
 
 std::span<const RankedRow> first_run(std::span<const RankedRow> sorted) {

@@ -23,6 +23,21 @@
 
 namespace medfast {
 
+struct Split {
+  // Impurity::total, summed over the branches. Infinite where the column allows no split.
+  double impurity = std::numeric_limits<double>::infinity();
+  // The sum of terms of the branches' sizes, for the gain ratio.
+  double size_terms = 0;
+  // Numeric: how many known values lie below the cut, and where the missing ones go.
+  std::uint32_t n_below = 0;
+  bool missing_go_left = false;
+  // Categorical: the rank of the category that takes in rare and missing values, or kMissing
+  // where those are enough for a branch of their own.
+  std::uint32_t default_rank = RankedRow::kMissing;
+
+  bool found() const { return impurity < std::numeric_limits<double>::infinity(); }
+};
+
 template <class Count>
 constexpr bool kWeighs = std::is_floating_point_v<Count>;
 
@@ -47,30 +62,18 @@ class Impurity {
     return is_gini_ ? size - term_sum / size : term(size) - term_sum;
   }
 
+  // The best of the columns' splits of a node that has this size and total impurity.
+  const Split& choose(std::span<const Split> splits, Count size, double impurity) const;
+
  private:
   double work_out(double count) const {
     if (is_gini_ && kWeighs<Count>) return count * count;  // the grid would erase light nodes
     return count > 0 ? std::rint(count * (is_gini_ ? count : std::log(count)) / grid_) * grid_ : 0;
   }
 
-  bool is_gini_;
+  bool is_gini_, by_ratio_;
   double grid_;
   std::vector<double> terms_;
-};
-
-struct Split {
-  // Impurity::total, summed over the branches. Infinite where the column allows no split.
-  double impurity = std::numeric_limits<double>::infinity();
-  // The sum of terms of the branches' sizes, for the gain ratio.
-  double size_terms = 0;
-  // Numeric: how many known values lie below the cut, and where the missing ones go.
-  std::uint32_t n_below = 0;
-  bool missing_go_left = false;
-  // Categorical: the rank of the category that takes in rare and missing values, or kMissing
-  // where those are enough for a branch of their own.
-  std::uint32_t default_rank = RankedRow::kMissing;
-
-  bool found() const { return impurity < std::numeric_limits<double>::infinity(); }
 };
 
 // The class counts of the rows being split.

@@ -189,7 +189,7 @@ class DecisionTreeClassifier(TreeModel):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the training rows in each row's leaf."""
-        return self._at_leaves(X, _shares)
+        return self._at_leaves(X, structure.shares)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The largest class in each row's leaf."""
@@ -205,7 +205,7 @@ class DecisionTreeClassifier(TreeModel):
         """The `ccp_alphas` at which the tree shrinks, and the `impurities` of its leaves there."""
         full = clone(self).set_params(ccp_alpha=0, confidence=None).fit(X, y, sample_weight)
         weights = full.class_counts_.sum(axis=1)
-        impurities = structure.impurities(_shares(full.class_counts_), self.criterion == "gini")
+        impurities = structure.impurities(full.class_counts_, self.criterion == "gini")
         risks = impurities * weights / weights[0]
         return structure.pruning_path(risks, structure.parents_of(full.first_child_))
 
@@ -221,24 +221,10 @@ class DecisionTreeClassifier(TreeModel):
         if len(self.branch_child_):
             raise AttributeError("tree_ cannot hold a split by category: use rules() or branches()")
         if not hasattr(self, "_built"):  # since people read it once for each node
-            is_leaf, shares = self.feature_ < 0, _shares(self.class_counts_)
-            self._built = structure.BinaryTree(
-                node_count=len(is_leaf),
-                n_leaves=self.get_n_leaves(),
-                max_depth=self.get_depth(),
-                children_left=np.where(is_leaf, structure.LEAF, self.first_child_),
-                children_right=np.where(is_leaf, structure.LEAF, self.first_child_ + 1),
-                feature=np.where(is_leaf, structure.UNDEFINED, self.feature_),
-                threshold=np.where(is_leaf, structure.UNDEFINED, self.threshold_),
-                missing_go_to_left=~is_leaf & (self.default_child_ == self.first_child_),
-                value=shares[:, None],
-                impurity=structure.impurities(shares, self.criterion == "gini"),
-                n_node_samples=self.row_counts_.sum(axis=1),
-                weighted_n_node_samples=self.class_counts_.sum(axis=1, dtype=np.float64),
+            counts = self.class_counts_, self.row_counts_
+            self._built = structure.binary_tree(
+                self, *counts, self.get_depth(), self.criterion == "gini"
             )
-            for part in self._built:
-                if isinstance(part, np.ndarray):
-                    part.flags.writeable = False  # since writing would not change the model
         return self._built
 
     def get_n_leaves(self) -> int:
@@ -316,7 +302,3 @@ def largest_of(counts: Floats, grouping: str = "") -> str:
     """A node's largest class count and its total, as "3 of 4". Weights get four digits."""
     style = grouping + (".4g" if counts.dtype.kind == "f" and counts.sum() < 1000 else ".0f")
     return f"{counts.max():{style}} of {counts.sum():{style}}"
-
-
-def _shares(counts: Floats) -> Floats:
-    return counts / counts.sum(axis=1, keepdims=True)

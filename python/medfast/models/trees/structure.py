@@ -10,6 +10,7 @@ from sklearn.utils import Bunch
 
 from medfast.data.arrays import Codes, Floats
 from medfast.models.columns import Mask
+from medfast.models.trees.nodes import TreeModel
 
 # scikit-learn's marks for a leaf's children, and for its column and threshold.
 LEAF, UNDEFINED = -1, -2
@@ -32,9 +33,37 @@ class BinaryTree(NamedTuple):
     weighted_n_node_samples: Floats
 
 
-def impurities(shares: Floats, is_gini: bool) -> Floats:
+def binary_tree(
+    nodes: TreeModel, weights: Floats, rows: Codes, depth: int, is_gini: bool
+) -> BinaryTree:
+    """`weights` and `rows` are nodes × classes. The arrays are read-only, as they are copies."""
+    is_leaf = nodes.feature_ < 0
+    arrays = {
+        "children_left": np.where(is_leaf, LEAF, nodes.first_child_),
+        "children_right": np.where(is_leaf, LEAF, nodes.first_child_ + 1),
+        "feature": np.where(is_leaf, UNDEFINED, nodes.feature_),
+        "threshold": np.where(is_leaf, UNDEFINED, nodes.threshold_),
+        "missing_go_to_left": ~is_leaf & (nodes.default_child_ == nodes.first_child_),
+        "value": shares(weights)[:, None],
+        "impurity": impurities(weights, is_gini),
+        "n_node_samples": rows.sum(axis=1),
+        "weighted_n_node_samples": weights.sum(axis=1, dtype=np.float64),
+    }
+    for array in arrays.values():
+        array.flags.writeable = False
+    return BinaryTree(len(is_leaf), int(is_leaf.sum()), depth, **arrays)
+
+
+def shares(counts: Floats) -> Floats:
+    """Each class's share of each node."""
+    return counts / counts.sum(axis=1, keepdims=True)
+
+
+def impurities(counts: Floats, is_gini: bool) -> Floats:
     """Each node's Gini impurity, or its entropy in bits."""
-    return 1 - np.square(shares).sum(axis=1) if is_gini else entr(shares).sum(axis=1) / np.log(2)
+    if is_gini:
+        return 1 - np.square(shares(counts)).sum(axis=1)
+    return entr(shares(counts)).sum(axis=1) / np.log(2)
 
 
 def parents_of(first_child: Codes) -> Codes:
