@@ -201,11 +201,13 @@ class NaiveBayesClassifier(MixedColumnsClassifier):
 
         self.class_prior_ = self._priors()
         self.epsilon_ = 0.0
-        if (gaussian := ~self.is_categorical_ & self._asking_for("gaussian")).any():
-            means, variances = _core.bayes_fit_gaussians(
+        gaussian = ~self.is_categorical_ & self._asking_for("gaussian")
+        if n_gaussian := np.count_nonzero(gaussian):
+            self.theta_, self.var_ = _core.bayes_fit_gaussians(
                 *table, row_weights, summary.gaussians, threads
             )
-            self.theta_, self.var_ = means * gaussian, variances * gaussian
+            if n_gaussian < len(gaussian):
+                self.theta_, self.var_ = self.theta_ * gaussian, self.var_ * gaussian
             if smoothing > 0:
                 self._smooth(summary.gaussians, smoothing)
         else:

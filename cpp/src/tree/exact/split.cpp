@@ -91,7 +91,7 @@ void SplitFinder<Count>::scan_cuts(std::span<const RankedRow> sorted, std::size_
                                    const ClassTally<Count>& tally, Split& best) {
   // Signed, since that turns into a double in one instruction.
   using Size = std::conditional_t<kWeighs<Count>, double, std::ptrdiff_t>;
-  const auto term = [this, terms = impurity_.terms()](Size size) {
+  const auto term = [&, terms = impurity_.terms()](Size size) {
     if constexpr (kWeighs<Count>)
       return impurity_.term(size);
     else

@@ -34,6 +34,7 @@ class AdditiveClassifier(KnotClassifier):
 
     Examples
     --------
+    >>> import numpy as np
     >>> sodium = np.linspace(120, 160, 200)[:, None]
     >>> model = AdditiveClassifier().fit(sodium, abs(sodium[:, 0] - 140) > 10)
     >>> model.predict([[122], [140], [158]])
