@@ -44,6 +44,7 @@ def cells(fit_target=lambda n_sequences: 2):
             for task in ("fit", "score", "viterbi")
             for kind in KINDS
             for shape in SHAPES
+            if "mixture" not in kind or shape[0] < 1000  # beyond which hmmlearn takes minutes
         ],
     )
 
@@ -165,6 +166,8 @@ def dynamax_model(kind, start):
 def test_dynamax(measure, task, kind, shape):
     """In float32, with all sequences in one batch, and compiled before it is timed."""
     jax = pytest.importorskip("jax")
+    if task == "fit" and kind in ("spherical", "full mixture") and shape != SHAPES[0]:
+        pytest.skip("dynamax takes minutes for this, or does not end")
     X, _, start = problem(kind, shape)
     model, parameters, properties = dynamax_model(kind, start)
     parameters = jax.tree.map(jax.numpy.asarray, parameters)

@@ -76,17 +76,18 @@ std::vector<double> Lattice::emit_in_parallel(Run run, double* rows) {
 
 void Lattice::advance(HmmSweep& sweep, Run run, Keep keep, std::size_t first_row) {
   const std::size_t stride = layout_.stride;
-  // Viterbi keeps no gains, and turns its emissions into the lattice where they lie.
+  // Viterbi keeps no gains, so emissions that are computed ahead lie where its lattice will.
   Buffer<double>& kept_gains = keep == Keep::lattice ? lattice_ : gains_;
   std::vector<double> shifts;
   if (run.n_steps >= kLongSequence && keep != Keep::nothing && n_threads_ > 1 &&
       layout_.family != HmmFamily::categorical) {
     shifts = emit_in_parallel(run, &kept_gains[first_row * stride]);
   }
+  const bool keeps_gains = keep == Keep::lattice_and_gains || !shifts.empty();
   for (std::size_t begin = 0; begin < run.n_steps && !sweep.dead; begin += run_length_) {
     const std::size_t n_steps = std::min(run_length_, run.n_steps - begin);
     const std::size_t at = (first_row + begin) * stride;
-    double* gains = keep == Keep::nothing ? run_gains_.data() : &kept_gains[at];
+    double* gains = keeps_gains ? &kept_gains[at] : run_gains_.data();
     double* rows = keep == Keep::nothing ? run_.data() : &lattice_[at];
     sweep.shift += shifts.empty()
                        ? tables_->emit({run.first_step + begin, n_steps}, gains, scratch_)

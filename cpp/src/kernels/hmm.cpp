@@ -8,6 +8,13 @@
 namespace medfast::MEDFAST_ISA {
 namespace {
 
+// A copy that a loop's stores cannot alias. It is made field by field, since one wide load of
+// fields that were just written stalls for as long as a short sequence takes.
+MEDFAST_INLINE HmmSweep own_copy(const HmmSweep& sweep) {
+  return {sweep.n_states,    sweep.stride, sweep.matrix,     sweep.initial, sweep.previous,
+          sweep.replacement, sweep.shift,  sweep.n_rescales, sweep.safe,    sweep.dead};
+}
+
 template <size_t kTile>
 struct Loops {
   using Emissions = EmissionLoops<kTile>;
@@ -88,7 +95,7 @@ struct Loops {
 
   template <Semiring kRing>
   static void forward(HmmSweep& shared, size_t n_steps, double* gain, double* row) {
-    HmmSweep sweep = shared;  // a copy, which the stores below cannot alias
+    HmmSweep sweep = own_copy(shared);
     const size_t stride = known<kTile>(sweep.stride);
     const Doubles replacement(sweep.replacement);
     Doubles least(1.0);
@@ -123,15 +130,18 @@ struct Loops {
       }
       sweep.previous = row;
     }
-    sweep.safe &= xsimd::all(least >= kHmmSafe);
-    shared = sweep;
+    shared.previous = sweep.previous;
+    shared.shift = sweep.shift;
+    shared.n_rescales = sweep.n_rescales;
+    shared.safe = sweep.safe && xsimd::all(least >= kHmmSafe);
+    shared.dead = sweep.dead;
   }
 
   // The gains carry the forward scales, so forward × backward is already the posterior.
   template <Semiring kRing>
   static void backward(HmmSweep& shared, size_t n_steps, double* gains, const double* lattice,
                        double* posteriors) {
-    HmmSweep sweep = shared;
+    HmmSweep sweep = own_copy(shared);
     const size_t stride = known<kTile>(sweep.stride);
     for (size_t step = n_steps; step-- > 0;) {
       const size_t row = step * stride;
@@ -204,9 +214,14 @@ struct Loops {
         alignas(64) std::int64_t predecessors[kWidth];
         for (size_t at = 0; at < stride; at += kLanes) {
           Best best;
-          for (std::int64_t from = 0; from < static_cast<std::int64_t>(n_states); ++from) {
-            best.offer(row[from] + load(matrix + from * stride + at),
-                       xsimd::bitwise_cast<double>(xsimd::batch<std::int64_t>(from)));
+          // In whole groups, which unroll. Padding is never better than a state on the path.
+          constexpr size_t kGroup = kWidth < 4 ? kWidth : 4;
+          for (size_t first = 0; first < n_states; first += kGroup) {
+            MEDFAST_UNROLL for (size_t k = 0; k < kGroup; ++k) {
+              const size_t from = first + k;
+              best.offer(row[from] + load(matrix + from * stride + at),
+                         xsimd::bitwise_cast<double>(xsimd::batch<std::uint64_t>(from)));
+            }
           }
           xsimd::bitwise_cast<std::int64_t>(best.state).store_aligned(predecessors + at);
         }
