@@ -98,11 +98,19 @@ def with_crowd(rows):
 
 
 @pytest.mark.parametrize("table", TABLES)
-@pytest.mark.parametrize(("p", "k"), [(1, 1), (2, 5), (2, 700), (3, 7), (np.inf, 40)])
+@pytest.mark.parametrize(("p", "k"), [(1, 1), (2, 5), (2, 200), (3, 7), (np.inf, 40)])
 @pytest.mark.parametrize("n_columns", [1, 2])
 def test_crowded_rows_of_few_columns_which_get_a_kd_tree(table, p, k, n_columns):
     rows = with_crowd(1 + TABLES[table](np.random.default_rng(k), (1030, n_columns)))
     assert_exact(rows[:1000], rows[1000:], k, p)
+
+
+def test_more_queries_than_the_kd_tree_orders_at_once():
+    rows = with_crowd(np.random.default_rng(0).normal(size=(1000, 1)))
+    assert_array_equal(
+        fitted(rows, n_neighbors=1).kneighbors(np.tile(rows[1::2], (540, 1)))[1].ravel(),
+        np.tile(np.arange(1, 1000, 2), 540),
+    )
 
 
 @pytest.mark.parametrize("p", [1, 2, 7])

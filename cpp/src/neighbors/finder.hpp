@@ -31,6 +31,9 @@ struct Neighbor {
 // Is given a query's index and its k neighbours, nearest first, from any thread.
 using UseNeighbors = std::function<void(std::size_t, std::span<const Neighbor>)>;
 
+// Bounds the memory that a search needs for its queries.
+constexpr std::size_t kQueriesAtOnce = 1 << 18;
+
 class Finder {
  public:
   virtual ~Finder() = default;
@@ -47,29 +50,38 @@ class NearestRows {
   explicit NearestRows(std::size_t k) : k_(k) {}
 
   void clear() { rows_.clear(); }
-  bool is_full() const { return rows_.size() == k_; }
-  // Once it is full.
-  const Neighbor& farthest() const { return rows_.back(); }
+  bool is_full() const { return rows_.size() >= k_; }
+  // Once it is full: the k-th nearest or, for a large k, a row somewhat beyond it.
+  const Neighbor& farthest() const { return rows_[k_ - 1]; }
 
   void offer(const Neighbor row) {
-    if (!is_full()) {
-      rows_.push_back(row);
-      if (is_full()) std::sort(rows_.begin(), rows_.end());
-      return;
+    if (is_full() && farthest() < row) return;
+    if (is_full() && k_ <= kMaxSorted) return insert_in_order(row);
+    rows_.push_back(row);
+    if (rows_.size() == k_) {
+      std::sort(rows_.begin(), rows_.end());
+    } else if (rows_.size() > k_ + k_ / 2) {
+      std::nth_element(rows_.begin(), rows_.begin() + (k_ - 1), rows_.end());
+      rows_.resize(k_);
     }
-    if (farthest() < row) return;
+  }
+
+  // Nearest first.
+  std::span<const Neighbor> sorted() {
+    if (!is_full() || k_ > kMaxSorted) std::sort(rows_.begin(), rows_.end());
+    return {rows_.data(), std::min(rows_.size(), k_)};
+  }
+
+ private:
+  // Keeping the rows sorted costs O(k) a row. Above this, they pile up and are thinned out.
+  static constexpr std::size_t kMaxSorted = 64;
+
+  void insert_in_order(const Neighbor& row) {
     auto place = rows_.end() - 1;
     for (; place != rows_.begin() && row < place[-1]; --place) *place = place[-1];
     *place = row;
   }
 
-  // Nearest first.
-  std::span<const Neighbor> sorted() {
-    if (!is_full()) std::sort(rows_.begin(), rows_.end());
-    return rows_;
-  }
-
- private:
   std::size_t k_;
   std::vector<Neighbor> rows_;
 };

@@ -14,6 +14,23 @@ constexpr std::size_t kLeastRows = 512;
 // Above the relative error of any distance.
 constexpr double kSlack = 1 + 1e-12;
 
+// Counting ranks takes no branches, and leaves little for an exact sort to do.
+void sort_roughly(std::span<Neighbor> rows) {
+  static_assert(KdTree::kLeafRows <= 32);
+  std::array<Neighbor, KdTree::kLeafRows> unsorted;
+  std::array<std::int32_t, KdTree::kLeafRows> keys;
+  keys.fill(INT32_MAX);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    unsorted[i] = rows[i];
+    keys[i] = static_cast<std::int32_t>(std::bit_cast<std::uint64_t>(rows[i].key) >> 37 << 5 | i);
+  }
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    std::int32_t rank = 0;
+    for (const std::int32_t other : keys) rank += other < keys[i];
+    rows[rank] = unsorted[i];
+  }
+}
+
 }  // namespace
 
 KdTree::KdTree(RowSubset rows, Job& job) : points(rows.n_rows), indices(rows.n_rows) {
@@ -32,10 +49,11 @@ KdTree::KdTree(RowSubset rows, Job& job) : points(rows.n_rows), indices(rows.n_r
                           for (; i < end; ++i) middles[i] = split(nodes[level + i]);
                         });
     for (const std::uint32_t middle : middles) {
-      const Node parent = nodes[level++];
-      if (middle == parent.end) continue;
-      nodes[level - 1].first_child = static_cast<std::uint32_t>(nodes.size());
-      nodes.insert(nodes.end(), {{parent.begin, middle}, {middle, parent.end}});
+      const auto parent = static_cast<std::uint32_t>(level++);
+      const std::uint32_t begin = nodes[parent].begin, end = nodes[parent].end;
+      if (middle == end) continue;
+      nodes[parent].first_child = static_cast<std::uint32_t>(nodes.size());
+      nodes.insert(nodes.end(), {{begin, middle, parent}, {middle, end, parent}});
     }
   }
   for (std::size_t at = nodes.size(); at-- > 0;) enclose(nodes[at]);
@@ -96,6 +114,8 @@ bool KdTreeFinder::suits(MatrixView<const double> rows, double p) {
   return has_large_groups(rows.n_rows, [&](std::size_t row) {
     std::array<std::int16_t, KdTree::kColumns> cell;
     grid.snap(rows.row(row), cell.data());
+    // In a plane, rounding blurs a query's order over many more cells than on a line.
+    if (rows.n_columns > 1) cell[0] >>= 2, cell[1] >>= 2;
     return std::pair{std::bit_cast<std::uint32_t>(cell), hash_row({rows.row(row), rows.n_columns})};
   });
 }
@@ -124,6 +144,7 @@ void KdTreeFinder::visit(const KdTree::Node& node, Query& query) const {
     if (least[!nearer] <= query.reach) visit(children[!nearer], query);
     return;
   }
+  query.last_leaf = &node;
   std::array<Neighbor, KdTree::kLeafRows> rows;
   std::size_t count = 0;
   for (std::uint32_t at = node.begin; at < node.end; ++at) {
@@ -134,29 +155,57 @@ void KdTreeFinder::visit(const KdTree::Node& node, Query& query) const {
   const std::span near(rows.data(), count);
   metric_.measure(query.point.data(),
                   {tree_.points[0].data(), tree_.points.size(), KdTree::kColumns}, near);
+  if (!query.nearest.is_full()) sort_roughly(near);
   for (const Neighbor& row : near)
     query.nearest.offer({row.key, row.range, tree_.indices[row.index]});
   if (query.nearest.is_full()) query.reach = metric_.distance(query.nearest.farthest()) * kSlack;
   query.poll.spend(64 * KdTree::kLeafRows);
 }
 
+// Starts near the last query, and climbs until a box holds all that is within reach: the rows of
+// other nodes lie outside a box, or on its edge.
+void KdTreeFinder::find(Query& query) const {
+  const KdTree::Node* const root = tree_.nodes.data();
+  const auto holds = [&](const KdTree::Node* node, double reach) {
+    double margin = HUGE_VAL;
+    for (std::size_t column = 0; column < n_columns_; ++column) {
+      const double value = query.point[column];
+      margin = std::min({margin, value - node->low[column], node->high[column] - value});
+    }
+    return node == root || margin > reach;
+  };
+  const KdTree::Node* node = query.last_leaf;
+  while (!holds(node, 0)) node = root + node->parent;
+  query.nearest.clear();
+  query.reach = HUGE_VAL;
+  visit(*node, query);
+  for (; !holds(node, query.reach); node = root + node->parent) {
+    const KdTree::Node* first = root + root[node->parent].first_child;
+    const KdTree::Node& sibling = first[node == first];
+    if (least_distance(sibling, query) <= query.reach) visit(sibling, query);
+  }
+}
+
 void KdTreeFinder::search(MatrixView<const double> queries, std::size_t k, Job& job,
                           const UseNeighbors& use) const {
-  // Queries that follow each other in a tree of their own find their boxes in the cache.
-  const KdTree ordered(queries, job);
   const int n_threads = job.threads_for(400.0 * k * queries.n_rows);
-  job.parallel_blocks(queries.n_rows, 1 + 512 / k, n_threads, [&](auto begin, auto end, int) {
-    Query query{{}, NearestRows(k), 0, CancellationPoll(job)};
-    std::vector<Neighbor> with_copies;
-    for (auto at = begin; at < end; ++at) {
-      query.point = ordered.points[at];
-      query.nearest.clear();
-      query.reach = HUGE_VAL;
-      visit(tree_.nodes[0], query);
-      use(ordered.indices[at], copies_.expand(query.nearest.sorted(), k, with_copies).first(k));
-    }
-    job.advance(1.0 * (end - begin) / queries.n_rows);
-  });
+  for (std::size_t first = 0; first < queries.n_rows; first += kQueriesAtOnce) {
+    const MatrixView<const double> some{
+        queries.row(first), std::min(kQueriesAtOnce, queries.n_rows - first), queries.n_columns};
+    // Queries that follow each other in a tree of their own share most of their way down.
+    const KdTree ordered(some, job);
+    job.parallel_blocks(some.n_rows, 1 + 512 / k, n_threads, [&](auto begin, auto end, int) {
+      Query query{{}, NearestRows(k), 0, CancellationPoll(job), tree_.nodes.data()};
+      std::vector<Neighbor> with_copies;
+      for (auto at = begin; at < end; ++at) {
+        query.point = ordered.points[at];
+        find(query);
+        const auto neighbors = copies_.expand(query.nearest.sorted(), k, with_copies);
+        use(first + ordered.indices[at], neighbors.first(k));
+      }
+      job.advance(1.0 * (end - begin) / queries.n_rows);
+    });
+  }
 }
 
 }  // namespace medfast

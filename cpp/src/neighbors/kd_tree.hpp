@@ -21,6 +21,7 @@ struct KdTree {
 
   struct Node {
     std::uint32_t begin, end;
+    std::uint32_t parent = 0;
     std::uint32_t first_child = 0;  // of two; 0 in a leaf
     Point low = {}, high = {};
   };
@@ -42,7 +43,10 @@ class KdTreeFinder final : public Finder {
   static bool suits(MatrixView<const double> rows, double p);
 
   KdTreeFinder(MatrixView<const double> rows, double p, Job& job)
-      : metric_(p), copies_(rows, job), tree_(copies_.originals(), job) {}
+      : n_columns_(rows.n_columns),
+        metric_(p),
+        copies_(rows, job),
+        tree_(copies_.originals(), job) {}
 
   void search(MatrixView<const double> queries, std::size_t k, Job& job,
               const UseNeighbors& use) const override;
@@ -54,11 +58,14 @@ class KdTreeFinder final : public Finder {
     NearestRows nearest;
     double reach;  // no neighbour is farther away
     CancellationPoll poll;
+    const KdTree::Node* last_leaf;
   };
 
   double least_distance(const KdTree::Node& node, const Query& query) const;
   void visit(const KdTree::Node& node, Query& query) const;
+  void find(Query& query) const;
 
+  std::size_t n_columns_;
   Minkowski metric_;
   Copies copies_;
   KdTree tree_;

@@ -8,9 +8,7 @@
 namespace medfast {
 namespace {
 
-// Bounds the memory that postponed queries take.
-constexpr std::size_t kQueriesAtOnce = 1 << 18;
-// Bounds that of the indexes of crowds within crowds.
+// Bounds the memory that the indexes of crowds within crowds take.
 constexpr int kMaxZooms = 2;
 
 using Indices = std::vector<std::int32_t>;
