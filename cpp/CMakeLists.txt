@@ -61,7 +61,7 @@ include(GNUInstallDirs)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/medfast)
 configure_package_config_file(cmake/medfastConfig.cmake.in medfastConfig.cmake
                               INSTALL_DESTINATION ${package_dir})
-write_basic_package_version_file(medfastConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(medfastConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(TARGETS medfast EXPORT medfastTargets)
 install(EXPORT medfastTargets NAMESPACE medfast:: DESTINATION ${package_dir})
 install(DIRECTORY include/medfast TYPE INCLUDE)

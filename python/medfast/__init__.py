@@ -4,7 +4,7 @@ import lazy_loader
 
 from medfast import openmp
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 openmp.load_core()
 

@@ -72,14 +72,14 @@ def check_output(
     """
     if output is None:
         return
-    name = Path(output).name.lower()
-    if suffixes and Path(name).suffix and not name.endswith(tuple(suffixes)):
-        raise InputError(f"cannot write {output}: its name must end in {', '.join(suffixes)}")
     for source in inputs:
         if isinstance(source, str | os.PathLike) and _is_same_file(source, output):
             raise InputError(
                 f"the output would overwrite {'the input' if source == '-' else source}"
             )
+    name = Path(output).name.lower()
+    if suffixes and Path(name).suffix and not name.endswith(tuple(suffixes)):
+        raise InputError(f"cannot write {output}: its name must end in {', '.join(suffixes)}")
     if _descriptor(output) is None:
         with suppress(InterruptedError), atomic_write(output):
             raise InterruptedError

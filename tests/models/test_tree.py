@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import tree as peer
 
 from medfast import DecisionTreeClassifier
+from medfast.models.trees.arrays import NODE_ARRAYS
 from medfast.models.trees.decision_tree import CRITERIA
-from medfast.models.trees.nodes import NODE_ARRAYS
 from tests.reference import tree as reference
 
 

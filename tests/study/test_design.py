@@ -74,7 +74,7 @@ def test_a_new_learner_runs_beside_the_others(monkeypatch):
     assert "Discriminant analysis" in study.to_html()
 
 
-def test_importance_and_the_report_fit_nothing(monkeypatch):
+def test_importance_reuses_the_folds_models_and_the_report_the_final_one(monkeypatch):
     fits = []
 
     def counted(learner):
@@ -84,5 +84,9 @@ def test_importance_and_the_report_fit_nothing(monkeypatch):
         monkeypatch.setitem(CATALOGUE, name, counted(CATALOGUE[name]))
     study = medfast.compare(table(), "label", models="knn")
     n_fits = len(fits)
-    assert "Permutation importance" in study.to_html()
+    assert len(study.importance) == 4
     assert len(fits) == n_fits > 0
+    assert study.final_model.summary.stability
+    n_fits = len(fits)
+    assert "Permutation importance" in study.to_html()
+    assert len(fits) == n_fits

@@ -230,7 +230,7 @@ def test_errors_name_the_cause(saved, content, message):
 
 
 def test_a_missing_file_and_a_wrong_type(tmp_path):
-    for source in (tmp_path / "absent.csv", tmp_path, np.zeros((3, 3)), None):
+    for source in (tmp_path / "absent.csv", tmp_path, np.zeros(3), None):
         with pytest.raises(InputError):
             read_table(source)
 

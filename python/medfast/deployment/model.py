@@ -16,9 +16,7 @@ from medfast.deployment.prediction import (
     predict_frame,
     predict_probabilities,
 )
-from medfast.deployment.site_table import read_site_table
 from medfast.deployment.trained import TrainedModel
-from medfast.deployment.validation import Validation, validate
 from medfast.files import HTML, check_output
 from medfast.options import (
     CompareOptions,
@@ -29,15 +27,15 @@ from medfast.options import (
     ValidateKeywords,
     split_options,
 )
-from medfast.study.protocol import checked
 from medfast.tables.reading import Source
 
-if TYPE_CHECKING:
-    from medfast.deployment.estimator import ModelClassifier
-    from medfast.deployment.showing import ModelDescription
-
+# All but prediction is imported on first use, since scikit-learn alone takes longer than that.
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from medfast.deployment.estimator import ModelClassifier
+    from medfast.deployment.showing import ModelDescription
+    from medfast.deployment.validation import Validation
 
 
 class Model(TrainedModel):
@@ -130,7 +128,7 @@ class Model(TrainedModel):
         drop: Names = None,
         report: str | os.PathLike[str] | None = None,
         **options: Unpack[ValidateKeywords],
-    ) -> Validation:
+    ) -> "Validation":
         """Score the model, unchanged, on another table, and measure each column's shift.
 
         Parameters
@@ -157,6 +155,10 @@ class Model(TrainedModel):
         report : path, optional
             Where to write the HTML report.
         """
+        from medfast.deployment.site_table import read_site_table
+        from medfast.deployment.validation import validate
+        from medfast.study.protocol import checked
+
         reading, asked = split_options(CompareOptions, target, options, ValidateKeywords)
         reading, asked = replace(reading, drop=drop), checked(asked)
         check_output(report, data, suffixes=HTML)
@@ -175,7 +177,7 @@ class Model(TrainedModel):
         drop: Names = None,
         extrapolate: bool = False,
         output: str | os.PathLike[str] | None = None,
-        on_validation: Callable[[Validation], object] | None = None,
+        on_validation: Callable[["Validation"], object] | None = None,
         **options: Unpack[UpdateKeywords],
     ) -> Self:
         """A new model, whose probabilities are recalibrated to this table's site.
@@ -205,7 +207,10 @@ class Model(TrainedModel):
         >>> round(model.metrics["observed_expected"].value, 1)
         1.0
         """
+        from medfast.deployment.site_table import read_site_table
         from medfast.deployment.updating import recalibrate, refuse_changed_units
+        from medfast.deployment.validation import validate
+        from medfast.study.protocol import checked
 
         reading, asked = split_options(CompareOptions, target, options, UpdateKeywords)
         reading, asked = replace(reading, drop=drop), checked(asked)

@@ -18,6 +18,7 @@ from sklearn.utils.validation import validate_data
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
+from medfast.models.category_names import as_text
 from medfast.models.checks import (
     as_dense,
     check_fitted,
@@ -184,11 +185,6 @@ def column_names(estimator: Classifier) -> list[str]:
     return (
         [f"x{index}" for index in range(estimator.n_features_in_)] if names is None else list(names)
     )
-
-
-def as_text(value: object) -> str:
-    """A value as one would write it, so that 2, 2.0 and "2" name the same category."""
-    return str(value).removesuffix(".0") if isinstance(value, float | np.floating) else str(value)
 
 
 def _category_array(values: list[Any]) -> NDArray[Any]:

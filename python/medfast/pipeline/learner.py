@@ -114,6 +114,8 @@ class Learner:
         Whether it learns from the outcome's follow-up, with the rows that were censored early.
     needs_two_classes
         Whether it can give only the risk of one class against another.
+    is_own
+        Whether it is a user's estimator, which can be scored but not saved.
     max_rows, max_columns, max_classes
         The largest table on which the model runs without being named.
     """
@@ -132,6 +134,7 @@ class Learner:
     readable: bool = False
     method: str = ""
     needs_times: bool = False
+    is_own: bool = False
     needs_two_classes: bool = False
     max_rows: int | None = None
     max_columns: int | None = None

@@ -40,6 +40,7 @@ def own_learner(name: str, estimator: Any) -> Learner:
         scale="probabilities" if has_probabilities else "margins",
         calibrate="if tuned" if has_probabilities else "always",
         cost=20,
+        is_own=True,
         method=f"The authors' own estimator, {' '.join(repr(estimator).split())}.",
     )
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.trees.boosting import boosted_probabilities
-from medfast.models.trees.nodes import NODE_ARRAYS
+from medfast.models.trees.arrays import NODE_ARRAYS, boosted_probabilities
 from medfast.pipeline.predictors import Predictor
 
 

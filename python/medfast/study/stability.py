@@ -5,6 +5,7 @@ that: the columns, their preparation, the tuned settings and the calibration. Ev
 same rows, which are the worked example, some training rows, and the example at each knot.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -27,6 +28,7 @@ from medfast.study.resampling import Resampling
 MAX_BANDS = 24
 _FEWEST_REFITS = 10
 _SCORED_ROWS = 300
+_MOST_SCORES = 50_000  # rows × classes, for each refit
 # A learner that chooses its penalty on left-out rows must leave a patient's copies out together.
 # One that uses the marginal likelihood need not. It then smooths a little less than the model did,
 # which gives its bands some of the width that the model's own smoothing calls for.
@@ -44,8 +46,11 @@ def stability(
     executor: Executor,
 ) -> Stability | None:
     """For the fit of the learner `name`, and a dataset of its columns."""
-    pipeline = fit.pipeline
+    pipeline, learner = fit.pipeline, learners[name]
+    if isinstance(learner, Learner) and learner.is_own:  # whose fits may take any time
+        return None
     sample = stratified_sample(np.arange(len(data)), data.outcome.strata, _SCORED_ROWS, seed)
+    sample = sample[:: math.ceil(len(sample) * data.outcome.n_classes / _MOST_SCORES)]
     knots = _leading_knots(equation, data.values[sample]) if equation else {}
     parts = [example[None], data.values[sample]]
     parts += [with_values(example[None], column, own) for column, own in knots.items()]
@@ -60,7 +65,7 @@ def stability(
         return _refitted(fit, name, learners, examples, seed).predictor.raw(probes)
 
     resampling = Resampling.of(data, 500 if equation else 50, seed)
-    n_refits, learner = _FEWEST_REFITS, learners[name]
+    n_refits = _FEWEST_REFITS
     if isinstance(pipeline.predictor, Additive) and isinstance(learner, Learner):
         n_refits = resampling.affordable(learner.cost * probes.shape[1], _FEWEST_REFITS)
     if (raw := resampling.refit(refit, n_refits, executor)) is None:

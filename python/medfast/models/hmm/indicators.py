@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
+from medfast.models.category_names import as_text
 from medfast.models.checks import check_choice, check_real
-from medfast.models.columns import as_text
 
 # (column name or index, operator, value), such as ("Age", ">", 40).
 Condition: TypeAlias = tuple[str | int, str, Any]

@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.codebook import Codebook
-from medfast.models.columns import as_text
+from medfast.models.category_names import as_text
 from medfast.models.linear.curves import Curves
 
 #: A condition names the levels that it leaves out, once it would have to list more than this.

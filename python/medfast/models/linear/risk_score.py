@@ -10,8 +10,9 @@ from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.data.codebook import Codebook
 from medfast.models.base import atomic_fit
+from medfast.models.category_names import as_text
 from medfast.models.checks import ClassWeight, check_int, threads_of
-from medfast.models.columns import as_text, column_names
+from medfast.models.columns import column_names
 from medfast.models.linear.curve_classifier import KnotClassifier
 from medfast.models.linear.risk_card import PointScale, RiskCard
 

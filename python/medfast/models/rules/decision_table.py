@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit, class_shares
+from medfast.models.category_names import as_text
 from medfast.models.checks import as_counts, check_int, or_empty, threads_of
-from medfast.models.columns import MixedColumnsClassifier, as_text, column_names
+from medfast.models.columns import MixedColumnsClassifier, column_names
 
 
 class DecisionTableClassifier(MixedColumnsClassifier):

@@ -20,6 +20,7 @@ from medfast.models.checks import (
     check_seed,
     threads_of,
 )
+from medfast.models.trees.arrays import boosted_probabilities
 from medfast.models.trees.histogram import TreeEnsemble
 
 # Where early_stopping="auto" turns on, as in scikit-learn.
@@ -276,13 +277,6 @@ class GradientBoostingClassifier(TreeEnsemble):
             members[self._column_indices("interaction_cst", columns)] = True
         sets[-1] = ~sets.any(axis=0)
         return sets
-
-
-def boosted_probabilities(scores: Floats, n_threads: int | None = None) -> Floats:
-    """Rows × classes, from a logit for each class or the log-odds of the second of two."""
-    if scores.shape[1] == 1:
-        scores = np.hstack([np.zeros_like(scores), scores])
-    return _core.softmax(scores, n_threads)
 
 
 def _snapped(scores: Floats) -> Floats:

@@ -12,6 +12,7 @@ from sklearn.utils import Bunch
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.base import atomic_fit
+from medfast.models.category_names import as_text
 from medfast.models.checks import (
     MAX_INT,
     ClassWeight,
@@ -25,7 +26,7 @@ from medfast.models.checks import (
     or_empty,
     threads_of,
 )
-from medfast.models.columns import as_text, column_names
+from medfast.models.columns import column_names
 from medfast.models.trees import structure
 from medfast.models.trees.nodes import TreeModel, column_count, row_count
 

@@ -17,17 +17,7 @@ from medfast.models.checks import (
     check_sample_weight,
 )
 from medfast.models.columns import MixedColumnsClassifier
-
-# In the order of the core's TreeNodes.
-NODE_ARRAYS = (
-    "feature_",
-    "threshold_",
-    "first_child_",
-    "default_child_",
-    "branch_start_",
-    "branch_category_",
-    "branch_child_",
-)
+from medfast.models.trees.arrays import NODE_ARRAYS
 
 
 class TreeModel(MixedColumnsClassifier):

@@ -1,0 +1,24 @@
+"""What predicting with fitted trees needs. It is apart from the estimators, which import slowly."""
+
+import numpy as np
+
+from medfast import _core
+from medfast.data.arrays import Floats
+
+# In the order of the core's TreeNodes.
+NODE_ARRAYS = (
+    "feature_",
+    "threshold_",
+    "first_child_",
+    "default_child_",
+    "branch_start_",
+    "branch_category_",
+    "branch_child_",
+)
+
+
+def boosted_probabilities(scores: Floats, n_threads: int | None = None) -> Floats:
+    """Rows × classes, from a logit for each class or the log-odds of the second of two."""
+    if scores.shape[1] == 1:
+        scores = np.hstack([np.zeros_like(scores), scores])
+    return _core.softmax(scores, n_threads)
