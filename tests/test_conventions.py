@@ -23,7 +23,6 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import medfast
 from medfast.models.hmm.markov_chain import HiddenMarkovModel
-from medfast.models.networks.engine import Network
 from tests.estimators import ESTIMATORS, ON_TABLES, answers, configured, noisy_table, table
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -50,12 +49,7 @@ on_tables = pytest.mark.parametrize("estimator", ON_TABLES, indirect=True)
 
 @on_tables
 def test_passes_check_estimator(estimator):
-    reason = "a network's batches depend on the order of the rows, which this check shuffles"
-    unequal = {
-        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
-    }
-    expected = unequal if isinstance(estimator, Network) else None
-    check_estimator(estimator, on_skip=None, expected_failed_checks=expected)
+    check_estimator(estimator, on_skip=None)
 
 
 @on_tables

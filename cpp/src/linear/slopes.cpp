@@ -50,7 +50,9 @@ std::pair<Vector, Vector> find_ranges(MatrixView<const double> rows, const Sampl
 Scaling find_scaling(MatrixView<const double> rows, const Sample& sample, Job& job) {
   const size_t n_columns = rows.n_columns;
   const int n_threads = job.threads_for(1.0 * rows.size());
-  const auto [lows, highs] = find_ranges(rows, sample, n_threads, job);
+  // Named apart, since Clang with OpenMP cannot capture a structured binding.
+  const auto ranges = find_ranges(rows, sample, n_threads, job);
+  const auto &lows = ranges.first, &highs = ranges.second;
   Vector middles(n_columns), inverse_radii(n_columns);
   for (size_t j = 0; j < n_columns; ++j) {
     middles[j] = lows[j] / 2 + highs[j] / 2;

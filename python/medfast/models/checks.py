@@ -21,6 +21,7 @@ from sklearn.utils.validation import assert_all_finite, check_array, column_or_1
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
+from medfast.data.labels import encode_labels
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 ClassWeight: TypeAlias = Mapping[Any, float] | str | None
@@ -235,17 +236,6 @@ def check_batch_labels(
     if places.min() < 0:
         raise ValueError(f"y has the labels {present[places < 0]}, which are not among {earlier}")
     return earlier, places[codes]
-
-
-def encode_labels(labels: NDArray[Any]) -> tuple[NDArray[Any], Codes]:
-    """The sorted classes, and each label's place among them."""
-    if labels.dtype.kind in "if" and labels.size and labels.min() >= 0 and labels.max() < 1024:
-        small = labels.astype(np.intp, copy=False)  # counting is several times faster than sorting
-        present = np.bincount(small) > 0
-        places = present.cumsum(dtype=np.int32) - 1
-        return present.nonzero()[0].astype(labels.dtype), places.take(small)
-    codes, classes = pd.factorize(labels, sort=True)
-    return np.asarray(classes, dtype=labels.dtype), codes.astype(np.int32)
 
 
 def _options(allow_nan: bool) -> dict[str, Any]:

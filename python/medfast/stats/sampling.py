@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from medfast import _core
 from medfast.data.arrays import Codes, Rows
 from medfast.data.dataset import Split
+from medfast.data.labels import encode_labels
 from medfast.errors import InputError
-from medfast.models.checks import encode_labels
 
 
 class Step(IntEnum):

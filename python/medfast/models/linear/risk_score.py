@@ -48,7 +48,7 @@ class RiskScoreClassifier(KnotClassifier):
     Examples
     --------
     >>> age = np.arange(30.0, 90)[:, None]
-    >>> model = RiskScoreClassifier().fit(age, age[:, 0] >= 65)
+    >>> model = RiskScoreClassifier(max_items=1).fit(age, age[:, 0] >= 65)
     >>> [(item.condition, item.points) for item in model.card().items]
     [('65 or more', 1)]
     >>> model.points([[64.9], [65]])

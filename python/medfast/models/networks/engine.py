@@ -42,6 +42,10 @@ class Neurons(NamedTuple):
     scales: ArrayLike = ()
 
 
+#: Up to so many rows, chance batches would make a weight differ most from as many copies.
+_HANDFUL = 64
+
+
 class Lessons(NamedTuple):
     """The rows that a net learns from, with their classes and any weights."""
 
@@ -54,6 +58,15 @@ class Lessons(NamedTuple):
         """The number of rows that they stand for."""
         counts = as_counts(self.weights)
         return len(self.rows) if counts is None else counts.sum()
+
+    def merged(self) -> "Lessons":
+        """If rows repeat or have weights: each distinct row once, sorted, with its total weight."""
+        table = np.column_stack([self.rows, self.codes])
+        _, firsts, copies = np.unique(table, return_index=True, return_inverse=True, axis=0)
+        if self.weights is None and len(firsts) == len(table):
+            return self
+        totals = np.bincount(copies.ravel(), self.weights).astype(float)
+        return Lessons(self.rows[firsts], self.codes[firsts], totals)
 
     @property
     def mean_weight(self) -> float:
@@ -105,7 +118,9 @@ class Network(Classifier):
     _solvers: tuple[str, ...] = ("adam", "sgd")
 
     def _lessons(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Lessons:
-        return Lessons(*weigh_rows(*check_training(self, X, y), sample_weight))
+        lessons = Lessons(*weigh_rows(*check_training(self, X, y), sample_weight))
+        is_order_free = self.batch_size is None and self.shuffle is True
+        return lessons.merged() if is_order_free and lessons.size <= _HANDFUL else lessons
 
     def _train(
         self,
