@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from scipy.special import chdtri
 
 from medfast.data.arrays import Floats
 from medfast.stats.bootstrap import Bootstrap, variance
@@ -127,20 +128,22 @@ def between_fits(model: Replicates, predictions: Predictions) -> dict[Key, float
     """How much more the folds' decisions differ than sampling explains, as a variance.
 
     A tree or a weak model can trade much sensitivity for specificity from one fit to the next, and
-    the fit to all rows will be one more such draw. Chance can double the scatter of a few folds,
-    so only what lies beyond that counts.
+    the fit to all rows will be one more such draw. A few folds scatter widely by chance, so only
+    what lies beyond the 95th percentile of that scatter counts.
     """
     folds, n_folds = predictions.folds, int(predictions.folds.max()) + 1
     weights = np.column_stack([np.ones(n_folds, np.uint8), np.eye(n_folds, dtype=np.uint8)])
     rows = Resampled(predictions, Bootstrap(folds, weights, len(folds)))
-    names = dict.fromkeys(name for name, _ in model.metrics if METRICS[name].needs == "decisions")
+    metrics = (METRICS[name] for name in dict.fromkeys(name for name, _ in model.metrics))
+    names = [m.name for m in metrics if m.is_per_class and m.needs == "decisions"]
     by_fold = {
         (name, label): measure.values[1:]
         for name in names
         for label, measure in METRICS[name].measure(rows).items()
     }
     sampling = n_folds * np.array([model.metrics[key].variance for key in by_fold])
-    excess = np.fmax(variance(np.array([*by_fold.values()])) - 2 * sampling, 0)
+    by_chance = sampling * chdtri(n_folds - 1, 0.05) / (n_folds - 1)
+    excess = np.fmax(variance(np.array([*by_fold.values()])) - by_chance, 0)
     return dict(zip(by_fold, np.nan_to_num(excess, posinf=0).tolist(), strict=True))
 
 
