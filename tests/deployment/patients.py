@@ -1,4 +1,4 @@
-"""Synthetic patients, and the script that wrote the files in version1/.
+"""Synthetic patients, and the script that wrote the files in version*/.
 
     python -m tests.deployment.patients FOLDER
 
@@ -37,8 +37,7 @@ def patients(n_rows=120, seed=0, n_classes=2):
 
 def main(folder):
     folder.mkdir(exist_ok=True)
-    rows = patients(12, seed=1, n_classes=3)
-    rows.to_csv(folder / "rows.csv", index=False)
+    rows = Path(__file__).with_name("version1") / "rows.csv"
     expected = {}
     for place, name in enumerate(CATALOGUE):
         two_classes = place % 2 == 0 or name == "points"

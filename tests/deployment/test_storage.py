@@ -9,6 +9,7 @@ import random
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -26,10 +27,14 @@ ROWS = VERSION_1 / "rows.csv"
 VERSION_1_MODELS = sorted(path.stem for path in VERSION_1.glob("*.medfast"))
 
 
-@pytest.mark.parametrize("name", VERSION_1_MODELS)
-def test_version_1_files_give_their_probabilities(name, tmp_path):
-    expected = json.loads((VERSION_1 / "expected.json").read_text())[name]
-    model = medfast.load(VERSION_1 / f"{name}.medfast")
+@pytest.mark.parametrize(
+    "path",
+    sorted(VERSION_1.parent.glob("version*/*.medfast")),
+    ids=lambda p: "/".join(p.parts[-2:]),
+)
+def test_saved_files_give_their_probabilities(path, tmp_path):
+    expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
+    model = medfast.load(path)
     np.testing.assert_allclose(model.predict_proba(ROWS), expected["probabilities"], atol=1e-5)
     assert model.predict(ROWS)["prediction"].tolist() == expected["predictions"]
     model.save(tmp_path / "again")
@@ -37,13 +42,12 @@ def test_version_1_files_give_their_probabilities(name, tmp_path):
     assert medfast.load(tmp_path / "again").predict(ROWS).equals(model.predict(ROWS))
 
 
-def test_a_saved_model_consults_no_catalogue(monkeypatch):
+def test_a_saved_model_consults_no_catalogue():
     expected = medfast.load(VERSION_1 / "svm.medfast").predict(ROWS)
-    for name in list(CATALOGUE):
-        monkeypatch.delitem(CATALOGUE, name)
-    model = medfast.load(VERSION_1 / "svm.medfast")
-    assert model.predict(ROWS).equals(expected)
-    assert repr(model).startswith("Support vector machine (svm)")
+    with patch.dict(CATALOGUE, clear=True):
+        model = medfast.load(VERSION_1 / "svm.medfast")
+        assert model.predict(ROWS).equals(expected)
+        assert repr(model).startswith("Support vector machine (svm)")
 
 
 def test_every_model_is_the_same_in_a_new_process(tmp_path):
@@ -88,8 +92,8 @@ def test_other_files_are_refused(model, tmp_path, monkeypatch):
     write_container(path, stored_knn(path, estimator="Path"))
     with pytest.raises(InputError, match="estimator: Path is unknown"):
         medfast.load(path)
-    with monkeypatch.context() as patch:
-        patch.setattr(container, "FORMAT_VERSION", 3)
+    with monkeypatch.context() as context:
+        context.setattr(container, "FORMAT_VERSION", 3)
         model.save(path)
     with pytest.raises(InputError, match=r"version 3.*newer medfast"):
         medfast.load(path)

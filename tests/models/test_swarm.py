@@ -90,7 +90,7 @@ def test_a_seed_repeats_and_leaves_no_trace(tmp_path, monkeypatch):
     state = np.random.get_state()[1:3]  # noqa: NPY002
     plain, vectorized, other = (
         minimize_pso(sphere, BOX, max_iter=9, vectorized=flag, random_state=seed)
-        for flag, seed in [(False, 7), (True, 7), (True, None)]
+        for flag, seed in [(False, 7), (True, 7), (True, 8)]
     )
     assert_array_equal(plain.x, vectorized.x)
     assert plain.fun != other.fun
