@@ -99,7 +99,7 @@ HmmPriors to_priors(const std::map<std::string, Array<double>>& arrays) {
 }
 
 auto fit(const std::vector<Parameters>& starts, Form form, const py::array& steps,
-         const Integers& lengths, const Array<std::int32_t>& repeats, const std::string& learn,
+         const Integers& lengths, const Array<double>& weights, const std::string& learn,
          const std::map<std::string, Array<double>>& priors, int max_iterations, double tolerance,
          bool logarithms, Threads n_threads) {
   const Data data(steps, lengths);
@@ -114,20 +114,21 @@ auto fit(const std::vector<Parameters>& starts, Form form, const py::array& step
                               .update_means = has('m'),
                               .update_variances = has('c'),
                               .priors = to_priors(priors),
-                              .repeats = view(repeats),
+                              .repeats = {},
                               .arithmetic = arithmetic(logarithms),
-                              .update_weights = has('w')};
+                              .update_weights = has('w'),
+                              .sequence_weights = view(weights)};
   return to_tuple(run_native(n_threads, [&](const Execution& execution) {
     return hmm_fit(models, data.sequences, options, execution);
   }));
 }
 
-auto fit_layered(const Integers& symbols, const Array<std::int32_t>& repeats, double smoothing,
+auto fit_layered(const Integers& symbols, const Array<double>& weights, double smoothing,
                  int max_iterations, double tolerance, std::size_t n_starts, std::uint64_t seed,
                  Threads n_threads) {
   const LayeredHmmOptions options{smoothing, max_iterations, tolerance, n_starts, seed};
   return to_tuple(run_native(n_threads, [&](const Execution& execution) {
-    return hmm_fit_layered(matrix(symbols), view(repeats), options, execution);
+    return hmm_fit_layered(matrix(symbols), view(weights), options, execution);
   }));
 }
 

@@ -116,10 +116,10 @@ def boosting_fit(
 
 # bindings/fisher.cpp
 def fisher_cuts(
-    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+    rows: ArrayLike, labels: ArrayLike, n_classes: int, weights: ArrayLike, n_threads: int | None
 ) -> list[float]: ...
 def fisher_centre(
-    rows: ArrayLike, labels: ArrayLike, n_classes: int, n_threads: int | None
+    rows: ArrayLike, labels: ArrayLike, n_classes: int, weights: ArrayLike, n_threads: int | None
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]: ...
 
 # bindings/hmm.cpp
@@ -147,7 +147,7 @@ def hmm_fit(
     form: tuple[int, int],
     steps: NDArray[Any],
     lengths: _Integers,
-    repeats: _Integers,
+    weights: _Floats,
     learn: str,
     priors: dict[str, _Floats],
     max_iterations: int,
@@ -158,7 +158,7 @@ def hmm_fit(
 ) -> tuple[list[_Floats], _Floats, bool]: ...
 def hmm_fit_layered(
     symbols: _Integers,
-    repeats: _Integers,
+    weights: _Floats,
     smoothing: float,
     max_iterations: int,
     tolerance: float,

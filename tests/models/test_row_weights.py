@@ -21,6 +21,8 @@ MIXED = [
     medfast.NaiveBayesClassifier("kernel"),
     medfast.DecisionTableClassifier(),
     medfast.KNNClassifier(metric="gower"),
+    medfast.FisherHMMClassifier(random_state=0),
+    medfast.FisherHMMClassifier(4, [2, 3], priors="uniform", n_iter=20, random_state=0),
 ]
 NUMERIC = [
     medfast.SoftSetClassifier(),
@@ -74,7 +76,7 @@ def test_a_class_without_weight_is_never_predicted(model):
     assert_allclose(fitted.predict_proba(X)[:, [0, 2]], others.predict_proba(X), atol=1e-12)
 
 
-@pytest.mark.parametrize("model", [*MIXED[:3], MIXED[-1], NUMERIC[0], NUMERIC[2]])
+@pytest.mark.parametrize("model", [*MIXED[:3], *MIXED[-3:], NUMERIC[0], NUMERIC[2]])
 def test_weights_that_sum_to_one_still_stand_for_all_the_rows(model):
     X, y = table_for(model)
     found = answers(clone(model).fit(X, y, np.full(len(y), 2.0**-8)), X)
@@ -86,6 +88,31 @@ def test_a_heavy_row_does_not_vouch_for_itself_in_a_decision_table():
     X, y = rng.integers(6, size=(300, 8)), rng.integers(2, size=300)
     table = medfast.DecisionTableClassifier(categorical_features=range(8))
     assert table.fit(X, y, rng.uniform(1.1, 3, 300)).search_score_ < 0.7
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_fisher_cuts_and_selects_as_on_repeated_rows(seed):
+    model = MIXED[-2]
+    X, y = table_for(model, seed)
+    rng = np.random.default_rng(seed)
+    X["ward"] = [f"w{code}" for code in rng.integers(45, size=len(y))]  # more than get indicators
+    counts = rng.integers(5, size=len(y))
+    rows = rng.permutation(np.arange(len(y)).repeat(counts))
+    weighted, repeated = clone(model).fit(X, y, counts), clone(model).fit(X.iloc[rows], y[rows])
+    assert_array_equal(weighted.indicator_names_, repeated.indicator_names_)
+    for name in ("ranking_", "f_values_", "wilks_lambda_", "directions_", "class_prior_"):
+        assert_allclose(getattr(weighted, name), getattr(repeated, name), atol=1e-9)
+
+
+@pytest.mark.parametrize("model", MIXED[-2:])
+def test_fisher_takes_a_row_in_parts_and_is_not_swayed_by_a_faint_one(model):
+    X, y = table_for(model)
+    parts = np.random.default_rng(0).uniform(0.1, 1.9, len(y))
+    faint = X[:20].assign(x1=1000.0 + np.arange(20))
+    found = clone(model).fit(
+        pd.concat([X, X, faint]), np.r_[y, y, y[:20]], np.r_[parts, 4 - parts, np.full(20, 1e-200)]
+    )
+    assert_allclose(answers(found, X), answers(clone(model).fit(X, y, 4), X), atol=1e-9)
 
 
 @each_model

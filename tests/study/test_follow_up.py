@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.dummy import DummyClassifier
 
 import medfast
 from medfast.data.follow_up import EVENT
-from medfast.pipeline.catalogue import catalogue
-from medfast.pipeline.learner import Learner
+from medfast.pipeline.catalogue import CATALOGUE, catalogue
+from medfast.pipeline.learner import FitEstimator, Learner
 from tests.pipeline.fits import dataset, fit
 from tests.reference.survival import aalen_johansen, cohort
 
@@ -19,22 +20,42 @@ def study():
     return medfast.compare(table, "status", folds=3, subgroup="smoker", sensitivity=0.8, **OPTIONS)
 
 
-def test_models_that_take_no_weights_are_skipped_with_the_reason(study):
+class TakesNoWeights(DummyClassifier):
+    def fit(self, X, y):
+        return super().fit(X, y)
+
+
+def test_every_built_in_model_takes_weights(study):
     assert {"majority", "cox", "logistic", "forest", "boosting", "svm", "knn", "blend"} <= set(
         study.models
     )
-    assert "fisher-hmm" in study.unfinished
-    assert set(study.unfinished.values()) == {
-        "skipped: it takes no row weights, which censoring needs"
-    }
+    assert not study.unfinished
+
+
+def test_models_that_take_no_weights_are_skipped_with_the_reason(monkeypatch):
+    plain = Learner("plain", "No weights", FitEstimator(f"{__name__}:TakesNoWeights"))
+    monkeypatch.setitem(CATALOGUE, "plain", plain)
+    table = cohort(200)[0]
+    study = medfast.compare(table, "status", models=["logistic", "plain"], folds=3, **OPTIONS)
+    assert study.unfinished == {"plain": "skipped: it takes no row weights, which censoring needs"}
     with pytest.raises(
-        medfast.InputError, match="fisher-hmm cannot be trained: it takes no row weights"
+        medfast.InputError, match="plain cannot be trained: it takes no row weights"
     ):
-        medfast.train(cohort(200)[0], "status", model="fisher-hmm", **OPTIONS)
+        medfast.train(table, "status", model="plain", **OPTIONS)
 
 
 @pytest.mark.parametrize(
-    "name", ["naive-bayes", "kernel-bayes", "soft-set", "tree", "decision-table", "mlp", "in-rnn"]
+    "name",
+    [
+        "naive-bayes",
+        "kernel-bayes",
+        "soft-set",
+        "tree",
+        "decision-table",
+        "mlp",
+        "in-rnn",
+        "fisher-hmm",
+    ],
 )
 def test_weighted_models_give_the_risk_by_the_horizon_on_average(study, name):
     assert study.models[name].scores.metrics["observed_expected"].value == pytest.approx(1, abs=0.1)

@@ -1,4 +1,5 @@
-// The passes over the rows that Fisher selection needs.
+// The passes over the rows that Fisher selection needs. A row counts as often as its weight, which
+// is above 0; without weights, once.
 #pragma once
 
 #include <cstdint>
@@ -18,14 +19,16 @@ struct ClassCentres {
   std::vector<double> means;
 };
 
-// Also writes each row's deviations from its class's means, in those units.
+// Also writes each row's deviations from its class's means, in those units, times the root of its
+// weight, so that their products add up to the scatter.
 ClassCentres centre_on_classes(MatrixView<const double> rows, std::span<const std::int32_t> labels,
                                std::size_t n_classes, MatrixView<double> deviations,
-                               const Execution& = {});
+                               const Execution& = {}, std::span<const double> weights = {});
 
 // For each column, the cut whose yes or no has the least Wilks' lambda, and of equal ones the
 // lowest. Missing values are left out. A constant column gets its value, and an empty one 0.
 std::vector<double> fisher_cuts(MatrixView<const double> rows, std::span<const std::int32_t> labels,
-                                std::size_t n_classes, const Execution& = {});
+                                std::size_t n_classes, const Execution& = {},
+                                std::span<const double> weights = {});
 
 }  // namespace medfast

@@ -132,6 +132,8 @@ struct HmmFitOptions {
   std::span<const std::int32_t> repeats;
   HmmArithmetic arithmetic = HmmArithmetic::scaled;
   bool update_weights = true;
+  // A real factor on each sequence's count, above 0 and at most 1e15. Empty means 1.
+  std::span<const double> sequence_weights{};
 };
 
 struct HmmFit {
@@ -168,7 +170,9 @@ struct LayeredHmmOptions {
 
 // Baum-Welch for sequences of one length, a row each, whose step i is the symbol 2i or 2i + 1, or
 // -1. Each step has states of its own, one to three as BIC chooses, and the last step leads back to
-// the first. Row r counts repeats[r] times.
+// the first. Row r counts weights[r] times, from 0 to 1e15, or repeats[r] times.
+HmmFit hmm_fit_layered(MatrixView<const std::int64_t> symbols, std::span<const double> weights,
+                       const LayeredHmmOptions& = {}, const Execution& = {});
 HmmFit hmm_fit_layered(MatrixView<const std::int64_t> symbols,
                        std::span<const std::int32_t> repeats, const LayeredHmmOptions& = {},
                        const Execution& = {});

@@ -116,7 +116,8 @@ class Trainer : Problem {
 
   void add(const Piece& piece, Lattice& lattice, LazyTables& tables, Seams& seams,
            const Statistics& sums) const {
-    const double weight = options.repeats.empty() ? 1 : options.repeats[piece.index];
+    double weight = options.repeats.empty() ? 1 : options.repeats[piece.index];
+    if (!options.sequence_weights.empty()) weight *= options.sequence_weights[piece.index];
     const Smoothing smoothing{weight, sums.start, sums.transition, sums.emission};
     if (piece.is_whole()) {
       sums.log_likelihood += weight * lattice.smooth(tables, piece, smoothing);

@@ -187,6 +187,11 @@ void check_options(const HmmFitOptions& options, const HmmView& model, const Seq
   require(options.repeats.empty() || (options.repeats.size() == data.lengths.size() &&
                                       std::ranges::min(options.repeats) > 0),
           "repeats must hold a positive count for each sequence");
+  const auto weights = options.sequence_weights;
+  require(weights.empty() ||
+              (weights.size() == data.lengths.size() &&
+               all_within(weights, std::numeric_limits<double>::denorm_min(), kLargestCount)),
+          "repeats must hold a positive count or weight for each sequence, of at most 1e15");
 }
 
 void check_possible(double log_probability, std::size_t sequence) {

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "hmm/check.hpp"
 #include "kernels/hmm_layered.hpp"
 #include "medfast/hmm.hpp"
 #include "runtime/buffer.hpp"
@@ -30,7 +31,7 @@ struct LayeredFit {
 
 class LayeredTrainer {
  public:
-  LayeredTrainer(MatrixView<const std::int64_t> symbols, std::span<const std::int32_t> repeats,
+  LayeredTrainer(MatrixView<const std::int64_t> symbols, std::span<const double> weights,
                  const LayeredHmmOptions& options, Job& job)
       : options_(options),
         job_(job),
@@ -41,7 +42,7 @@ class LayeredTrainer {
     CancellationPoll poll(job);
     for (std::size_t row = 0; row < symbols.n_rows; ++row) {
       poll.spend(4 * n_steps_);
-      weights_[row] = repeats[row];
+      weights_[row] = weights[row];
       double* lane = &answers_[row / n_lanes * n_steps_ * n_lanes + row % n_lanes];
       for (std::size_t step = 0; step < n_steps_; ++step) {
         const std::int64_t symbol = symbols.row(row)[step];
@@ -176,15 +177,22 @@ Hmm as_full_matrices(const Layers& layers, std::size_t width) {
 HmmFit hmm_fit_layered(MatrixView<const std::int64_t> symbols,
                        std::span<const std::int32_t> repeats, const LayeredHmmOptions& options,
                        const Execution& execution) {
+  return hmm_fit_layered(symbols, std::vector<double>(repeats.begin(), repeats.end()), options,
+                         execution);
+}
+
+HmmFit hmm_fit_layered(MatrixView<const std::int64_t> symbols, std::span<const double> weights,
+                       const LayeredHmmOptions& options, const Execution& execution) {
   require(symbols.size() > 0, "there must be at least one sequence and one step");
-  require(repeats.size() == symbols.n_rows && std::ranges::min(repeats) >= 0,
-          "each sequence needs a count that is not negative");
+  const auto is_count = [](double weight) { return weight >= 0 && weight <= hmm::kLargestCount; };
+  require(weights.size() == symbols.n_rows && std::ranges::all_of(weights, is_count),
+          "each sequence needs a count that is not negative, and at most 1e15");
   require(options.smoothing >= 1e-12 && options.smoothing <= 1e300,
           "smoothing must be from 1e-12 to 1e300");
   require(options.max_iterations > 0 && options.n_starts > 0,
           "at least one start and one iteration are needed");
   Job job(execution);
-  const LayeredTrainer trainer(symbols, repeats, options, job);
+  const LayeredTrainer trainer(symbols, weights, options, job);
   const std::size_t n_steps = symbols.n_columns;
   const std::vector<std::int64_t> lengths(symbols.n_rows, static_cast<std::int64_t>(n_steps));
 

@@ -176,8 +176,8 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 
 
 def weigh_rows(
-    rows: Floats, labels: Codes, sample_weight: ArrayLike | None
-) -> tuple[Floats, Codes, Floats | None]:
+    rows: NDArray[Any], labels: Codes, sample_weight: ArrayLike | None
+) -> tuple[NDArray[Any], Codes, Floats | None]:
     """The rows that have any weight, their labels, and their weights unless all of those are 1."""
     if sample_weight is None:
         return rows, labels, None

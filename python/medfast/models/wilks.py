@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.checks import check_int
+from medfast.models.checks import check_int, or_empty
 
 F_TO_ENTER = 3.84
 # A column with less than this fraction of its scatter left is a combination of the chosen ones.
@@ -42,15 +42,19 @@ def select_stepwise(
     n_features: int | None,
     limit: int | None = None,
     n_threads: int | None = None,
+    weights: Floats | None = None,
 ) -> Selection:
-    """Choose `n_features` columns or, without that number, up to `limit` by F-to-enter."""
+    """Choose `n_features` columns or, without that number, up to `limit` by F-to-enter.
+
+    A row counts as often as its weight, which is above 0, also in the degrees of freedom.
+    """
     wanted = None if n_features is None else check_int("n_features", n_features)
     n_classes = int(codes.max()) + 1
     if n_classes < 2:
         raise ValueError("Selection needs two classes or more, but y has only one class")
-    scatter = _Scatter(rows, codes, n_classes, n_threads)
-    freedom = len(rows) - n_classes
-    n_steps = min(wanted or limit or rows.shape[1], rows.shape[1], max(freedom, 1))
+    scatter = _Scatter(rows, codes, n_classes, weights, n_threads)
+    freedom = scatter.n_rows - n_classes
+    n_steps = min(wanted or limit or rows.shape[1], rows.shape[1], max(round(freedom), 1))
     within = _Residuals(scatter.within_diagonal, n_steps)
     total = _Residuals(scatter.within_diagonal + (scatter.between**2).sum(axis=0), n_steps)
     alone = _partial_lambdas(within, total)
@@ -85,10 +89,20 @@ def select_stepwise(
 class _Scatter:
     """Within-class scatter by rows, and a factor of between-class scatter, in units of `spans`."""
 
-    def __init__(self, rows: Floats, codes: Codes, n_classes: int, n_threads: int | None) -> None:
-        self.spans, means, deviations = _core.fisher_centre(rows, codes, n_classes, n_threads)
-        self.means, sizes = means.reshape(n_classes, -1), np.bincount(codes)
-        self.between = np.sqrt(sizes)[:, None] * (self.means - sizes @ self.means / len(rows))
+    def __init__(
+        self,
+        rows: Floats,
+        codes: Codes,
+        n_classes: int,
+        weights: Floats | None,
+        n_threads: int | None,
+    ) -> None:
+        self.spans, means, deviations = _core.fisher_centre(
+            rows, codes, n_classes, or_empty(weights), n_threads
+        )
+        self.means, sizes = means.reshape(n_classes, -1), np.bincount(codes, weights)
+        self.n_rows = float(sizes.sum())
+        self.between = np.sqrt(sizes)[:, None] * (self.means - sizes @ self.means / self.n_rows)
         self._deviations, self._within = deviations, None
         if rows.shape[1] > FEW_COLUMNS:
             self.within_diagonal = np.einsum("ij,ij->j", deviations, deviations)
@@ -130,7 +144,7 @@ def _partial_lambdas(within: _Residuals, total: _Residuals) -> Floats:
     return np.minimum(ratio, 1)
 
 
-def _f_value(partial_lambda: Floats, freedom: int, n_classes: int) -> Floats:
+def _f_value(partial_lambda: Floats, freedom: float, n_classes: int) -> Floats:
     with np.errstate(divide="ignore", over="ignore"):
         return (1 / partial_lambda - 1) * freedom / (n_classes - 1)
 

@@ -9,14 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
 from medfast.data.arrays import Floats
+from medfast.data.labels import encode_labels
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_int, check_seed, threads_of
-from medfast.models.columns import MixedColumnsClassifier, column_names
+from medfast.models.columns import Mask, MixedColumnsClassifier, column_names
 from medfast.models.hmm.categorical import CategoricalHMM
 from medfast.models.hmm.indicators import Conditions, given_indicators, learn_indicators
 from medfast.models.hmm.markov_chain import HiddenMarkovModel, score_by_model
+from medfast.models.hmm.matching import MatchingClassifier, check_counts, check_smoothing
 from medfast.models.hmm.observations import MISSING_SYMBOL, Integers
-from medfast.models.hmm.sequence_classifier import MatchingClassifier, check_smoothing
 from medfast.models.wilks import select_stepwise
 
 MAX_DEFAULT_STEPS = 10
@@ -106,14 +107,16 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Make the indicators, select among them, and fit each class's model."""
         rows, codes = self._encode_training(X, y)
-        self._set_prior(codes)
+        rows, codes, weights = self._weigh_rows(rows, codes, sample_weight)
+        weights = check_counts(weights)
+        self._set_prior(codes, weights)
         threads = threads_of(self)
         names, categories = column_names(self), self._categories_by_column()
         if self.indicators is None:
-            indicators = learn_indicators(rows, codes, names, categories, threads)
+            indicators = learn_indicators(rows, codes, weights, names, categories, threads)
         else:
             indicators = given_indicators(self.indicators, names, categories)
         self.indicator_names_ = np.array([one.name for one in indicators], dtype=object)
@@ -121,15 +124,18 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         self.indicator_bounds_ = np.array([(one.low, one.high) for one in indicators], dtype=float)
 
         holds, missing = self._indicate(rows, slice(None))
-        prevalences = holds.sum(axis=0) / np.maximum(len(rows) - missing.sum(axis=0), 1)
-        filled = np.where(missing, prevalences, holds)
-        selection = select_stepwise(filled, codes, self.n_features, MAX_DEFAULT_STEPS, threads)
+        filled = np.where(missing, _prevalences(holds, ~missing, weights), holds)
+        # Selection knows only the classes that have any weight.
+        groups = codes if self.class_prior_.all() else encode_labels(codes)[1]
+        selection = select_stepwise(
+            filled, groups, self.n_features, MAX_DEFAULT_STEPS, threads, weights
+        )
         self.ranking_, self.f_values_, self.wilks_lambda_, _, self.directions_ = selection
 
         patterns, indices = _merge_equal(self._sequences(rows))
         n_classes = len(self.classes_)
-        counts = np.bincount(codes * len(patterns) + indices, minlength=n_classes * len(patterns))
-        self.models_ = self._fit_models(patterns, counts.reshape(n_classes, -1))
+        counts = np.bincount(codes * len(patterns) + indices, weights, n_classes * len(patterns))
+        self.models_ = self._fit_models(patterns, counts.reshape(n_classes, -1).astype(float))
         return self
 
     def indicate(self, X: ArrayLike) -> Floats:
@@ -146,7 +152,7 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         patterns, indices = _merge_equal(self.sequences(X))
         return self._score(self.models_, patterns)[indices]
 
-    def _indicate(self, rows: Floats, which: Any) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+    def _indicate(self, rows: Floats, which: Any) -> tuple[Mask, Mask]:
         values = rows.take(self.indicator_columns_[which], axis=1)
         low, high = self.indicator_bounds_[which].T
         return (values >= low) & (values <= high), np.isnan(values)
@@ -160,35 +166,36 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
     def _score(self, models: list[HiddenMarkovModel], patterns: Integers) -> Floats:
         return score_by_model(models, *_end_to_end(patterns), threads_of(self))
 
-    def _fit_models(self, patterns: Integers, counts: Integers) -> list[HiddenMarkovModel]:
-        """`counts` is how many rows of each class have each pattern."""
+    def _fit_models(self, patterns: Integers, counts: Floats) -> list[HiddenMarkovModel]:
+        """`counts` is the weight of each class's rows that have each pattern."""
         seed, n_steps = check_seed(self.random_state), patterns.shape[1]
+        by_class = [_seen(patterns, repeats) for repeats in counts]
         if self.n_components is None:
-            return [self._fit_layered(patterns, repeats, seed) for repeats in counts]
+            return [self._fit_layered(*own, seed) for own in by_class]
         sizes = [check_int("n_components", size) for size in np.ravel(self.n_components).tolist()]
         if not sizes:
             raise ValueError("n_components must hold at least one number of states")
 
-        def n_right(models: list[HiddenMarkovModel]) -> int:
-            best = (self._score(models, patterns) + np.log(self.class_prior_)).argmax(axis=1)
-            return int(counts[best, np.arange(len(patterns))].sum())
+        def n_right(models: list[HiddenMarkovModel]) -> float:
+            best = (self._score(models, patterns) + self._log_prior()).argmax(axis=1)
+            return float(counts[best, np.arange(len(patterns))].sum())
 
         candidates = (
-            [_fit(self._new_model(size, n_steps, seed), patterns, repeats) for repeats in counts]
+            [_fit(self._new_model(size, n_steps, seed), *own) for own in by_class]
             for size in sorted(sizes)
         )
         return max(candidates, key=n_right)
 
-    def _fit_layered(self, patterns: Integers, repeats: Integers, seed: int) -> HiddenMarkovModel:
+    def _fit_layered(self, patterns: Integers, repeats: Floats, seed: int) -> HiddenMarkovModel:
         """A model whose states each serve one step, with as many per step as BIC allows.
 
         A model with free states spends much of its likelihood on guessing which step comes next.
         How well it guesses is luck, differs between the classes, and blurs their scores.
         """
-        seen, tolerance = repeats > 0, TOLERANCE * int(repeats.sum())
+        tolerance = TOLERANCE * float(repeats.sum())
         parameters, history, converged = _core.hmm_fit_layered(
-            patterns[seen],
-            repeats[seen],
+            patterns,
+            repeats,
             check_smoothing(self.smoothing),
             check_int("n_iter", self.n_iter),
             tolerance,
@@ -216,9 +223,25 @@ class FisherHMMClassifier(MatchingClassifier, MixedColumnsClassifier):
         )
 
 
-def _fit(model: CategoricalHMM, patterns: Integers, repeats: Integers) -> HiddenMarkovModel:
-    model.tol = TOLERANCE * int(repeats.sum())
-    return model.fit(*_end_to_end(patterns[repeats > 0]), repeats=repeats[repeats > 0])
+def _prevalences(holds: Mask, known: Mask, weights: Floats | None) -> Floats:
+    """How often each indicator holds where it is known, or 0 if it never is."""
+    n_holding, n_known = (
+        (flags if weights is None else flags * weights[:, None]).sum(axis=0)
+        for flags in (holds, known)
+    )
+    return n_holding / np.where(n_known > 0, n_known, 1)
+
+
+def _seen(patterns: Integers, repeats: Floats) -> tuple[Integers, Floats]:
+    """The patterns that a class has, and how often. With none, it has one that is all missing."""
+    if not repeats.any():
+        return np.full_like(patterns[:1], MISSING_SYMBOL), np.ones(1)
+    return patterns[repeats > 0], repeats[repeats > 0]
+
+
+def _fit(model: CategoricalHMM, patterns: Integers, repeats: Floats) -> HiddenMarkovModel:
+    model.tol = TOLERANCE * float(repeats.sum())
+    return model.fit(*_end_to_end(patterns), repeats=repeats)
 
 
 def _end_to_end(patterns: Integers) -> tuple[Integers, Integers]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
 from medfast.models.category_names import as_text
-from medfast.models.checks import check_choice, check_real
+from medfast.models.checks import check_choice, check_real, or_empty
 
 # (column name or index, operator, value), such as ("Age", ">", 40).
 Condition: TypeAlias = tuple[str | int, str, Any]
@@ -33,17 +33,25 @@ class Indicator(NamedTuple):
 
 
 def learn_indicators(
-    rows: Floats, codes: Codes, names: list[str], categories: Categories, n_threads: int | None
+    rows: Floats,
+    codes: Codes,
+    weights: Floats | None,
+    names: list[str],
+    categories: Categories,
+    n_threads: int | None,
 ) -> list[Indicator]:
     """One cut for each numeric column, and one indicator for each common level of the others."""
-    cuts = _core.fisher_cuts(rows, codes, int(codes.max()) + 1, n_threads)
+    cuts = _core.fisher_cuts(rows, codes, int(codes.max()) + 1, or_empty(weights), n_threads)
     indicators = []
     for column, (name, cut) in enumerate(zip(names, cuts, strict=True)):
         if (levels := categories.get(column)) is None:
             indicators.append(Indicator(f"{name} > {cut:.12g}", column, _above(cut), math.inf))
             continue
         values = rows[:, column]
-        sizes = np.bincount(values[~np.isnan(values)].astype(np.intp))
+        known = ~np.isnan(values)
+        sizes = np.bincount(
+            values[known].astype(np.intp), None if weights is None else weights[known]
+        )
         common = np.argsort(-sizes, kind="stable")[:MAX_LEVELS]
         for code in [1] if len(levels) == 2 else sorted(common.tolist()):
             indicators.append(Indicator(f"{name} == {as_text(levels[code])}", column, code, code))

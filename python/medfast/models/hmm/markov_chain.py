@@ -15,7 +15,6 @@ from medfast import _core
 from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import (
-    MAX_INT,
     Seed,
     check_choice,
     check_int,
@@ -24,7 +23,7 @@ from medfast.models.checks import (
     check_threads,
 )
 from medfast.models.hmm.monitor import Monitor
-from medfast.models.hmm.observations import Integers, as_values, whole_numbers
+from medfast.models.hmm.observations import Integers, as_repeats, as_values, whole_numbers
 from medfast.models.hmm.parameters import (
     Family,
     Priors,
@@ -116,7 +115,7 @@ class HiddenMarkovModel(BaseEstimator):
             self._form(),
             steps,
             lengths,
-            whole_numbers("repeats", [] if repeats is None else repeats, MAX_INT),
+            as_repeats(repeats),
             learn,
             priors,
             check_int("n_iter", self.n_iter, 0),

@@ -27,6 +27,14 @@ def whole_numbers(name: str, values: ArrayLike, high: int = 2**63 - 1) -> Intege
     return array.astype(np.int64)
 
 
+def as_repeats(repeats: ArrayLike | None) -> Floats:
+    """How often each sequence counts, which need not be whole. Empty means once."""
+    array = np.asarray([] if repeats is None else repeats)
+    if array.dtype.kind not in "iubf":
+        raise ValueError("repeats must be numbers")
+    return array.astype(np.float64, copy=False)
+
+
 def as_numbers(X: ArrayLike) -> NDArray[Any]:
     """`X` as a numeric array with NaN for what is missing."""
     if type(X) is np.ndarray and X.dtype.kind in "fiub":

@@ -8,21 +8,21 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import Tags
 
-from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.base import Classifier, atomic_fit
+from medfast.models.base import atomic_fit
 from medfast.models.checks import (
     Seed,
     check_choice,
     check_fitted,
     check_labels,
-    check_real,
     check_seed,
     threads_of,
+    weigh_rows,
 )
 from medfast.models.hmm.categorical import CategoricalHMM
 from medfast.models.hmm.gaussian import GaussianHMM
-from medfast.models.hmm.markov_chain import HiddenMarkovModel, score_by_model
+from medfast.models.hmm.markov_chain import score_by_model
+from medfast.models.hmm.matching import MatchingClassifier, check_counts, check_smoothing
 from medfast.models.hmm.observations import MISSING_SYMBOL, Integers, as_numbers, as_symbols
 from medfast.models.hmm.parameters import COVARIANCE_TYPES
 
@@ -30,34 +30,6 @@ from medfast.models.hmm.parameters import COVARIANCE_TYPES
 LEAST_VARIANCE = 1e-250
 # Joining more sequences in one call would keep Ctrl-C waiting.
 JOINED_AT_ONCE = 100_000
-
-
-class MatchingClassifier(Classifier):
-    """A classifier that weighs each class's matching score by its prior."""
-
-    priors: str | None
-    class_prior_: Floats
-    models_: list[HiddenMarkovModel]
-
-    def matching_scores(self, X: Any) -> Floats:
-        """The log-likelihood under each class's model, by the forward algorithm: rows × classes."""
-        raise NotImplementedError
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Each class's probability, rows × classes, in the order of `classes_`."""
-        return _core.softmax(self.matching_scores(X) + np.log(self.class_prior_))
-
-    def _history(self) -> Iterator[str]:
-        for label, model in zip(self.classes_, self.models_, strict=True):
-            ending = "converged" if model.converged_ else "stopped"
-            yield f"Class {label}: {ending} after {len(model.history_)} iterations"
-
-    def _set_prior(self, codes: Codes) -> None:
-        counts = np.bincount(codes)
-        if self.priors is not None:
-            check_choice("priors", self.priors, ("uniform",))
-            counts = np.ones_like(counts)
-        self.class_prior_ = counts / counts.sum()
 
 
 class HMMClassifier(MatchingClassifier):
@@ -136,13 +108,19 @@ class HMMClassifier(MatchingClassifier):
         self.verbose = verbose
 
     @atomic_fit
-    def fit(self, X: Iterable[ArrayLike], y: ArrayLike) -> Self:
-        """Fit each class's model to its sequences."""
+    def fit(
+        self, X: Iterable[ArrayLike], y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit each class's model to its sequences, each of which counts as often as its weight."""
         steps, lengths = _end_to_end(X)
         self.classes_, codes = check_labels(y)
         if len(codes) != len(lengths):
             raise ValueError(f"There are {len(lengths)} sequences but {len(codes)} labels")
-        self._set_prior(codes)
+        kept, codes, weights = weigh_rows(np.arange(len(codes)), codes, sample_weight)
+        if len(kept) < len(lengths):
+            steps, lengths = _take(steps, lengths, kept)
+        weights = check_counts(weights)
+        self._set_prior(codes, weights)
         self.n_features_in_ = steps.shape[1]
 
         count = check_smoothing(self.smoothing)
@@ -158,8 +136,8 @@ class HMMClassifier(MatchingClassifier):
             )
             options |= {"n_features": n_symbols, "emissionprob_prior": 1 + count}
             self.models_ = [
-                CategoricalHMM(self.n_components, **options).fit(*own)
-                for own in _by_class(steps, lengths, codes)
+                CategoricalHMM(self.n_components, **options).fit(*own, repeats=repeats)
+                for own, repeats in self._by_class(steps, lengths, codes, weights, MISSING_SYMBOL)
             ]
         elif self.n_features not in (None, steps.shape[1]):
             raise ValueError(
@@ -167,15 +145,19 @@ class HMMClassifier(MatchingClassifier):
                 f"{steps.shape[1]}. If they are symbols, pass emission='categorical'."
             )
         else:
-            pooled = GaussianHMM(n_iter=0, min_covar=0, random_state=0).fit(steps)
+            # A start has the moments of the unweighted steps, and one update makes them weighted.
+            pooled = GaussianHMM(
+                n_iter=0 if weights is None else 1, min_covar=0, covars_prior=0, random_state=0
+            ).fit(steps, lengths, repeats=weights)
             self.models_ = [
                 _fit_standardised(
                     GaussianHMM(self.n_components, kind, min_covar=0, **options),
                     *own,
+                    repeats,
                     pooled,
                     count,
                 )
-                for own in _by_class(steps, lengths, codes)
+                for own, repeats in self._by_class(steps, lengths, codes, weights, np.nan)
             ]
         return self
 
@@ -189,16 +171,27 @@ class HMMClassifier(MatchingClassifier):
             )
         return score_by_model(self.models_, steps, lengths, threads_of(self))
 
+    def _by_class(
+        self,
+        steps: NDArray[Any],
+        lengths: Integers,
+        codes: Codes,
+        weights: Floats | None,
+        missing: float,
+    ) -> Iterator[tuple[tuple[NDArray[Any], Integers], Floats | None]]:
+        """Each class's steps and lengths, and its weights. With none, it has one missing step."""
+        for code in range(len(self.classes_)):
+            own = np.flatnonzero(codes == code)
+            if len(own):
+                yield _take(steps, lengths, own), None if weights is None else weights[own]
+            else:
+                yield (np.full(steps[:1].shape, missing), np.array([1])), None
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.three_d_array = True
         tags.input_tags.two_d_array = False  # a row is a sequence, and may have any length
         return tags
-
-
-def check_smoothing(smoothing: object) -> float:
-    """A count that is large enough to survive being added to 1."""
-    return check_real("smoothing", smoothing, 1e-12)
 
 
 def _end_to_end(X: Any) -> tuple[NDArray[Any], Integers]:
@@ -232,20 +225,23 @@ def _holds_symbols(steps: NDArray[Any]) -> bool:
     return steps.shape[1] == 1 and steps.dtype.kind in "iub" and steps.min() >= MISSING_SYMBOL
 
 
-def _by_class(
-    steps: NDArray[Any], lengths: Integers, codes: Codes
-) -> Iterator[tuple[NDArray[Any], Integers]]:
-    """Each class's steps and lengths."""
-    starts = lengths.cumsum() - lengths
-    for code in range(codes.max() + 1):
-        own = lengths[codes == code]
-        indices = (starts[codes == code] - (own.cumsum() - own)).repeat(own)
-        indices += np.arange(len(indices))
-        yield steps.take(indices, axis=0), own
+def _take(
+    steps: NDArray[Any], lengths: Integers, chosen: NDArray[Any]
+) -> tuple[NDArray[Any], Integers]:
+    """The steps and lengths of the sequences with these indices."""
+    own = lengths[chosen]
+    indices = (lengths.cumsum()[chosen] - own.cumsum()).repeat(own)
+    indices += np.arange(len(indices))
+    return steps.take(indices, axis=0), own
 
 
 def _fit_standardised(
-    model: GaussianHMM, steps: NDArray[Any], lengths: Integers, pooled: GaussianHMM, count: float
+    model: GaussianHMM,
+    steps: NDArray[Any],
+    lengths: Integers,
+    repeats: Floats | None,
+    pooled: GaussianHMM,
+    count: float,
 ) -> GaussianHMM:
     """Fit in the units of all classes' spread, so that a dimension's own change no probability.
 
@@ -262,7 +258,7 @@ def _fit_standardised(
     else:
         counts = count * varies if model.covariance_type == "spherical" else count
         model.covars_prior, model.covars_weight = counts, 1 + counts
-    model.fit((steps - centre) / np.where(varies, spread, np.nan), lengths)
+    model.fit((steps - centre) / np.where(varies, spread, np.nan), lengths, repeats=repeats)
 
     if model.covariance_type == "spherical":
         model.covariance_type = "diag"
