@@ -12,6 +12,7 @@ import argparse
 import heapq
 import itertools
 import time
+from contextlib import ExitStack
 from unittest.mock import patch
 
 import pandas as pd
@@ -21,7 +22,7 @@ from bench.data import synthetic
 from medfast.study.executor import CoreQueue, Executor, Task
 from medfast.study.thread_limits import thread_limit
 
-TRAINED = ("logistic", "additive", "forest", "boosting", "blend", "mlp", "in-rnn", "knn")
+TRAINED = ("logistic", "additive", "forest", "boosting", "blend", "mlp")
 
 
 def timed(task: Task, n_threads: int) -> tuple[object, float]:
@@ -53,7 +54,7 @@ class Replay(Executor):
         result, on_one = timed(task, 1)
         on_two = timed(task, 2)[1] if n_cores > 1 else 0.0
         parallel = min(max(2 * (1 - on_two / on_one), 0), 1)
-        seconds = on_one * (1 - parallel + parallel / n_cores)
+        seconds = on_one * (1 - parallel + parallel / max(n_cores, 1))
         self.work, self.held = self.work + on_one, self.held + n_cores * seconds
         self.measuring += on_one + on_two
         entry = self.clock + seconds, next(self.order), n_cores, task, result
@@ -62,7 +63,9 @@ class Replay(Executor):
 
 def replay(title: str, job, n_cores: int) -> None:
     executor = Replay(n_cores)
-    with patch("medfast.study.run.Executor", lambda *_: executor):
+    with ExitStack() as patches:
+        for module in ("run", "final_model", "importance"):
+            patches.enter_context(patch(f"medfast.study.{module}.Executor", lambda *_: executor))
         start = time.perf_counter()
         job()
         outside = time.perf_counter() - start - executor.measuring

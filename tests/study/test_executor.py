@@ -18,6 +18,7 @@ def sizes(costs, n_cores):
 def test_few_tasks_share_all_cores_by_their_cost():
     assert sorted(sizes([1] * 5, 16)) == [3, 3, 3, 3, 4]
     assert sizes([3, 1], 8) == [6, 2]
+    assert sizes([0, 0, 1, 1], 8) == [0, 0, 4, 4]
 
 
 def test_many_tasks_take_a_core_each():

@@ -33,6 +33,7 @@ _ENTRIES: list[Learner | Blending] = [
         _fit_majority,
         inputs="raw",
         calibrate="if tuned",
+        cost=0,
         method="Gives every row the classes' shares of the training rows.",
     ),
     Learner(

@@ -48,11 +48,16 @@ class CoreQueue:
         self._cost += task.cost
 
     def start(self) -> Iterator[tuple[Task, int]]:
-        """The tasks that can start now, each with its part, by cost, of the free cores."""
+        """The tasks that can start now, each with its part, by cost, of the free cores.
+
+        One of no cost holds none: that core would stand idle for as long as the others run.
+        """
         while self.waiting and self.n_free:
             task = self.waiting.popleft()
-            fraction = task.cost / max(self._cost, task.cost)
-            n_cores = max(math.floor(self.n_free * fraction + 0.5), 1)
+            n_cores = 0
+            if task.cost:
+                fraction = task.cost / max(self._cost, task.cost)
+                n_cores = max(math.floor(self.n_free * fraction + 0.5), 1)
             self.n_free, self._cost = self.n_free - n_cores, self._cost - task.cost
             yield task, n_cores
 
@@ -131,7 +136,7 @@ class Executor:
 
     def _run(self, task: Task, n_cores: int) -> Any:
         try:
-            with thread_limit(n_cores), polling(self._check_open):
+            with thread_limit(max(n_cores, 1)), polling(self._check_open):
                 return task.function(*task.arguments)
         finally:
             # The next task starts from here, and does not wait for the caller to get the GIL.
