@@ -39,8 +39,7 @@ class Replay(Executor):
         self.clock = self.held = self.work = self.measuring = 0.0
 
     def submit(self, tasks, first=False) -> None:
-        for task in tasks:
-            self.queue.add(task, first)
+        self.queue.add(list(tasks), first)
 
     def wait(self, until=lambda: False) -> None:
         while (self.queue.waiting or self.running) and not until():

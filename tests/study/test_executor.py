@@ -10,14 +10,13 @@ from medfast.study.executor import CoreQueue, Executor, Task
 
 def sizes(costs, n_cores):
     queue = CoreQueue(n_cores)
-    for cost in costs:
-        queue.add(Task(print, (), print, cost))
+    queue.add([Task(print, (), print, cost) for cost in costs])
     return [size for _, size in queue.start()]
 
 
 def test_few_tasks_share_all_cores_by_their_cost():
     assert sorted(sizes([1] * 5, 16)) == [3, 3, 3, 3, 4]
-    assert sizes([3, 1], 8) == [6, 2]
+    assert sizes([3, 1], 8) == sizes([1, 3], 8) == [6, 2]
     assert sizes([0, 0, 1, 1], 8) == [0, 0, 4, 4]
 
 

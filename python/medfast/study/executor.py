@@ -43,9 +43,15 @@ class CoreQueue:
         self.waiting: deque[Task] = deque()
         self._cost = 0.0
 
-    def add(self, task: Task, first: bool = False) -> None:
-        (self.waiting.appendleft if first else self.waiting.append)(task)
-        self._cost += task.cost
+    def add(self, tasks: list[Task], first: bool = False) -> None:
+        """Queue tasks in their order, unless they are so few that the longest decides the end."""
+        if len(tasks) <= 2 * self.n_free:
+            tasks = sorted(tasks, key=lambda task: (task.cost > 0, -task.cost))
+        if first:
+            self.waiting.extendleft(reversed(tasks))
+        else:
+            self.waiting.extend(tasks)
+        self._cost += sum(task.cost for task in tasks)
 
     def start(self) -> Iterator[tuple[Task, int]]:
         """The tasks that can start now, each with its part, by cost, of the free cores.
@@ -92,13 +98,15 @@ class Executor:
     def submit(self, tasks: Iterable[Task], first: bool = False) -> None:
         """Add tasks after those that wait, or else `first`."""
         with self._lock:
+            local = []
             for task in tasks:
                 self._n_pending += 1
                 if task.remote and self._cluster is not None:
                     future = self._cluster.submit(task.function, *task.arguments)
                     future.add_done_callback(partial(self._report, task))
                 else:
-                    self._queue.add(task, first)
+                    local.append(task)
+            self._queue.add(local, first)
             self._start()
 
     def wait(self, until: Callable[[], bool] = lambda: False) -> None:
