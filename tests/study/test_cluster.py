@@ -4,6 +4,8 @@ import os
 import signal
 import socket
 import sys
+import threading
+from concurrent.futures import Future
 
 import pytest
 from distributed import Client, LocalCluster, get_worker
@@ -62,6 +64,15 @@ def test_the_last_worker_is_lost_for_good(monkeypatch):
         pytest.raises(medfast.InputError, match="lost all of its workers"),
     ):
         run(scheduler=cluster.scheduler_address, progress=lambda *_: cluster.scale(0))
+
+
+def test_a_result_that_is_lost_for_good_is_given_up_when_the_client_closes():
+    with one_worker() as cluster, Client(cluster, set_as_default=False) as client:
+        lost, local = client.submit(abs, 1, resources={"none has this": 1}), Future()
+        fetching = threading.Thread(target=remote.Cluster(client)._fetch, args=(lost, local))
+        fetching.daemon = True
+        fetching.start()
+    assert isinstance(local.exception(timeout=30), medfast.InputError)
 
 
 def test_the_table_outlives_every_worker_that_held_it():

@@ -61,7 +61,7 @@ class Cluster:
         # This waits if the result's worker has died since, so it must not run on the caller's
         # thread, which has to `check` meanwhile.
         try:
-            local.set_result(remote.result())
+            local.set_result(self._result(remote))
         except Exception as error:
             reason = " ".join(str(error).split())
             failed = (
@@ -70,6 +70,17 @@ class Cluster:
             )
             local.set_exception(InputError(failed if self._client.status == "running" else _LOST))
         self._futures.discard(remote)
+
+    def _result(self, remote: Any) -> Any:
+        """An endless wait would outlast the client, and hold the one thread of Dask's callbacks."""
+        seconds = _CHECK_SECONDS
+        while True:
+            try:
+                return remote.result(timeout=seconds)
+            except TimeoutError:
+                if remote.status == "error" or self._client.status != "running":
+                    raise
+                seconds *= 2  # a large result may simply be slow
 
 
 @contextmanager
