@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
+from packaging.version import Version
 from scipy.special import expit
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import check_estimator
@@ -31,7 +33,11 @@ def clinic(n_rows, seed=0):
 
 
 def test_passes_check_estimator():
-    check_estimator(RiskScoreClassifier(), on_skip=None)
+    reason = "older releases merge classes by the first label, which this check shuffles"
+    invalid = {f"check_sample_weight_equivalence_on_{x}_data": reason for x in ("dense", "sparse")}
+    is_recent = Version(sklearn.__version__) >= Version("1.9")
+    expected = None if is_recent else invalid
+    check_estimator(RiskScoreClassifier(), on_skip=None, expected_failed_checks=expected)
 
 
 def test_finds_the_card_that_made_the_data():
