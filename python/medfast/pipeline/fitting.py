@@ -121,9 +121,9 @@ class Fitter:
         predictor = self._predictor(settings, needed)
         if not len(spare):
             return predictor, Link(self.learner.scale)
-        inputs, outcome, patients, _ = self._examples(self._transform, spare)
-        n_patients = len(spare if patients is None else np.unique(patients))
-        return predictor, self._link(predictor.raw(inputs), outcome, n_patients / len(spare))
+        raw = predictor.raw(self._transform.apply(self.data.values, spare))
+        weight = self.data.count_patients(spare) / len(spare)
+        return predictor, self._link(raw, self.data.outcome.take(spare), weight)
 
     def _tune(self, grid: list[Settings]) -> tuple[Settings, Link]:
         """The best settings on the inner splits, and the link that their held-out scores need."""

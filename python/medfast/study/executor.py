@@ -69,7 +69,7 @@ class CoreQueue:
 
 
 class Executor:
-    """Runs tasks in the order given. Leaving its block closes it."""
+    """Runs tasks in a `CoreQueue`'s order. Leaving its block closes it."""
 
     def __init__(self, n_threads: int, cluster: Cluster | None = None) -> None:
         self._cluster = cluster

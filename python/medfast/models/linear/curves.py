@@ -7,6 +7,7 @@ import numpy as np
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
+from medfast.models.logits import class_logits
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +57,7 @@ class Curves:
 
     def logits(self, rows: Floats, n_threads: int | None = None) -> Floats:
         """Rows × classes: the scores, with 0 for the first of two classes."""
-        scores = self.scores(rows, n_threads)
-        return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+        return class_logits(self.scores(rows, n_threads))
 
     def curve(self, column: int) -> tuple[Floats, Floats]:
         """One column's knots, and its values at them as knots × scores."""

@@ -1,9 +1,8 @@
 """What predicting with fitted trees needs. It is apart from the estimators, which import slowly."""
 
-import numpy as np
-
 from medfast import _core
 from medfast.data.arrays import Floats
+from medfast.models.logits import class_logits
 
 # In the order of the core's TreeNodes.
 NODE_ARRAYS = (
@@ -19,6 +18,4 @@ NODE_ARRAYS = (
 
 def boosted_probabilities(scores: Floats, n_threads: int | None = None) -> Floats:
     """Rows × classes, from a logit for each class or the log-odds of the second of two."""
-    if scores.shape[1] == 1:
-        scores = np.hstack([np.zeros_like(scores), scores])
-    return _core.softmax(scores, n_threads)
+    return _core.softmax(class_logits(scores), n_threads)
