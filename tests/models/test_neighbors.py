@@ -57,7 +57,8 @@ def assert_exact(train, queries, k, p):
 @pytest.mark.parametrize("table", TABLES)
 @pytest.mark.parametrize("p", [1, 2, np.inf])
 @pytest.mark.parametrize(
-    ("n_rows", "n_columns", "k"), [(4000, 1, 5), (4000, 3, 1), (1500, 21, 50), (700, 66, 600)]
+    ("n_rows", "n_columns", "k"),
+    [(4000, 1, 5), (4000, 3, 1), (1500, 21, 50), (700, 66, 600), (150, 3000, 4)],
 )
 def test_neighbours_are_those_of_the_definition(table, p, n_rows, n_columns, k):
     rows = TABLES[table](np.random.default_rng(n_columns), (n_rows + 45, n_columns))

@@ -78,14 +78,20 @@ std::uint32_t KdTree::split(const Node& node) {
   std::ranges::sort(sample);
   const auto [cut, cut_index] = sample[kSampleRows / 2];
 
+  // Listing a block's rows before they move spares an unpredictable branch.
+  std::array<std::size_t, 128> listed;
   std::uint32_t middle = node.begin;
-  for (std::uint32_t at = node.begin; at < node.end; ++at) {
-    const double value = points[at][column];
-    const bool goes_first = value == cut ? indices[at] < cut_index : value < cut;
-    // Swapping every row spares an unpredictable branch.
-    std::swap(points[at], points[middle]);
-    std::swap(indices[at], indices[middle]);
-    middle += goes_first;
+  for (std::size_t at = node.begin; at < node.end;) {
+    std::size_t count = 0;
+    for (const auto end = std::min<std::size_t>(at + listed.size(), node.end); at < end; ++at) {
+      const double value = points[at][column];
+      listed[count] = at;
+      count += value == cut ? indices[at] < cut_index : value < cut;
+    }
+    for (const std::size_t row : std::span(listed).first(count)) {
+      std::swap(points[row], points[middle]);
+      std::swap(indices[row], indices[middle++]);
+    }
   }
   return middle;
 }

@@ -57,9 +57,9 @@ void Shortlists::offer(std::size_t query, std::span<const std::int32_t> scores,
   State& state = states_[query];
   std::int32_t& limit = limits_[query];
   if (state.trusting) {
-    const std::int32_t kth =
+    state.kth_score =
         kernels_.keep_lowest(scores.data(), scores.size(), &lowest_[query * lowest_stride_], k_);
-    limit = std::min(limit, index_.grid.limit_around(kth));
+    limit = std::min(limit, index_.grid.limit_around(state.kth_score));
   }
   Candidate* candidates = &candidates_[query * max_candidates_];
   for (std::size_t first = 0; first < scores.size(); first += 64) {
@@ -78,8 +78,12 @@ void Shortlists::offer(std::size_t query, std::span<const std::int32_t> scores,
 
 bool Shortlists::finish(std::size_t query) {
   if (is_postponed(query)) return true;
-  const std::int32_t used = limits_[query], proved = settle(query);
   State& state = states_[query];
+  const std::int32_t used = limits_[query];
+  // What the k lowest scores prove rules out half of the trusted margin, which is wide in long
+  // rows.
+  std::int32_t proved = settle(query, state.kth_score);
+  if (state.n_candidates > 0) proved = settle(query);
   if (state.trusting && proved > used) {
     state = {state.values};
     limits_[query] = index_.grid.limit_for(training_.metric.distance(neighbors(query).back()));
@@ -99,12 +103,16 @@ void Shortlists::drop_beaten(std::size_t query) {
   states_[query].n_candidates = n_kept;
 }
 
-// Empties the list of candidates, and gives up to k that beat the k-th so far, in order.
-std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
+// Takes the candidates up to a score off the list, and gives up to k that beat the k-th so far, in
+// order.
+std::span<Neighbor> Shortlists::measure_candidates(std::size_t query, std::int32_t highest_score) {
   drop_beaten(query);
   State& state = states_[query];
-  const Candidate* candidates = &candidates_[query * max_candidates_];
-  const std::size_t count = std::exchange(state.n_candidates, 0);
+  const std::span listed(&candidates_[query * max_candidates_], state.n_candidates);
+  const auto candidates = std::ranges::partition(
+      listed, [=](const Candidate& candidate) { return candidate.score > highest_score; });
+  const std::size_t count = candidates.size();
+  state.n_candidates -= static_cast<std::uint32_t>(count);
   std::span<Neighbor> rows(measured_.data(), count);
 
   // Where many are left, their scores say little about their order.
@@ -145,8 +153,9 @@ std::span<Neighbor> Shortlists::measure_candidates(std::size_t query) {
 }
 
 // Merges the candidates into the k best, lowers the limit to what those prove, and returns that.
-std::int32_t Shortlists::settle(std::size_t query) {
-  const auto rows = training_.copies.expand(measure_candidates(query), k_, with_copies_);
+std::int32_t Shortlists::settle(std::size_t query, std::int32_t highest_score) {
+  const auto rows =
+      training_.copies.expand(measure_candidates(query, highest_score), k_, with_copies_);
   State& state = states_[query];
   Neighbor* best = &best_[query * k_];
   const double earlier = state.n_best == k_ ? best[k_ - 1].key : -1;

@@ -46,6 +46,7 @@ class Shortlists {
   struct State {
     const double* values;
     bool trusting = false;
+    std::int32_t kth_score = INT32_MAX;  // the k-th lowest so far, while it is trusting
     std::uint32_t n_candidates = 0, n_best = 0;
     std::size_t n_measured = 0;
     // How many measured rows have tied with the k-th at its present distance.
@@ -53,8 +54,8 @@ class Shortlists {
   };
 
   void drop_beaten(std::size_t query);
-  std::span<Neighbor> measure_candidates(std::size_t query);
-  std::int32_t settle(std::size_t query);
+  std::span<Neighbor> measure_candidates(std::size_t query, std::int32_t highest_score);
+  std::int32_t settle(std::size_t query, std::int32_t highest_score = INT32_MAX);
   void settle_or_postpone(std::size_t query);
   bool skips_ties(const State& state) const;
   void take_first_ties(std::size_t query);
