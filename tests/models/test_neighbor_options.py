@@ -152,6 +152,24 @@ def test_a_row_of_weight_w_counts_as_w_rows(metric, weights):
     assert_allclose(model.fit(X, y, counts).predict_proba_at(queries, [6, 1]), expected)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_a_query_among_light_rows_takes_as_many_as_it_needs(metric):
+    X, y, queries = normal_table()
+    weights = np.where(X[:, 0] > 0.5, 2, 2.0 ** np.round(3 * X[:, 0] - 6))
+    model = KNNClassifier(metric=metric).fit(X, y, weights)
+    order = model.kneighbors(queries, len(X), return_distance=False)
+    votes = np.diff(np.minimum(weights[order].cumsum(axis=1), 5), prepend=0)
+    assert np.count_nonzero(votes, axis=1).min() < 10 < 40 < np.count_nonzero(votes, axis=1).max()
+    expected = np.einsum("qr,qrc->qc", votes, np.eye(3)[y[order]]) / 5
+    assert_allclose(model.predict_proba(queries), expected)
+
+
+def test_n_samples_fit_counts_the_rows_that_indices_refer_to():
+    assert not hasattr(KNNClassifier(), "n_samples_fit_")
+    model = fitted([[0], [1], [2], [3]], 1, sample_weight=[0, 5, 1, 0])
+    assert model.n_samples_fit_ == 4 == model.kneighbors_graph([[0]]).shape[1]
+
+
 def test_the_last_neighbour_votes_with_the_weight_that_is_left():
     model = KNNClassifier(2).fit([[0], [1], [2], [3], [4]], list("abcde"), [0.5, 0, 0.25, 9, 1])
     assert_allclose(model.predict_proba([[0]]), [[0.25, 0, 0.125, 0.625, 0]])

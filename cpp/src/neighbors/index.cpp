@@ -20,21 +20,8 @@ Random lot_for(std::uint64_t seed, std::span<const double> query) {
   return Random(seed, hash);
 }
 
-// How many rows surely count for k: as many as that takes of the lightest.
-std::size_t rows_to_reach(std::size_t k, std::span<const double> counts) {
-  if (counts.empty()) return k;
-  require(std::ranges::all_of(counts, [](double count) { return count > 0; }),
-          "counts must be positive");
-  std::vector<double> heap(counts.begin(), counts.end());
-  std::ranges::make_heap(heap, std::greater{});
-  for (double total = 0; total < k && !heap.empty(); heap.pop_back()) {
-    std::ranges::pop_heap(heap, std::greater{});
-    total += heap.back();
-  }
-  return counts.size() - heap.size();
-}
-
-void count_votes(std::span<const double> query, std::span<const Neighbor> neighbors, std::size_t k,
+// Returns whether the neighbours count for k rows.
+bool count_votes(std::span<const double> query, std::span<const Neighbor> neighbors, std::size_t k,
                  const Finder& finder, const NeighborVote& rule, std::span<double> probabilities) {
   const auto probability_of = [&](const Neighbor& neighbor) -> double& {
     const auto label = static_cast<std::size_t>(rule.labels[neighbor.index]);
@@ -43,12 +30,13 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
   };
   std::ranges::fill(probabilities, 0.0);
   const double nearest = rule.by_distance ? finder.distance(neighbors[0]) : 0;
-  double total = 0, places_left = static_cast<double>(k);
+  double total = 0, votes_left = static_cast<double>(k);
   for (const Neighbor& neighbor : neighbors) {
-    if (places_left == 0) break;
+    if (votes_left == 0) break;
     const double count =
-        std::min(rule.counts.empty() ? 1 : rule.counts[neighbor.index], places_left);
-    places_left -= count;
+        std::min(rule.counts.empty() ? 1 : rule.counts[neighbor.index], votes_left);
+    require(count > 0, "counts must be positive");
+    votes_left -= count;
     // In proportion to 1 / distance, but finite for every distance.
     const double distance = rule.by_distance ? finder.distance(neighbor) : 0;
     const double weight = count * (distance == nearest ? 1 : nearest / distance);
@@ -59,7 +47,7 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
 
   const double most = std::ranges::max(probabilities);
   const auto n_tied = static_cast<std::size_t>(std::ranges::count(probabilities, most));
-  if (n_tied < 2) return;
+  if (n_tied < 2) return votes_left == 0;
   // Tied classes stand in the order of their nearest neighbours, so that their names play no part.
   std::vector<double*> tied;
   for (const Neighbor& neighbor : neighbors) {
@@ -70,6 +58,7 @@ void count_votes(std::span<const double> query, std::span<const Neighbor> neighb
   }
   *tied[rule.lot_seed ? lot_for(*rule.lot_seed, query).below(n_tied) : 0] =
       std::nextafter(most, 1.0);
+  return votes_left == 0;
 }
 
 }  // namespace
@@ -85,12 +74,31 @@ struct NeighborIndex::Parts {
     finder = make_finder(job);
   }
 
-  void search(MatrixView<const double> queries, std::size_t k, const Execution& execution,
+  void search(MatrixView<const double> queries, std::size_t k, Job& job,
               const UseNeighbors& use) const {
     require(queries.n_columns == n_columns, "queries must have the training rows' columns");
     require(k >= 1 && k <= n_rows, "k must be from 1 to the number of training rows");
-    Job job(execution);
     finder->search(queries, k, job, use);
+  }
+
+  // Searches again, for more neighbours, wherever `are_enough` says that k were too few.
+  void search_until(
+      MatrixView<const double> queries, std::size_t k, Job& job,
+      const std::function<bool(std::size_t, std::span<const Neighbor>)>& are_enough) const {
+    std::vector<char> is_done(queries.n_rows);
+    search(queries, std::min(k, n_rows), job, [&](std::size_t query, auto neighbors) {
+      is_done[query] = are_enough(query, neighbors);
+    });
+    std::vector<std::size_t> open;
+    std::vector<double> values;
+    for (std::size_t query = 0; query < queries.n_rows && k < n_rows; ++query) {
+      if (is_done[query]) continue;
+      open.push_back(query);
+      values.insert(values.end(), queries.row(query), queries.row(query + 1));
+    }
+    if (open.empty()) return;
+    search_until({values.data(), open.size(), n_columns}, 4 * k, job,
+                 [&](std::size_t at, auto neighbors) { return are_enough(open[at], neighbors); });
   }
 
   std::size_t n_rows, n_columns;
@@ -129,7 +137,8 @@ void NeighborIndex::find(MatrixView<const double> queries, MatrixView<double> di
   require(indices.n_rows == queries.n_rows && distances.n_rows == queries.n_rows &&
               distances.n_columns == k,
           "distances and indices must both be queries by k");
-  parts_->search(queries, k, execution, [&](std::size_t query, auto neighbors) {
+  Job job(execution);
+  parts_->search(queries, k, job, [&](std::size_t query, auto neighbors) {
     for (std::size_t rank = 0; rank < k; ++rank) {
       distances.row(query)[rank] = parts_->finder->distance(neighbors[rank]);
       indices.row(query)[rank] = neighbors[rank].index;
@@ -146,15 +155,20 @@ void NeighborIndex::vote(MatrixView<const double> queries, std::span<const std::
           "there must be one count per training row");
   require(probabilities.size() == ks.size() * queries.n_rows * rule.n_classes,
           "probabilities must be ks by queries by classes");
-  parts_->search(
-      queries, rows_to_reach(std::ranges::max(ks), rule.counts), execution,
-      [&](std::size_t query, auto neighbors) {
-        for (std::size_t i = 0; i < ks.size(); ++i) {
-          count_votes(
-              {queries.row(query), queries.n_columns}, neighbors, ks[i], *parts_->finder, rule,
-              probabilities.subspan((i * queries.n_rows + query) * rule.n_classes, rule.n_classes));
-        }
-      });
+  Job job(execution);
+  // Writes a query's probabilities for each k, and returns whether the neighbours were enough.
+  const auto vote_for = [&](std::size_t query, std::span<const Neighbor> neighbors) {
+    bool are_enough = true;
+    for (std::size_t i = 0; i < ks.size(); ++i) {
+      are_enough &= count_votes(
+          {queries.row(query), queries.n_columns}, neighbors, ks[i], *parts_->finder, rule,
+          probabilities.subspan((i * queries.n_rows + query) * rule.n_classes, rule.n_classes));
+    }
+    return are_enough;
+  };
+  const std::size_t k = std::ranges::max(ks);
+  if (rule.counts.empty()) return parts_->search(queries, k, job, vote_for);
+  parts_->search_until(queries, 2 * std::min(k, parts_->n_rows), job, vote_for);
 }
 
 }  // namespace medfast

@@ -57,6 +57,8 @@ class _Index(NamedTuple):
     members: Rows | None
     #: How many rows each of them counts as, unless that is 1.
     counts: Floats | None
+    #: The largest k of a vote.
+    max_votes: int
 
 
 class KNNClassifier(MixedColumnsClassifier):
@@ -273,7 +275,8 @@ class KNNClassifier(MixedColumnsClassifier):
             native = _core.NeighborIndex.cosine(rows, threads)
         else:
             native = _core.NeighborIndex.gower(rows, self.is_categorical_, threads)
-        return _Index(self.rows_, distance, native, members, counts)
+        max_votes = len(rows) if counts is None else int(np.maximum(counts, 1).sum())
+        return _Index(self.rows_, distance, native, members, counts, max_votes)
 
     def _vote_rule(self) -> tuple[bool, bool]:
         weights = "uniform" if self.weights is None else self.weights
@@ -285,8 +288,7 @@ class KNNClassifier(MixedColumnsClassifier):
     def _vote(self, rows: Floats, n_neighbors: Iterable[int]) -> Floats:
         by_distance, by_lot = self._vote_rule()
         index, ks = self._index(), [check_int("n_neighbors", k) for k in n_neighbors]
-        n_rows = len(self.rows_) if index.counts is None else np.maximum(index.counts, 1).sum()
-        _check_enough(max(ks, default=0), int(n_rows))
+        _check_enough(max(ks, default=0), index.max_votes)
         return index.native.vote(
             rows,
             ks,
