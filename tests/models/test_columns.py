@@ -32,6 +32,7 @@ FORMS = {
 }
 
 
+@pytest.mark.filterwarnings("error::FutureWarning")
 @pytest.mark.parametrize("form", FORMS)
 def test_the_form_of_a_frame_does_not_matter(model, form):
     X, y = patients()

@@ -255,10 +255,10 @@ def _with_codes(frame: pd.DataFrame, categories: dict[int, NDArray[Any]]) -> Any
     for index, (name, column) in enumerate(frame.items()):
         known = categories.get(index)
         if known is not None and known.dtype.kind != "f":
-            places, values = pd.factorize(column.array)
+            indices, values = pd.factorize(column)
             code_of = {value: code for code, value in enumerate(known.tolist())}
             codes = [code_of.get(as_text(value), np.nan) for value in values.tolist()]
-            rows[:, index] = np.array([*codes, np.nan])[places]
+            rows[:, index] = np.array([*codes, np.nan])[indices]
             continue
         if column.dtype.kind in "cmM":
             raise ValueError(f"column {name!r} holds {column.dtype}, not real numbers or text")
