@@ -60,11 +60,31 @@ class RowsAsSymbols(medfast.CategoricalHMM):
         return super()._steps(np.abs(np.atleast_2d(X).astype(float)[:, :1]).round())
 
 
+class AsCounts:
+    """Takes a table, rounded, as one sequence of counts."""
+
+    def fit(self, X, y):
+        return super().fit(X)
+
+    def _steps(self, X):
+        return super()._steps(np.abs(np.asarray(X, float)).round())
+
+
+class RowsAsRates(AsCounts, medfast.PoissonHMM):
+    pass
+
+
+class RowsAsTrials(AsCounts, medfast.MultinomialHMM):
+    pass
+
+
 ON_SEQUENCES = {
     "hmm classifier": medfast.HMMClassifier(emission="gaussian", n_iter=10),
     "gaussian hmm": RowsAsSteps(3),
     "mixture hmm": RowsAsMixtures(2, 2, covariance_type="full", n_iter=3),
     "categorical hmm": RowsAsSymbols(3, emissionprob_prior=2, n_features=12),
+    "poisson hmm": RowsAsRates(3, n_iter=3),
+    "multinomial hmm": RowsAsTrials(3, n_iter=3),
 }
 ESTIMATORS = ON_TABLES | ON_SEQUENCES | {"points": OneAgainstTheRest()}
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.utils.validation import has_fit_parameter
 
 import medfast
 from tests.estimators import ESTIMATORS, answers, configured, noisy_table
@@ -20,17 +21,39 @@ from tests.estimators import ESTIMATORS, answers, configured, noisy_table
 HUGE = [10**9, 2**63, 1e308, np.inf, (10**5, 10**5)]
 VALUES = [*HUGE, 0, -1, 1e-320, np.nan, None, "text", [], object()]
 X, y = noisy_table(30, 4)
+# Settings under which other code reads the parameters.
+VARIANTS = {
+    "cosine knn": medfast.KNNClassifier(metric="cosine"),
+    "lbfgs": medfast.MLPClassifier(4, solver="lbfgs"),
+    "tied hmm": configured(ESTIMATORS["gaussian hmm"], covariance_type="tied"),
+    "spherical mixture": configured(ESTIMATORS["mixture hmm"], covariance_type="spherical"),
+}
 
 
 def fit_and_answer(estimator, X=X, y=y, **parameters):
     return answers(configured(estimator, **parameters).fit(X, y), X)
 
 
+def fit_with_weights(estimator, weight=1):
+    weights = np.ones(len(y), dtype=object)
+    weights[0] = weight
+    return answers(configured(estimator).fit(X, y, sample_weight=weights), X)
+
+
+def add_batch(estimator, X=X, y=y, **arguments):
+    model = configured(estimator).partial_fit(*noisy_table(30, 4), classes=[0, 1, 2])
+    return model.partial_fit(X, y, **arguments).predict_proba(X)
+
+
 def calls():
     """Each function under test, with the names of its arguments."""
-    for name, estimator in ESTIMATORS.items():
+    for name, estimator in (ESTIMATORS | VARIANTS).items():
         quick = configured(estimator, random_state=0, max_iter=3, n_iter=3)
         yield name, partial(fit_and_answer, quick), ["X", "y", *quick.get_params()]
+        if has_fit_parameter(quick, "sample_weight"):
+            yield name, partial(fit_with_weights, quick), ["weight"]
+        if hasattr(quick, "partial_fit"):
+            yield name, partial(add_batch, quick), ["X", "y", "classes", "sample_weight"]
     search = medfast.PSOSearchCV(
         medfast.SVMClassifier(), {"C": (1, 9)}, n_particles=2, max_iter=1, cv=2
     )
@@ -41,11 +64,15 @@ def calls():
         search.get_params(deep=False).keys() - {"n_jobs"},
     )
     hmm = medfast.GaussianHMM(2, random_state=0).fit(X)
+    counts = np.c_[y, 9 - y]
     for call in (
         partial(hmm.sample),
+        partial(medfast.PoissonHMM(2, random_state=0).fit(counts).sample),
+        partial(medfast.MultinomialHMM(2, 9, random_state=0).fit(counts).sample),
         partial(hmm.decode, X=X),
         partial(medfast.GaussianHMM(2).fit, X=X),
         partial(medfast.KNNClassifier().fit(X, y).kneighbors, X=X),
+        partial(medfast.KNNClassifier().fit(X, y).kneighbors_graph, X=X),
         partial(medfast.minimize_pso, fun=np.sum, bounds=[(0, 1)], max_iter=3),
     ):
         yield call.func.__name__, call, inspect.signature(call).parameters
