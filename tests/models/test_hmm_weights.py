@@ -46,6 +46,12 @@ def test_whole_weights_are_repeated_sequences(kind, monkeypatch):
     assert np.abs(found - model.fit(X, y).predict_proba(X)).max() > 0.01
 
 
+def test_smoothing_centres_on_the_mean_of_all_steps():
+    X, y = np.random.default_rng(0).exponential(size=(40, 100, 2)), np.arange(40) % 2
+    model = HMMClassifier(1, smoothing=1e12, n_iter=1, random_state=0).fit(X, y)
+    assert_allclose(model.models_[0].means_[0], X.mean(axis=(0, 1)), rtol=1e-6)
+
+
 @each_kind
 def test_a_sequence_without_weight_is_no_sequence(kind):
     model, X, y = problem(kind)

@@ -145,10 +145,9 @@ class HMMClassifier(MatchingClassifier):
                 f"{steps.shape[1]}. If they are symbols, pass emission='categorical'."
             )
         else:
-            # A start has the moments of the unweighted steps, and one update makes them weighted.
-            pooled = GaussianHMM(
-                n_iter=0 if weights is None else 1, min_covar=0, covars_prior=0, random_state=0
-            ).fit(steps, lengths, repeats=weights)
+            # With one state, one update gives the moments of all steps.
+            pooled = GaussianHMM(n_iter=1, min_covar=0, covars_prior=0, random_state=0)
+            pooled.fit(steps, lengths, repeats=weights)
             self.models_ = [
                 _fit_standardised(
                     GaussianHMM(self.n_components, kind, min_covar=0, **options),
