@@ -22,7 +22,7 @@ from .models.networks.neutrosophic import (
     NeutrosophicRoughNetClassifier as NeutrosophicRoughNetClassifier,
 )
 from .models.networks.perceptron import MLPClassifier as MLPClassifier
-from .models.networks.single import RoughNetClassifier as RoughNetClassifier
+from .models.networks.rough import RoughNetClassifier as RoughNetClassifier
 from .models.rules.decision_table import DecisionTableClassifier as DecisionTableClassifier
 from .models.rules.soft_set import SoftSetClassifier as SoftSetClassifier
 from .models.svm import SVMClassifier as SVMClassifier

@@ -43,8 +43,8 @@ def atomic_fit(
     return wrapper
 
 
-def class_shares(labels: Codes, weights: Floats | None, n_classes: int) -> Floats:
-    """Each class's share of the rows, or of their weight."""
+def class_proportions(labels: Codes, weights: Floats | None, n_classes: int) -> Floats:
+    """Each class's proportion of the rows, or of their weight."""
     totals = np.bincount(labels, weights, n_classes)
     return totals / totals.sum()
 

@@ -119,7 +119,7 @@ def check_training(
 
 
 def check_labels(y: ArrayLike) -> tuple[NDArray[Any], Codes]:
-    """The sorted classes, and each label's place among them, if `y` holds class labels."""
+    """The sorted classes, and each label's index among them, if `y` holds class labels."""
     labels = y.to_numpy() if isinstance(y, pd.Series) else y
     if not _plain_labels(labels):
         labels = column_or_1d(y, warn=True)
@@ -232,10 +232,10 @@ def check_batch_labels(
     present, codes = check_labels(y)
     if len(codes) != n_rows:
         raise ValueError(f"there are {n_rows} rows, but {len(codes)} labels")
-    places = pd.Index(earlier).get_indexer(present).astype(np.int32)
-    if places.min() < 0:
-        raise ValueError(f"y has the labels {present[places < 0]}, which are not among {earlier}")
-    return earlier, places[codes]
+    indices = pd.Index(earlier).get_indexer(present).astype(np.int32)
+    if indices.min() < 0:
+        raise ValueError(f"y has the labels {present[indices < 0]}, which are not among {earlier}")
+    return earlier, indices[codes]
 
 
 def _options(allow_nan: bool) -> dict[str, Any]:

@@ -91,9 +91,9 @@ def run(folder: datasets.Folder = None) -> Paper:
     )
     n_selected = [len(model[0].ranking_) for run in by_row[SELECTED].runs for model in run.models]
     memberships = _memberships(by_row[DEFAULT], plans[0], X)
-    doubts = {
-        "random folds": _doubt(by_row[DEFAULT], memberships),
-        "unseen recordings": _doubt(
+    tested = {
+        "random folds": _test_rows(by_row[DEFAULT], memberships),
+        "unseen recordings": _test_rows(
             by_recording[DEFAULT], _memberships(by_recording[DEFAULT], plans[1], X)
         ),
     }
@@ -119,8 +119,8 @@ def run(folder: datasets.Folder = None) -> Paper:
             for name, trial in by_recording.items()
         ),
     ]
-    for name, doubt in doubts.items():
-        errors = doubt.groupby(doubt["indeterminacy"] > 0.5)["wrong"].mean()
+    for name, rows in tested.items():
+        errors = rows.groupby(rows["indeterminacy"] > 0.5)["wrong"].mean()
         claims.append(Claim(f"errors where I ≤ 0.5, {name}", None, errors.get(False, np.nan)))
         claims.append(Claim(f"errors where I > 0.5, {name}", None, errors.get(True, np.nan)))
     return Paper(
@@ -130,7 +130,7 @@ def run(folder: datasets.Folder = None) -> Paper:
         protocol=PROTOCOL,
         conclusion=_conclusion(by_row, by_recording),
         claims=claims,
-        exhibits=_exhibits(data, by_row, by_recording) + _uncertainty(samples, doubts),
+        exhibits=_exhibits(data, by_row, by_recording) + _uncertainty(samples, tested),
     )
 
 
@@ -143,7 +143,7 @@ def _memberships(trial: Trial, plan: Plan, X: Floats) -> list[Memberships]:
     return [Memberships(*map(np.vstack, zip(*parts, strict=True))) for parts in runs]
 
 
-def _doubt(trial: Trial, memberships: list[Memberships]) -> pd.DataFrame:
+def _test_rows(trial: Trial, memberships: list[Memberships]) -> pd.DataFrame:
     """For each test row of each run: its highest indeterminacy, and whether it was missed."""
     highest = [run.indeterminacy.max(axis=1) for run in memberships]
     wrong = [run.predicted != run.truth for run in trial.runs]
@@ -205,7 +205,7 @@ def _exhibits(
     ]
 
 
-def _uncertainty(samples: pd.DataFrame, doubts: dict[str, pd.DataFrame]) -> list[Exhibit]:
+def _uncertainty(samples: pd.DataFrame, tested: dict[str, pd.DataFrame]) -> list[Exhibit]:
     return [
         Table(
             "Memberships and code words",
@@ -217,7 +217,7 @@ def _uncertainty(samples: pd.DataFrame, doubts: dict[str, pd.DataFrame]) -> list
             "Errors by indeterminacy",
             "Our default's test rows, by the highest indeterminacy of any class.",
             pd.concat(
-                [_bands(doubt).add_suffix(f", {name}") for name, doubt in doubts.items()], axis=1
+                [_bands(rows).add_suffix(f", {name}") for name, rows in tested.items()], axis=1
             ),
         ),
     ]
@@ -241,9 +241,9 @@ def _samples(classes: list[str], run: Run, memberships: Memberships) -> pd.DataF
     return pd.DataFrame(table, index=pd.Index(run.rows[picks] + 1, name="row"))
 
 
-def _bands(doubt: pd.DataFrame) -> pd.DataFrame:
+def _bands(rows: pd.DataFrame) -> pd.DataFrame:
     names = [f"{low} to {high}" for low, high in pairwise(BANDS)]
-    band = pd.cut(doubt["indeterminacy"], BANDS, labels=names, include_lowest=True)
-    wrong = doubt.groupby(band, observed=False)["wrong"]
-    shares = {"share of rows": wrong.size() / len(doubt), "error rate": wrong.mean()}
-    return pd.DataFrame(shares).map("{:.1%}".format)
+    band = pd.cut(rows["indeterminacy"], BANDS, labels=names, include_lowest=True)
+    wrong = rows.groupby(band, observed=False)["wrong"]
+    rates = {"share of rows": wrong.size() / len(rows), "error rate": wrong.mean()}
+    return pd.DataFrame(rates).map("{:.1%}".format)

@@ -30,13 +30,11 @@ Indices = NDArray[np.intp]
 Plan = Sequence[Sequence[tuple[Indices, Indices]]]
 
 
-def random_splits(
-    y: Indices, test_share: float, n_runs: int, groups: Indices | None = None
-) -> Plan:
+def random_splits(y: Indices, test_size: float, n_runs: int, groups: Indices | None = None) -> Plan:
     """One random split a run. With `groups`, a group's rows stay on one side."""
     splitter = ShuffleSplit if groups is None else GroupShuffleSplit
     return [
-        list(splitter(1, test_size=test_share, random_state=seed).split(y, y, groups))
+        list(splitter(1, test_size=test_size, random_state=seed).split(y, y, groups))
         for seed in range(n_runs)
     ]
 
@@ -86,29 +84,29 @@ class Trial:
 
     def balanced_accuracy(self) -> Floats:
         hits, misses, _, _ = self._counts()
-        return np.nanmean(_share(hits, misses), axis=1)
+        return np.nanmean(_rate(hits, misses), axis=1)
 
     def sensitivity(self, label: int | None = None) -> Floats:
         """Also called recall."""
         hits, misses, _, _ = self._counts()
-        return self._of(label, _share(hits, misses))
+        return self._of(label, _rate(hits, misses))
 
     def specificity(self, label: int | None = None) -> Floats:
         _, _, false_alarms, rejections = self._counts()
-        return self._of(label, _share(rejections, false_alarms))
+        return self._of(label, _rate(rejections, false_alarms))
 
     def ppv(self, label: int | None = None) -> Floats:
         """Also called precision."""
         hits, _, false_alarms, _ = self._counts()
-        return self._of(label, _share(hits, false_alarms))
+        return self._of(label, _rate(hits, false_alarms))
 
     def npv(self, label: int | None = None) -> Floats:
         _, misses, _, rejections = self._counts()
-        return self._of(label, _share(rejections, misses))
+        return self._of(label, _rate(rejections, misses))
 
     def f1(self, label: int | None = None) -> Floats:
         hits, misses, false_alarms, _ = self._counts()
-        return self._of(label, _share(2 * hits, misses + false_alarms))
+        return self._of(label, _rate(2 * hits, misses + false_alarms))
 
     def auc(self, label: int) -> Floats:
         """The area under the ROC curve of `label` against the rest."""
@@ -180,7 +178,7 @@ def _pooled(folds: list[Run]) -> Run:
     )
 
 
-def _share(part: Indices, rest: Indices) -> Floats:
+def _rate(part: Indices, rest: Indices) -> Floats:
     with np.errstate(invalid="ignore"):
         return part / (part + rest)
 

@@ -187,15 +187,19 @@ def _joined(parts: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _scale(name: str, ends: Any) -> Callable[[float], float]:
-    """The function from a share of the range, 0 to 1, to the parameter's value."""
+    """The function from a fraction of the range, 0 to 1, to the parameter's value."""
     if np.shape(ends) != (2,):
         raise ValueError(f"The bounds of {name} must be (low, high), not {ends!r}")
     low = check_real(f"The lower bound of {name}", ends[0], -math.inf, ends="()")
     high = check_real(f"The upper bound of {name}", ends[1], low)
     is_log = low > 0 and high >= LOG_RATIO * low
 
-    def value(share: float) -> float:
-        point = low ** (1 - share) * high**share if is_log else low * (1 - share) + high * share
+    def value(fraction: float) -> float:
+        point = (
+            low ** (1 - fraction) * high**fraction
+            if is_log
+            else low * (1 - fraction) + high * fraction
+        )
         return min(max(point, low), high)
 
     return value

@@ -30,7 +30,7 @@ MAX_ROWS, MAX_CELLS, MIN_CLASS_ROWS = 2000, 500_000, 20
 BLOCK_CELLS = 200_000
 # Up to this size a full eigendecomposition is quicker than iterating.
 MAX_DENSE_SIZE = 400
-# Weights that differ by less than this share of the largest differ by rounding alone.
+# Weights that differ by less than this fraction of the largest differ by rounding alone.
 ROUNDING = 1e-9
 
 
@@ -104,10 +104,10 @@ def model_weights(
 def balanced_sample(labels: Codes, n_rows: int, seed: int) -> Codes:
     """About `n_rows` row numbers, or all. Small classes are kept whole and large ones cut alike."""
     counts = np.bincount(labels)
-    # The cut at which the smaller classes and equal shares of the others add up to n_rows.
+    # The cut at which the smaller classes and equal parts of the others add up to n_rows.
     sizes = np.sort(counts)
-    shares = (n_rows - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
-    most = max(shares.max(), MIN_CLASS_ROWS)
+    cuts = (n_rows - (sizes.cumsum() - sizes)) // np.arange(len(sizes), 0, -1)
+    most = max(cuts.max(), MIN_CLASS_ROWS)
     generator = np.random.default_rng(seed)
     members = np.split(np.argsort(labels, kind="stable"), counts.cumsum()[:-1])
     kept = [generator.choice(rows, min(most, len(rows)), replace=False) for rows in members]
@@ -115,7 +115,7 @@ def balanced_sample(labels: Codes, n_rows: int, seed: int) -> Codes:
 
 
 def correlation_ratio(z_scores: Floats, labels: Codes) -> Floats:
-    """The root of the share of variance that lies between classes: |r| where there are two."""
+    """The root of the fraction of variance that lies between classes: |r| where there are two."""
     n_rows = len(labels)
     membership = csr_array((np.ones(n_rows), labels, np.arange(n_rows + 1)))
     sums = membership.T @ z_scores

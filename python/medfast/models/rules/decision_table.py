@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.models.base import atomic_fit, class_shares
+from medfast.models.base import atomic_fit, class_proportions
 from medfast.models.category_names import as_text
 from medfast.models.checks import as_counts, check_int, or_empty, threads_of
 from medfast.models.columns import MixedColumnsClassifier, column_names
@@ -94,7 +94,7 @@ class DecisionTableClassifier(MixedColumnsClassifier):
             -1, len(self.classes_)
         )
         self.keys_ = keys.reshape(len(self.class_counts_), len(self.columns_))
-        self.class_prior_ = class_shares(labels, weights, len(self.classes_))
+        self.class_prior_ = class_proportions(labels, weights, len(self.classes_))
         return self
 
     def predict_proba(self, X: ArrayLike) -> Floats:

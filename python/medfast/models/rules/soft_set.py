@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from medfast import _core
 from medfast.data.arrays import Floats
-from medfast.models.base import Classifier, atomic_fit, class_shares
+from medfast.models.base import Classifier, atomic_fit, class_proportions
 from medfast.models.checks import (
     as_counts,
     check_choice,
@@ -91,7 +91,7 @@ class SoftSetClassifier(Classifier):
         )
         self.low_, self.high_ = low.reshape(-1, 2 * n_classes), high.reshape(-1, 2 * n_classes)
         self.memberships_ = memberships.reshape(-1, n_classes)
-        self.class_prior_ = class_shares(labels, weights, n_classes)
+        self.class_prior_ = class_proportions(labels, weights, n_classes)
         self._choices()
         return self
 
