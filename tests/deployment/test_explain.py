@@ -1,3 +1,4 @@
+import tracemalloc
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from medfast.cli import app
 from medfast.data.training_columns import TrainingColumn
 from medfast.deployment import explanation, prediction
 from medfast.pipeline.calibration import Calibration
-from medfast.pipeline.explain.attribution import Attribution, to_log_odds
+from medfast.pipeline.explain.attribution import Attribution, log_odds, to_log_odds
 from medfast.pipeline.explain.background import Background
 from medfast.pipeline.explain.permutations import Walks
 from medfast.pipeline.link import Link
@@ -85,6 +86,17 @@ def test_parts_that_cancel_are_carried_as_those_that_nearly_do(scale, is_calibra
     exactly, nearly = to_log_odds(Attribution.of(base, parts), link).parts[:, 0]
     assert abs(exactly).min() > 1e-4
     np.testing.assert_allclose(exactly, nearly, rtol=1e-3)
+
+
+def test_log_odds_keep_their_digits_and_take_memory_in_proportion_to_the_classes():
+    probabilities = np.full((200, 500), 1e-30)
+    probabilities[:, 7] = 1
+    tracemalloc.start()
+    odds = log_odds(probabilities)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 * probabilities.nbytes
+    np.testing.assert_allclose(odds[0, 6:8], np.log([1e-30, 1 / 499e-30]))
 
 
 def test_the_background_has_the_columns_moments_and_no_row():

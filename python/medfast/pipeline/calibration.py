@@ -44,10 +44,14 @@ def fits_better(calibrated: Floats, own: Floats, labels: Codes, weights: Floats 
     return bool(np.sum(weights * (new - old)) > own.shape[1])
 
 
-def squashed_log_odds(probabilities: Floats) -> Floats:
-    """Scores to calibrate. Naive Bayes' log-odds run to hundreds, so their tails are drawn in."""
-    tiny = np.finfo(float).tiny
+def complements(probabilities: Floats) -> Floats:
+    """1 - p. That would round to 0 for a row's top class, which gets the sum of the others."""
     is_top = np.arange(probabilities.shape[1]) == probabilities.argmax(axis=1)[:, None]
     below_top = np.where(is_top, 0, probabilities).sum(axis=1, keepdims=True)
-    rest = np.where(is_top, below_top, 1 - probabilities)  # 1 - p would round to 0 at the top
+    return np.where(is_top, below_top, 1 - probabilities)
+
+
+def squashed_log_odds(probabilities: Floats) -> Floats:
+    """Scores to calibrate. Naive Bayes' log-odds run to hundreds, so their tails are drawn in."""
+    tiny, rest = np.finfo(float).tiny, complements(probabilities)
     return np.arcsinh(np.log(probabilities + tiny) - np.log(rest + tiny))

@@ -19,6 +19,7 @@ from scipy.special import expit, exprel, logsumexp
 
 from medfast import _core
 from medfast.data.arrays import Floats
+from medfast.pipeline.calibration import complements
 from medfast.pipeline.link import PROBABILITY_FLOOR, Link
 
 #: Stands for a probability of exactly 0, which a forest can give, and whose log-odds is infinite.
@@ -60,8 +61,7 @@ class Attribution:
 
 def log_odds(probabilities: Floats) -> Floats:
     """Of each class against all others."""
-    # 1 - p would round to 0 long before the other classes do.
-    others = probabilities[:, _other_classes(probabilities.shape[1])].sum(axis=2)
+    others = complements(probabilities)
     own, others = (np.where(p > 0, p, NEARLY_ZERO) for p in (probabilities, others))
     return np.log(own) - np.log(others)
 
@@ -104,7 +104,8 @@ def _input_slope(odds: Floats, link: Link) -> Floats:
 
 def _of_logits(logits: Attribution) -> Attribution:
     n_rows, _, n_classes = logits.parts.shape
-    others = _other_classes(n_classes)
+    # Classes × the other classes.
+    others = np.nonzero(~np.eye(n_classes, dtype=bool))[1].reshape(n_classes, -1)
     rivals = logits.ends[:, others]
     totals = logsumexp(rivals, axis=2)
     log_shares = rivals - totals[:, :, None]
@@ -123,8 +124,3 @@ def _of_log_hazards(contrasts: Attribution) -> Attribution:
     risks = -np.expm1(-hazards)
     odds = np.log(risks) + hazards
     return contrasts.through(np.column_stack([-odds, odds]), hazards[0] / risks[0])
-
-
-def _other_classes(n_classes: int) -> np.ndarray[tuple[int, ...], np.dtype[np.intp]]:
-    """Classes × the other classes."""
-    return np.nonzero(~np.eye(n_classes, dtype=bool))[1].reshape(n_classes, -1)
