@@ -25,6 +25,13 @@ def test_the_predictor_reads_the_inputs_own_codes(kind, n_classes):
     assert_allclose(Trees.of(model).raw(X), model.predict_proba(X), atol=1e-14)
 
 
+@pytest.mark.parametrize("kind", [RandomForestClassifier, GradientBoostingClassifier])
+def test_a_cut_between_the_two_categories_that_have_weight_stays_between_them(kind):
+    X = np.tile([2.0, 5, 9], 40)[:, None]
+    model = kind(categorical_features=[0]).fit(X, X[:, 0] == 9, sample_weight=X[:, 0] > 2)
+    assert_allclose(Trees.of(model).raw(X), model.predict_proba(X), atol=1e-14)
+
+
 @pytest.mark.parametrize(
     ("slope", "n_columns", "is_refitted"), [(1, 8, False), (30, 8, True), (30, 60, False)]
 )

@@ -90,8 +90,8 @@ def _in_input_codes(fitted: Mapping[str, Any]) -> dict[str, Any]:
 
     branch_columns = feature.repeat(np.diff(fitted["branch_start_"]))
     branch_codes = codes[first_code[branch_columns] + fitted["branch_category_"]]
-    # A column of two categories is cut just above the first.
+    # Where only two categories had weight there is a cut, which moves to just above a code.
     threshold = fitted["threshold_"].copy()
     cuts = np.flatnonzero(np.isfinite(threshold) & is_categorical[feature])
-    threshold[cuts] = codes[first_code[feature[cuts]]] + 0.5
+    threshold[cuts] = codes[first_code[feature[cuts]] + threshold[cuts].astype(np.intp)] + 0.5
     return {"threshold": threshold, "branch_category": branch_codes.astype(np.int32)}
