@@ -15,10 +15,15 @@ std::vector<Array<double>> find(const Array<double>& rows, const Array<std::int3
   return arrays;
 }
 
+// Gives back `rows` itself if no value changes.
 Array<double> code(const Array<double>& rows, const Array<std::int32_t>& columns,
                    const std::vector<Array<double>>& categories, std::optional<int> n_threads) {
   std::vector<std::span<const double>> views;
   for (const auto& values : categories) views.push_back(view(values));
+  const bool is_unchanged = run_native(n_threads, [&](const Execution& execution) {
+    return are_coded(matrix(rows), view(columns), views, execution);
+  });
+  if (is_unchanged) return rows;
   Array<double> coded({matrix(rows).n_rows, matrix(rows).n_columns});
   run_native(n_threads, [&, out = mutable_matrix(coded)](const Execution& execution) {
     code_categories(matrix(rows), view(columns), views, out, execution);

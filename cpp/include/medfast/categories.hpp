@@ -14,6 +14,11 @@ std::vector<std::vector<double>> find_categories(MatrixView<const double> rows,
                                                  std::span<const std::int32_t> columns,
                                                  const Execution& execution = {});
 
+// Whether code_categories would change no value, so that its copy can be spared.
+bool are_coded(MatrixView<const double> rows, std::span<const std::int32_t> columns,
+               std::span<const std::span<const double>> categories,
+               const Execution& execution = {});
+
 // Copies the rows, with each value of `columns` replaced by its place among that column's
 // categories, or by NaN if it has none.
 void code_categories(MatrixView<const double> rows, std::span<const std::int32_t> columns,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -50,6 +51,23 @@ class DistinctValues {
   std::size_t n_sorted_ = 0;
 };
 
+double code_of(double value, std::span<const double> categories) {
+  const std::size_t code = count_below(categories, value);
+  return code < categories.size() && categories[code] == value ? static_cast<double>(code) : kNaN;
+}
+
+// Runs task(begin, end) over blocks of rows that fit in the cache.
+template <class Task>
+void for_row_blocks(MatrixView<const double> rows, std::span<const std::int32_t> columns,
+                    std::size_t n_lists, const Execution& execution, Task task) {
+  require(all_below(columns, rows.n_columns) && n_lists == columns.size(),
+          "the categories do not fit the rows");
+  Job job(execution);
+  const int n_threads = job.threads_for(kOperationsPerValue * rows.size());
+  job.parallel_blocks(rows.n_rows, 4 * kBlockRows, n_threads,
+                      [&](auto begin, auto end, int) { task(begin, end); });
+}
+
 }  // namespace
 
 std::vector<std::vector<double>> find_categories(MatrixView<const double> rows,
@@ -77,22 +95,33 @@ std::vector<std::vector<double>> find_categories(MatrixView<const double> rows,
   return categories;
 }
 
+bool are_coded(MatrixView<const double> rows, std::span<const std::int32_t> columns,
+               std::span<const std::span<const double>> categories, const Execution& execution) {
+  std::atomic<bool> any_differs = false;
+  for_row_blocks(rows, columns, categories.size(), execution, [&](auto begin, auto end) {
+    for (std::size_t index = 0; index < columns.size() && !any_differs; ++index) {
+      bool differs = false;
+      for (std::size_t row = begin; row < end; ++row) {
+        const double value = rows.row(row)[columns[index]];
+        differs |= !std::isnan(value) & (code_of(value, categories[index]) != value);
+      }
+      if (differs) any_differs = true;
+    }
+  });
+  return !any_differs;
+}
+
 void code_categories(MatrixView<const double> rows, std::span<const std::int32_t> columns,
                      std::span<const std::span<const double>> categories, MatrixView<double> coded,
                      const Execution& execution) {
-  require(all_below(columns, rows.n_columns) && categories.size() == columns.size() &&
-              coded.n_rows == rows.n_rows && coded.n_columns == rows.n_columns,
-          "the categories do not fit the rows");
-  Job job(execution);
-  const int n_threads = job.threads_for(kOperationsPerValue * rows.size());
-  job.parallel_blocks(rows.n_rows, 4 * kBlockRows, n_threads, [&](auto begin, auto end, int) {
+  require(coded.n_rows == rows.n_rows && coded.n_columns == rows.n_columns,
+          "there must be room for every row");
+  for_row_blocks(rows, columns, categories.size(), execution, [&](auto begin, auto end) {
     std::copy(rows.row(begin), rows.row(end), coded.row(begin));
     for (std::size_t index = 0; index < columns.size(); ++index) {
-      const auto known = categories[index];
       for (std::size_t row = begin; row < end; ++row) {
         double& value = coded.row(row)[columns[index]];
-        const auto code = static_cast<std::ptrdiff_t>(count_below(known, value));
-        value = code < std::ssize(known) && known[code] == value ? static_cast<double>(code) : kNaN;
+        value = code_of(value, categories[index]);
       }
     }
   });

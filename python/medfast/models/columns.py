@@ -82,9 +82,7 @@ class MixedColumnsClassifier(Classifier):
             distinct = _core.categories_find(rows, numbered, threads_of(self))
             found.update(zip(numbered.tolist(), distinct, strict=True))
             mask[list(found)] = True
-            # Columns that hold their own codes spare a copy of the table.
-            recoded = {index: values for index, values in found.items() if not _are_codes(values)}
-            rows = self._with_number_codes(rows, recoded)
+            rows = self._with_number_codes(rows, found)
         self.is_categorical_ = mask
         self.categories_ = [found[index] for index in sorted(found)]
         return rows, labels
@@ -192,10 +190,6 @@ def _category_array(values: list[Any]) -> NDArray[Any]:
     if values and all(isinstance(value, numbers.Real) for value in values):
         return np.array(values, dtype=np.float64)
     return np.array([as_text(value) for value in values], dtype=object)
-
-
-def _are_codes(categories: NDArray[Any]) -> bool:
-    return categories.tolist() == list(range(len(categories)))
 
 
 def _mixed_frame(X: Any, always: bool = False) -> pd.DataFrame | None:
