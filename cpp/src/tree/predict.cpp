@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kColumnStride = kDescentRows + 8;
 constexpr std::size_t kSetsPerBlock = kDescentRows / kSetRows;
 // Transposing pays from this many rows, and up to this many columns for each tree.
-constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 8;
+constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 32;
 constexpr std::size_t kTaskValues = 1 << 16;
 constexpr double kOperationsPerWalk = 40;
 
@@ -118,14 +118,9 @@ void for_rows(const TreeNodes& nodes, std::size_t n_trees, MatrixView<const doub
   });
 }
 
-// A width that the compiler knows spares the usual ones a loop.
-template <std::size_t kWidth = 3>
 void add_values(MatrixView<const double> values, const std::int32_t* leaves,
                 const std::uint64_t* chosen, MatrixView<double> sums) {
-  if constexpr (kWidth > 0) {
-    if (values.n_columns != kWidth) return add_values<kWidth - 1>(values, leaves, chosen, sums);
-  }
-  const std::size_t width = kWidth > 0 ? kWidth : values.n_columns;
+  const std::size_t width = values.n_columns;
   const auto add = [=](std::size_t row) {
     const double* value = values.data + leaves[row] * width;
     for (std::size_t index = 0; index < width; ++index) sums.row(row)[index] += value[index];

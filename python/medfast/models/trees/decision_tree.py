@@ -1,6 +1,6 @@
 """The decision tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -86,6 +86,8 @@ class DecisionTreeClassifier(TreeModel):
         has the links.
     row_counts_ : ndarray, nodes × classes
         The same, without weights.
+    values_ : ndarray, nodes × classes
+        Each class's share of `class_counts_`.
     default_used_ : ndarray of bool
         Whether a node sent missing values or rare categories to its default child in training.
     feature_importances_ : ndarray
@@ -179,6 +181,7 @@ class DecisionTreeClassifier(TreeModel):
         self.class_counts_: NDArray[Any] = (
             self.row_counts_ if weights is None else weighed.reshape(self.row_counts_.shape)
         )
+        self.values_ = structure.shares(self.class_counts_)
         self.feature_importances_ = gains / (gains.sum() or 1)
         self.__dict__.pop("_built", None)
         return self
@@ -190,11 +193,15 @@ class DecisionTreeClassifier(TreeModel):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Each class's share of the training rows in each row's leaf."""
-        return self._at_leaves(X, structure.shares)
+        leaves = self.apply(X)
+        return self.values_.take(leaves, axis=0)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The largest class in each row's leaf."""
-        return self._at_leaves(X, lambda counts: self.classes_[counts.argmax(axis=1)])
+        leaves = self.apply(X)
+        if len(leaves) > len(self.class_counts_):
+            return self._best_classes(self.class_counts_).take(leaves)
+        return self._best_classes(self.class_counts_.take(leaves, axis=0))
 
     def decision_path(self, X: ArrayLike) -> csr_matrix:
         """Rows × nodes, with a 1 at each node that the row passes."""
@@ -290,13 +297,6 @@ class DecisionTreeClassifier(TreeModel):
         if self.default_used_[node]:
             tests[default] += " or missing"
         return tests
-
-    def _at_leaves(self, X: ArrayLike, summary: Callable[[Floats], NDArray[Any]]) -> NDArray[Any]:
-        """A summary of the class counts in each row's leaf, made per node or per row if fewer."""
-        leaves = self.apply(X)
-        if len(leaves) > len(self.class_counts_):
-            return summary(self.class_counts_).take(leaves, axis=0)
-        return summary(self.class_counts_.take(leaves, axis=0))
 
 
 def largest_of(counts: Floats, grouping: str = "") -> str:

@@ -8,8 +8,7 @@ from scipy.sparse import csr_matrix
 from scipy.special import entr
 from sklearn.utils import Bunch
 
-from medfast.data.arrays import Codes, Floats
-from medfast.models.columns import Mask
+from medfast.data.arrays import Codes, Floats, Mask
 from medfast.models.trees.nodes import TreeModel
 
 # scikit-learn's marks for a leaf's children, and for its column and threshold.
@@ -54,7 +53,7 @@ def binary_tree(
     return BinaryTree(len(is_leaf), int(is_leaf.sum()), depth, **arrays)
 
 
-def shares(counts: Floats) -> Floats:
+def shares(counts: Floats | Codes) -> Floats:
     """Each class's share of each node."""
     return counts / counts.sum(axis=1, keepdims=True)
 
