@@ -53,13 +53,33 @@ def test_every_node_takes_a_newton_step_on_the_rows_that_reach_it():
     assert_allclose(model.predict_proba(X), softmax(scores, axis=1))
 
 
-def test_one_split_finds_the_best_set_of_categories():
-    names = np.array([f"ward {number}" for number in range(40)] + [None])
-    codes = np.arange(820) % 41
-    y = codes % 3 == 1  # with the missing ones
-    model = GradientBoostingClassifier(max_iter=1, max_depth=1, learning_rate=1)
-    assert model.fit(names[codes, None], y).score(names[codes, None], y) == 1
-    assert model.predict([["a new ward"]])[0]
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_a_split_on_being_missing_keeps_new_values_with_the_known_ones(sign):
+    # Only at the second site does a blank matter, and there the dose has a narrow range.
+    site, is_blank = np.arange(400) >= 200, np.arange(400) % 2 == 1
+    dose = np.where(is_blank, np.nan, sign * np.where(site, 0, np.arange(400) % 9 - 4))
+    model = GradientBoostingClassifier(max_iter=1, max_depth=2)
+    model.fit(np.c_[site, dose], np.where(site, is_blank & (np.arange(400) > 300), True))
+    low, usual, high, blank = model.decision_function([[1, -9], [1, 0], [1, 9], [1, np.nan]])
+    assert low == usual == high < blank
+
+
+def test_the_cost_of_many_categories_does_not_stop_a_fit_that_has_nothing_else():
+    codes = np.arange(4000)[:, None] % 200
+    y = codes[:, 0] % 3 == 1
+    model = GradientBoostingClassifier(categorical_features=[0]).fit(codes, y)
+    assert log_loss(y, model.predict_proba(codes)) < 1e-3
+
+
+def test_rows_that_hold_their_own_codes_are_not_copied():
+    X, y = patients(2000, 2, missing=0.1)
+    X[:, 0] = np.where(np.isnan(X[:, 0]), np.nan, y)
+    model = GradientBoostingClassifier(max_iter=3, categorical_features=[0]).fit(X, y)
+    assert np.shares_memory(model._encode(X), X)
+    unseen, blank = X.copy(), X.copy()
+    unseen[-2:, 0], blank[-2:, 0] = [-1, 2], np.nan
+    assert_array_equal(model.predict_proba(unseen), model.predict_proba(blank))
+    assert unseen[-1, 0] == 2
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -182,3 +202,10 @@ def test_scores_and_probabilities_agree_where_classes_tie_but_for_rounding(n_cla
         model = GradientBoostingClassifier(max_iter=5).fit(np.ones((len(y), 1)), y)
         scores = model.decision_function([[1.0]])
         assert model.predict([[1.0]]) == (scores > 0 if n_classes == 2 else scores.argmax())
+
+
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_a_class_for_each_row_is_refused_before_the_scores_are_made():
+    ids = np.arange(32_000)
+    with pytest.raises(ValueError, match="rows times classes must be at most a billion"):
+        GradientBoostingClassifier().fit(ids[:, None], ids)

@@ -7,7 +7,7 @@ from packaging.version import Version
 from sklearn import ensemble, tree
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-from medfast import RandomForestClassifier
+from medfast import GradientBoostingClassifier, RandomForestClassifier
 from tests.reference.ensembles import leaf_values, patients, reached
 
 ONE_TREE = {"n_estimators": 1, "bootstrap": False, "max_features": None}
@@ -60,15 +60,6 @@ def test_nodes_hold_the_weight_and_shares_of_the_rows_that_reach_them():
         forest.values_ * forest.node_weights_[:, None], passes * weights @ np.eye(3)[y], atol=1e-9
     )
     assert_allclose(forest.predict_proba(X), leaf_values(forest, X).mean(axis=0))
-
-
-def test_one_split_finds_the_best_set_of_categories():
-    names = np.array([f"ward {number}" for number in range(40)] + [None])
-    codes = np.arange(820) % 41
-    y = codes % 3 == 1  # with the missing ones
-    forest = RandomForestClassifier(max_depth=1, **ONE_TREE).fit(names[codes, None], y)
-    assert forest.score(names[codes, None], y) == 1
-    assert forest.predict([["a new ward"]])[0]
 
 
 def test_categories_beyond_the_bins_count_as_missing():
@@ -154,3 +145,33 @@ def test_a_frame_is_read_by_its_names_and_types():
 def test_a_bad_parameter_is_named(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
         RandomForestClassifier(**settings).fit(*patients(30, 2))
+
+
+def test_a_forest_that_would_be_too_large_is_refused_in_its_first_tree():
+    with pytest.raises(ValueError, match="nodes times its classes must be at most two billion"):
+        RandomForestClassifier(10**6).fit(patients(500, 2)[0], np.arange(500) % 200)
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, GradientBoostingClassifier])
+def test_columns_of_many_meaningless_categories_cost_little(kind):
+    generator = np.random.default_rng(0)
+    X = np.hstack([generator.normal(size=(8000, 3)), generator.integers(0, 100, (8000, 3))])
+    y = generator.logistic(size=8000) < 0.6 * X[:, :3].sum(axis=1)
+
+    def auc(categorical):
+        model = kind(min_samples_leaf=5, categorical_features=categorical, random_state=0)
+        return roc_auc_score(y[3000:], model.fit(X[:3000], y[:3000]).predict_proba(X[3000:])[:, 1])
+
+    assert auc([3, 4, 5]) > auc(None) - 0.01
+
+
+@pytest.mark.parametrize("kind", [RandomForestClassifier, GradientBoostingClassifier])
+@pytest.mark.parametrize("n_categories", [3, 96, 97, 254])
+def test_one_split_finds_the_best_set_of_categories(kind, n_categories):
+    names = np.array([f"ward {number}" for number in range(n_categories)] + [None])
+    codes = np.arange(20 * len(names)) % len(names)
+    X, y = names[codes, None], codes % 3 == n_categories % 3  # with the missing ones
+    one_tree = ONE_TREE if kind is RandomForestClassifier else {"max_iter": 1, "learning_rate": 1}
+    model = kind(max_depth=1, **one_tree).fit(X, y)
+    assert model.score(X, y) == 1
+    assert model.predict([["a new ward"]])[0]

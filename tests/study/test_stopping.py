@@ -16,7 +16,7 @@ from tests.study.tables import table
 
 ENDLESS = {
     "mlp": {"max_iter": 10**8},
-    "forest": {"n_estimators": 10**7},
+    "forest": {"n_estimators": 10**5},
     "boosting": {"max_iter": 10**7},
 }
 

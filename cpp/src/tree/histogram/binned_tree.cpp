@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <limits>
 #include <numeric>
 
@@ -13,6 +14,7 @@ namespace {
 constexpr double kOperationsPerNode = 30;
 // A wild number of trees reserves no more than this many nodes ahead.
 constexpr double kMaxReserved = 1 << 26;
+constexpr std::size_t kMostCounted = 96;
 
 template <class T>
 void extend(std::vector<T>& values, std::size_t size, std::size_t expected) {
@@ -60,18 +62,33 @@ void BinSplit::part_categories(std::span<const std::uint8_t> order, std::size_t 
   }
 }
 
-// Counting the keys below each has no branch to mispredict, and a column has few categories.
+// Neither way has a branch to mispredict: a few keys are ranked by counting those below each, and
+// many take a radix sort.
 void sort_bins(std::span<std::uint8_t> bins, const float* keys) {
-  std::array<std::uint8_t, kMaxBins + 1> sorted;
-  const auto n_bins = static_cast<int>(bins.size());
-  for (int index = 0; index < n_bins; ++index) {
-    int rank = 0;
-    for (int other = 0; other < n_bins; ++other) {
-      rank += (keys[other] < keys[index]) | ((keys[other] == keys[index]) & (other < index));
-    }
-    sorted[rank] = bins[index];
+  // A word has the top 24 bits of a number that sorts as the key does, and then the key's index.
+  std::array<std::uint32_t, kMaxBins + 1> buffers[2];
+  std::span words(buffers[0].data(), bins.size()), sorted(buffers[1].data(), bins.size());
+  for (std::uint32_t index = 0; index < bins.size(); ++index) {
+    const auto bits = std::bit_cast<std::int32_t>(keys[index] + 0.0f);
+    words[index] = ((bits ^ ((bits >> 31) | INT32_MIN)) & ~0xff) | index;
   }
-  std::copy_n(sorted.begin(), n_bins, bins.begin());
+  if (bins.size() <= kMostCounted) {
+    for (const std::uint32_t word : words) {
+      std::uint32_t rank = 0;
+      for (const std::uint32_t other : words) rank += other < word;
+      sorted[rank] = word;
+    }
+  } else {
+    for (const int shift : {8, 16, 24}) {
+      std::array<std::uint32_t, 256> next = {};
+      for (const std::uint32_t word : words) ++next[word >> shift & 0xff];
+      std::exclusive_scan(next.begin(), next.end(), next.begin(), 0u);
+      for (const std::uint32_t word : words) sorted[next[word >> shift & 0xff]++] = word;
+      if (shift < 24) std::swap(words, sorted);
+    }
+  }
+  for (std::uint32_t& word : sorted) word = bins[word & 0xff];
+  std::ranges::copy(sorted, bins.begin());
 }
 
 void check_training(const TrainingTable& table, const TreeLimits& limits) {
@@ -104,9 +121,6 @@ void append_trees(std::span<const BinnedTree> trees, std::size_t n_to_come,
   const std::size_t expected =
       n_nodes + static_cast<std::size_t>(std::min(1.1 * per_tree * n_to_come, kMaxReserved));
   const std::size_t width = trees[0].values.size() / trees[0].nodes.size();
-  require(
-      n_nodes * width <= 2'000'000'000,
-      "the trees' nodes times their classes must be at most two billion; is the target a class?");
   for (auto* links : {&ensemble.feature, &ensemble.first_child, &ensemble.default_child}) {
     extend(*links, n_nodes, expected);
   }

@@ -1,6 +1,7 @@
 // A tree whose tests are on bins, as it is grown, and its translation into the table's own units.
 #pragma once
 
+#include <algorithm>
 #include <bitset>
 #include <cstddef>
 #include <cstdint>
@@ -32,7 +33,8 @@ struct BinSplit {
                        bool left_is_heavier);
 };
 
-// Puts bins in the order of their keys, one for each; ties keep their order.
+// Puts bins in the order of their keys, one for each. Keys count to four digits, and ties keep
+// their order.
 void sort_bins(std::span<std::uint8_t> bins, const float* keys);
 
 class BinnedTree {
@@ -70,6 +72,12 @@ class BinnedTree {
     nodes.emplace_back();
     nodes.emplace_back();
     return first;
+  }
+
+  // Adds each split's gain, in this unit, to its column's.
+  void add_gains(double unit, std::span<double> column_gains) const {
+    // A leaf gains nothing, so it may as well count for the first column.
+    for (const Node& node : nodes) column_gains[std::max(node.column, 0)] += node.gain / unit;
   }
 
   // Of a categorical node.

@@ -110,7 +110,10 @@ class Booster {
                                  others_, &scores_[first]},
                                 Random(options_.seed, round * n_scores_ + score), new_trees[score]);
       });
-      for (const BinnedTree& tree : new_trees) n_waiting_nodes += add_gains(tree);
+      for (const BinnedTree& tree : new_trees) {
+        tree.add_gains(1, model_.column_gains);
+        n_waiting_nodes += tree.nodes.size();
+      }
       is_done = record_losses() || round + 1 == options_.n_rounds;
       if (is_done || n_waiting_nodes > kBatchNodes) {
         append_trees(trees, 0, bins_, model_, job_);
@@ -140,9 +143,8 @@ class Booster {
   template <class Task>
   void for_blocks(Task task) {
     const int n_threads = job_.threads_for(kOperationsPerScore * scores_.size());
-    for_each_task(job_, n_blocks(), n_threads, [&](std::size_t block, int) {
-      task(block * kBlockRows, std::min((block + 1) * kBlockRows, n_rows_));
-    });
+    job_.parallel_blocks(n_rows_, kBlockRows, n_threads,
+                         [&](auto begin, auto end, int) { task(begin, end); });
   }
 
   void start_scores() {
@@ -182,12 +184,6 @@ class Booster {
         for (auto row = begin; row < end; ++row) hessians[row] *= factor;
       }
     });
-  }
-
-  // Returns the tree's size.
-  std::size_t add_gains(const BinnedTree& tree) {
-    for (const auto& node : tree.nodes) model_.column_gains[std::max(node.column, 0)] += node.gain;
-    return tree.nodes.size();
   }
 
   double mean_loss(const std::vector<double>& weights) {
@@ -231,8 +227,8 @@ Boosting fit_boosting(const TrainingTable& table, const BoostingOptions& options
   check_training(table, options.limits);
   check_options(table, options);
   require(options.n_rounds >= 1, "there must be at least one round");
-  require(table.rows.n_rows * table.n_classes <= 4'000'000'000,
-          "rows times classes must be at most four billion; is the target a class?");
+  require(table.rows.n_rows * table.n_classes <= 1'000'000'000,
+          "rows times classes must be at most a billion; is the target a class?");
   Job job(execution);
   return Booster(table, options, job).fit();
 }

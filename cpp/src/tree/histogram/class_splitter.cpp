@@ -5,12 +5,15 @@
 #include <cmath>
 #include <numeric>
 
+#include "runtime/check.hpp"
 #include "tree/histogram/grower.hpp"
 
 namespace medfast {
 namespace {
 
 constexpr std::size_t kSparseGap = 16;
+constexpr double kCategoryRows = 6;
+constexpr double kMaxValues = 2e9;
 
 }  // namespace
 
@@ -115,6 +118,10 @@ ColumnBins ClassSplitter::bins_for(const Leaf& leaf, std::size_t column) const {
 }
 
 void ClassSplitter::find_split(Leaf& leaf) {
+  // The trees are alike, so the first already shows whether the forest would be too large.
+  require((leaf.index + 1.0) * n_classes_ * options_.n_trees <= kMaxValues,
+          "a forest's nodes times its classes must be at most two billion. Grow fewer or smaller "
+          "trees, or check that the target is a class");
   const TreeLimits& limits = options_.limits;
   const std::size_t n_rows = leaf.end - leaf.begin;
   std::size_t n_present = 0;
@@ -205,10 +212,16 @@ bool ClassSplitter::try_column(const ClassNode& node, std::uint32_t column, std:
 }
 
 // With two classes, the best set of categories is a cut in the order of one class's share (Breiman
-// and others, 1984). With more, the class is drawn at random.
+// and others, 1984). With more, the class is drawn at random. Many categories of a few rows each
+// would part any node's classes by chance, so those are placed at the node's own share.
 void ClassSplitter::order_categories(const ClassNode& node, const std::int32_t* histogram,
                                      std::span<std::uint8_t> bins) {
-  const std::size_t label = node.planes[node.n_present == 2 ? 0 : random_->below(node.n_present)];
+  const std::size_t drawn = node.n_present == 2 ? 0 : random_->below(node.n_present);
+  const std::size_t label = node.planes[drawn];
+  const float node_share = static_cast<float>(node.totals[drawn]) / static_cast<float>(node.weight);
+  // A weight above 1 counts as copies of a row.
+  const double row_weight = std::min(scale_, static_cast<double>(node.weight) / node.n_rows);
+  const double enough = std::min(kCategoryRows, bins.size() / 2.0) * row_weight;
   std::array<float, kMaxBins + 1> shares;
   for (std::size_t index = 0; index < bins.size(); ++index) {
     const std::int32_t* cells = histogram + bins[index];
@@ -216,7 +229,8 @@ void ClassSplitter::order_categories(const ClassNode& node, const std::int32_t* 
     for (std::size_t plane = 0; plane < node.n_present; ++plane) {
       weight += cells[node.planes[plane] * kPlaneSize];
     }
-    shares[index] = static_cast<float>(cells[label * kPlaneSize]) / static_cast<float>(weight);
+    const float share = static_cast<float>(cells[label * kPlaneSize]) / static_cast<float>(weight);
+    shares[index] = weight < enough ? node_share : share;
   }
   sort_bins(bins, shares.data());
 }

@@ -54,9 +54,7 @@ void mark_out_of_bag(std::span<const double> counts, std::uint64_t* bits) {
 void add_gains(const BinnedTree& tree, std::span<double> column_gains) {
   double total = 0;
   for (const auto& node : tree.nodes) total += node.gain;
-  if (total == 0) return;
-  // A leaf gains nothing, so it may as well count for the first column.
-  for (const auto& node : tree.nodes) column_gains[std::max(node.column, 0)] += node.gain / total;
+  if (total > 0) tree.add_gains(total, column_gains);
 }
 
 }  // namespace

@@ -165,7 +165,7 @@ std::size_t GradientSplitter::fill_slices(const Leaf& leaf) {
   const std::size_t n_slices = std::min({n_threads, n_shards, leaf.n_rows / kSliceRows});
   if (n_slices < 2 || groups_.size() >= 4 * n_threads) return 0;
   slices_.resize(std::max(slices_.size(), n_slices * groups_.n_words()));
-  for_each_task(job_, groups_.size() * n_slices, n_threads_, [&](std::size_t task, int) {
+  job_.parallel_for(groups_.size() * n_slices, n_threads_, [&](std::size_t task, int) {
     const ColumnGroup& group = groups_[task % groups_.size()];
     const std::size_t slice = task / groups_.size();
     fill(leaf, group, n_shards * slice / n_slices, n_shards * (slice + 1) / n_slices,
@@ -201,7 +201,7 @@ void GradientSplitter::find_splits(Leaf& summed, Leaf* subtracted) {
   };
   const std::size_t n_groups = groups_.size();
   const std::size_t n_tasks = std::min<std::size_t>(n_groups, 16 * n_threads);
-  for_each_task(job_, n_tasks, n_threads, [&](std::size_t task, int thread) {
+  job_.parallel_for(n_tasks, n_threads, [&](std::size_t task, int thread) {
     for (auto index = n_groups * task / n_tasks; index < n_groups * (task + 1) / n_tasks; ++index) {
       search_group(groups_[index], workers_[thread]);
     }
@@ -223,7 +223,7 @@ void GradientSplitter::set_values(const BoostingStep& step) {
   const std::size_t n_nodes = nodes.size(), n_shards = rows_.n_shards();
   std::vector<Sums> sums(n_shards * n_nodes);
   const int n_threads = threads_for(kOperationsPerRow * step.fitted_rows.size());
-  for_each_task(job_, n_shards, n_threads, [&](std::size_t shard, int) {
+  job_.parallel_for(n_shards, n_threads, [&](std::size_t shard, int) {
     for (std::size_t node = 0; node < n_nodes; ++node) {
       if (!nodes[node].is_leaf()) continue;
       Sums sum;
@@ -250,7 +250,7 @@ void GradientSplitter::set_values(const BoostingStep& step) {
 
 void GradientSplitter::add_values(const NodeRows& rows, double* scores) const {
   const int n_threads = threads_for(kOperationsPerRow * rows.count(0));
-  for_each_task(job_, rows.n_shards(), n_threads, [&](std::size_t shard, int) {
+  job_.parallel_for(rows.n_shards(), n_threads, [&](std::size_t shard, int) {
     for (std::size_t node = 0; node < tree_->nodes.size(); ++node) {
       if (!tree_->nodes[node].is_leaf()) continue;
       const double value = tree_->values[node];

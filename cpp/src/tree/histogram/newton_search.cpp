@@ -13,6 +13,11 @@ constexpr double kMinHessian = 1e-3;
 // order is shrunk by this much Hessian.
 constexpr std::size_t kCategoryRows = 10;
 constexpr double kCategorySmoothing = 10;
+// Sorting categories by their gradients makes noise look like gain, about 2 / pi for each. Beyond
+// the few that gain no more by chance than a numeric cut does, each is charged half of that. A
+// small share of the gain always stays, so that a tree with no other columns still grows.
+constexpr std::size_t kFreeCategories = 8;
+constexpr double kCategoryCost = 0.3, kLeastShareKept = 0.01;
 // A gain below this share of the loss's own fall is a rounding error.
 constexpr double kNegligibleGain = 1e-9;
 
@@ -113,6 +118,15 @@ NewtonSplit NewtonSearch::numeric_split(const NewtonNode& node, std::uint32_t co
     split.left += cells[bin * kGroupColumns];
   }
   split.missing_go_left = cells[0] != 0 ? last_bin < 0 : left_is_larger(node, split.left);
+  // Many cuts part the known values from the missing ones. Only the last keeps a new value with the
+  // known ones, whatever its size. A monotone column's sides cannot change places.
+  const PackedSums known = node.total - cells[0];
+  const bool parts_known = split.left == (split.missing_go_left ? cells[0] : known);
+  if (cells[0] != 0 && parts_known && (options_.monotone.empty() || !options_.monotone[column])) {
+    split.last_left = static_cast<std::uint8_t>(table_.column(column).n_bins);
+    split.missing_go_left = false;
+    split.left = known;
+  }
   split.gain = gain(node, split.left);
   return split;
 }
@@ -162,7 +176,10 @@ void NewtonSearch::try_categories(const NewtonNode& node, std::uint32_t column,
   }
   if (n_left == 0) return;
   split.column = static_cast<std::int32_t>(column);
-  split.gain = gain(node, split.left);
+  const std::size_t n_charged = order.size() - std::min(order.size(), kFreeCategories);
+  const double apparent = gain(node, split.left);
+  split.gain =
+      std::max(apparent - kCategoryCost * unit_weight_ * n_charged, kLeastShareKept * apparent);
   if (split.gain < best.gain) return;
   split.part_categories(order, n_left, left_is_larger(node, split.left));
   keep_better(split, best);

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "tree/histogram/binned_tree.hpp"
-#include "tree/histogram/tasks.hpp"
 
 namespace medfast {
 
@@ -50,7 +49,7 @@ class NodeRows {
     list_of_.resize(tree.nodes.size());
     list_of_[left] = list_of_[left + 1] = parted;
     ranges_.resize(tree.nodes.size() * n_shards_);
-    for_each_task(job, n_shards_, n_threads, [&](std::size_t shard, int) {
+    job.parallel_for(n_shards_, n_threads, [&](std::size_t shard, int) {
       const auto [begin, end] = ranges_[node * n_shards_ + shard];
       const auto middle = static_cast<std::uint32_t>(
           begin + tree.partition(node, bins, of(node, shard), parted + begin));

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "tree/histogram/tasks.hpp"
-
 namespace medfast {
 namespace {
 
@@ -40,7 +38,7 @@ void PackedGradients::pack(const double* gradients, const double* hessians, std:
   const auto rows_from = [=](std::size_t first) { return std::min(kBlockRows, n_rows - first); };
 
   std::vector<DerivativeSizes> sizes(n_blocks);
-  for_each_task(job, n_blocks, n_threads, [&](std::size_t block, int) {
+  job.parallel_for(n_blocks, n_threads, [&](std::size_t block, int) {
     const std::size_t first = block * kBlockRows;
     sizes[block] = kernels.measure(gradients + first, hessians + first, rows_from(first));
   });
@@ -57,7 +55,7 @@ void PackedGradients::pack(const double* gradients, const double* hessians, std:
   largest_hessian_ = all.largest_hessian * rounding_.hessian_scale + 1;
 
   std::vector<PackedSums> totals(n_blocks);
-  for_each_task(job, n_blocks, n_threads, [&](std::size_t block, int) {
+  job.parallel_for(n_blocks, n_threads, [&](std::size_t block, int) {
     const std::size_t first = block * kBlockRows;
     Rounding rounding = rounding_;
     rounding.phase *= static_cast<double>(block + 1);

@@ -21,7 +21,7 @@ from medfast.models.checks import (
     threads_of,
 )
 from medfast.models.trees.arrays import boosted_probabilities
-from medfast.models.trees.histogram import TreeEnsemble
+from medfast.models.trees.ensemble import TreeEnsemble
 
 # Where early_stopping="auto" turns on, as in scikit-learn.
 _LONG_TABLE = 10_000

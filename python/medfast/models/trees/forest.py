@@ -21,7 +21,7 @@ from medfast.models.checks import (
     check_seed,
     threads_of,
 )
-from medfast.models.trees.histogram import TreeEnsemble
+from medfast.models.trees.ensemble import TreeEnsemble
 from medfast.models.trees.nodes import column_count, row_count
 
 # Above this mean, whole-number weights are not taken for repeated rows: every tree would draw

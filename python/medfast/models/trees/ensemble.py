@@ -4,10 +4,7 @@ from typing import Any
 
 from medfast import _core
 from medfast.data.arrays import Codes, Floats
-from medfast.models.checks import (
-    check_int,
-    threads_of,
-)
+from medfast.models.checks import check_int, threads_of
 from medfast.models.trees.nodes import TreeModel, row_count
 
 
