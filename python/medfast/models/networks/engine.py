@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
 from medfast import _core
-from medfast.examples.arrays import Codes, Floats
+from medfast.data.arrays import Codes, Floats
 from medfast.models.base import Classifier
 from medfast.models.checks import (
     ClassWeight,
@@ -46,7 +46,7 @@ class Neurons(NamedTuple):
 _HANDFUL = 64
 
 
-class Examples(NamedTuple):
+class WeightedRows(NamedTuple):
     """The rows that a net learns from, with their classes and any weights."""
 
     rows: Floats
@@ -59,14 +59,14 @@ class Examples(NamedTuple):
         counts = as_counts(self.weights)
         return len(self.rows) if counts is None else counts.sum()
 
-    def merged(self) -> "Examples":
+    def merged(self) -> "WeightedRows":
         """If rows repeat or have weights: each distinct row once, sorted, with its total weight."""
         table = np.column_stack([self.rows, self.codes])
         _, firsts, copies = np.unique(table, return_index=True, return_inverse=True, axis=0)
         if self.weights is None and len(firsts) == len(table):
             return self
         totals = np.bincount(copies.ravel(), self.weights).astype(float)
-        return Examples(self.rows[firsts], self.codes[firsts], totals)
+        return WeightedRows(self.rows[firsts], self.codes[firsts], totals)
 
     @property
     def mean_weight(self) -> float:
@@ -117,14 +117,16 @@ class Network(Classifier):
     _prior_strength: float
     _solvers: tuple[str, ...] = ("adam", "sgd")
 
-    def _examples(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Examples:
-        examples = Examples(*weigh_rows(*check_training(self, X, y), sample_weight))
+    def _weighted_rows(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+    ) -> WeightedRows:
+        data = WeightedRows(*weigh_rows(*check_training(self, X, y), sample_weight))
         is_order_free = self.batch_size is None and self.shuffle is True
-        return examples.merged() if is_order_free and examples.size <= _HANDFUL else examples
+        return data.merged() if is_order_free and data.size <= _HANDFUL else data
 
     def _train(
         self,
-        examples: Examples,
+        data: WeightedRows,
         hidden_sizes: list[int],
         neurons: Neurons,
         training: _core.NetworkTraining,
@@ -133,14 +135,14 @@ class Network(Classifier):
     ) -> Nets:
         """`start` and `solver_state` are as in the core's NetworkTraining."""
         weights, biases, histories, state = _core.network_train(
-            examples.rows,
-            examples.codes,
+            data.rows,
+            data.codes,
             hidden_sizes,
             len(self.classes_),
             neurons,
             training,
-            self._class_weights(examples),
-            examples.factors,
+            self._class_weights(data),
+            data.factors,
             start,
             solver_state,
             threads_of(self),
@@ -166,8 +168,8 @@ class Network(Classifier):
             rows, hidden_sizes, len(self.classes_), neurons, weights, biases, n_threads
         )
 
-    def _training(self, examples: Examples, n_earlier: float = 0) -> _core.NetworkTraining:
-        training, n_rows = _core.NetworkTraining(), len(examples.rows)
+    def _training(self, data: WeightedRows, n_earlier: float = 0) -> _core.NetworkTraining:
+        training, n_rows = _core.NetworkTraining(), len(data.rows)
         training.solver = _core.NetworkSolver[check_choice("solver", self.solver, self._solvers)]
         training.batch_size = min(_batch_size(self.batch_size, n_rows), n_rows)
         training.max_epochs = (
@@ -184,7 +186,7 @@ class Network(Classifier):
         training.beta_1 = check_real("beta_1", self.beta_1, 0, 1)
         training.beta_2 = check_real("beta_2", self.beta_2, 0, 1)
         training.epsilon = check_real("epsilon", self.epsilon, 0, 1e10, "()")
-        alpha = self._alpha(examples, training.batch_size, n_earlier)
+        alpha = self._alpha(data, training.batch_size, n_earlier)
         l1_ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
         training.l1, training.l2 = alpha * l1_ratio, alpha * (1 - l1_ratio)
         training.dropout = check_real("dropout", self.dropout, 0, 1)
@@ -198,18 +200,18 @@ class Network(Classifier):
         training.seed = check_seed(self.random_state)
         return training
 
-    def _alpha(self, examples: Examples, batch_size: int, n_earlier: float = 0) -> float:
+    def _alpha(self, data: WeightedRows, batch_size: int, n_earlier: float = 0) -> float:
         """The penalty's weight against a batch's summed loss, in which the mean row weighs 1."""
         if self.alpha is not None:
-            return check_real("alpha", self.alpha) / examples.mean_weight
-        n_rows, n_columns = n_earlier + examples.size, examples.rows.shape[1]
+            return check_real("alpha", self.alpha) / data.mean_weight
+        n_rows, n_columns = n_earlier + data.size, data.rows.shape[1]
         return self._prior_strength * _penalty_per_batch(batch_size, n_rows, n_columns)
 
-    def _class_weights(self, examples: Examples) -> ArrayLike:
+    def _class_weights(self, data: WeightedRows) -> ArrayLike:
         """Scaled so that the mean row weighs 1, which keeps the meaning of the rate and alpha."""
         if self.class_weight is None:
             return ()
-        _, codes, weights = examples
+        _, codes, weights = data
         factors = check_class_weight(self.class_weight, self.classes_, codes, weights)
         if not factors[codes].any():
             raise ValueError("class_weight leaves no row with any weight")

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from medfast.cancellation import checkpoint
-from medfast.examples.arrays import Floats
+from medfast.data.arrays import Floats
 from medfast.models.networks.engine import Nets
 
 # The loss is summed in float32, so a line search can fail where only rounding is left to gain, or

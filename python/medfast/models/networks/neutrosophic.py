@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
-from medfast.examples.arrays import Floats
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import (
     ClassWeight,
@@ -125,13 +125,13 @@ class NeutrosophicRoughNetClassifier(RoughNetwork):
     @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the nets from random weights. A fit that diverges raises ValueError."""
-        examples = self._examples(X, y, sample_weight)
+        data = self._weighted_rows(X, y, sample_weight)
         n_pairs = check_int("n_pairs", self.n_pairs, 1, 5000)
-        hidden_sizes = self._design(examples)
+        hidden_sizes = self._design(data)
         self.loss_function_ = check_loss(self.loss, _core.NetworkLoss.binary_cross_entropy).name
-        training = self._training(examples)
+        training = self._training(data)
         training.n_nets, training.n_complement_nets = 2 * n_pairs, n_pairs
-        nets = self._train(examples, hidden_sizes, self._neurons(), training)
+        nets = self._train(data, hidden_sizes, self._neurons(), training)
         self.coefs_ = [layer.reshape(2, n_pairs, *layer.shape[1:]) for layer in nets.weights]
         self.intercepts_ = [layer.reshape(2, n_pairs, -1) for layer in nets.biases]
         self.loss_curves_ = [np.array(losses) for losses in nets.losses]

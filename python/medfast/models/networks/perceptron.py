@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
 from medfast import _core
-from medfast.examples.arrays import Floats
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import (
     ClassWeight,
@@ -23,7 +23,13 @@ from medfast.models.checks import (
     weigh_rows,
 )
 from medfast.models.networks import lbfgs
-from medfast.models.networks.engine import Examples, LayerSizes, Nets, Neurons, check_layer_sizes
+from medfast.models.networks.engine import (
+    LayerSizes,
+    Nets,
+    Neurons,
+    WeightedRows,
+    check_layer_sizes,
+)
 from medfast.models.networks.single import SingleNetwork
 
 
@@ -174,17 +180,17 @@ class MLPClassifier(SingleNetwork):
         """
         goes_on = check_flag("warm_start", self.warm_start) and hasattr(self, "coefs_")
         if goes_on:
-            examples = self._batch(X, y, sample_weight, None)
+            data = self._batch(X, y, sample_weight, None)
         else:
-            examples = self._examples(X, y, sample_weight)
-        sizes = self._prepare(examples)
+            data = self._weighted_rows(X, y, sample_weight)
+        sizes = self._prepare(data)
         start = self._parameters(sizes) if goes_on else ()
         if isinstance(self.solver, str) and self.solver == "lbfgs":
-            nets = self._minimise(examples, sizes, start)
+            nets = self._minimise(data, sizes, start)
         else:
-            nets = self._train(examples, sizes, self._neurons(), self._training(examples), start)
+            nets = self._train(data, sizes, self._neurons(), self._training(data), start)
         self._keep(nets, goes_on)
-        self.t_: float = (getattr(self, "t_", 0) if goes_on else 0) + self.n_iter_ * examples.size
+        self.t_: float = (getattr(self, "t_", 0) if goes_on else 0) + self.n_iter_ * data.size
         self._solver_states: dict[str, Floats] = {}
         return self
 
@@ -204,27 +210,27 @@ class MLPClassifier(SingleNetwork):
         if self.early_stopping:
             raise ValueError("partial_fit does not support early_stopping=True")
         goes_on = hasattr(self, "coefs_")
-        examples = self._batch(X, y, sample_weight, classes)
-        sizes, n_earlier = self._prepare(examples), getattr(self, "t_", 0)
-        training = self._training(examples, n_earlier)
+        data = self._batch(X, y, sample_weight, classes)
+        sizes, n_earlier = self._prepare(data), getattr(self, "t_", 0)
+        training = self._training(data, n_earlier)
         training.max_epochs, training.falling_rate, training.tolerance = 1, False, None
         if goes_on:
             training.seed += len(self.loss_curve_)  # for another order of rows, and other dropout
         start = self._parameters(sizes) if goes_on else ()
         state = getattr(self, "_solver_states", {}).get(self.solver, ())
-        nets = self._train(examples, sizes, self._neurons(), training, start, state)
+        nets = self._train(data, sizes, self._neurons(), training, start, state)
         self._keep(nets, goes_on)
-        self.t_, self._solver_states = n_earlier + examples.size, {self.solver: nets.solver_state}
+        self.t_, self._solver_states = n_earlier + data.size, {self.solver: nets.solver_state}
         return self
 
     def _batch(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None, classes: ArrayLike | None
-    ) -> Examples:
+    ) -> WeightedRows:
         """Rows that need not hold every class, with the columns of any earlier fit."""
         earlier = getattr(self, "classes_", None)
         rows = check_training(self, X, y)[0] if earlier is None else check_rows(self, X)
         self.classes_, codes = check_batch_labels(y, len(rows), classes, earlier)
-        return Examples(*weigh_rows(rows, codes, sample_weight))
+        return WeightedRows(*weigh_rows(rows, codes, sample_weight))
 
     def _parameters(self, hidden_sizes: list[int]) -> Floats:
         """The fitted weights, to go on from."""
@@ -232,27 +238,27 @@ class MLPClassifier(SingleNetwork):
             raise ValueError("hidden_layer_sizes has changed, so the earlier fit cannot go on")
         return lbfgs.flatten(self.coefs_, self.intercepts_)
 
-    def _minimise(self, examples: Examples, hidden_sizes: list[int], start: ArrayLike) -> Nets:
+    def _minimise(self, data: WeightedRows, hidden_sizes: list[int], start: ArrayLike) -> Nets:
         if self.dropout != 0 or self.l1_ratio != 0:
             raise ValueError('solver="lbfgs" needs a smooth loss: dropout and l1_ratio must be 0')
         untrained = _core.NetworkTraining()
         untrained.max_epochs, untrained.seed = 0, check_seed(self.random_state)
-        first = self._train(examples, hidden_sizes, self._neurons(), untrained, start)
-        n_rows, n_classes = len(examples.rows), len(self.classes_)
-        problem = examples.rows, examples.codes, hidden_sizes, n_classes, self._neurons()
-        weights, threads = (self._class_weights(examples), examples.factors), threads_of(self)
+        first = self._train(data, hidden_sizes, self._neurons(), untrained, start)
+        n_rows, n_classes = len(data.rows), len(self.classes_)
+        problem = data.rows, data.codes, hidden_sizes, n_classes, self._neurons()
+        weights, threads = (self._class_weights(data), data.factors), threads_of(self)
         nets, self.n_iter_ = lbfgs.minimise(
             lambda parameters: _core.network_gradient(*problem, *weights, parameters, threads),
             first,
             n_rows,
-            self._alpha(examples, n_rows),
+            self._alpha(data, n_rows),
             max_iter=200 if self.max_iter is None else check_int("max_iter", self.max_iter),
             max_fun=check_int("max_fun", self.max_fun),
             tol=1e-4 if self.tol is None else check_real("tol", self.tol),
         )
         return nets
 
-    def _design(self, examples: Examples) -> list[int]:
+    def _design(self, data: WeightedRows) -> list[int]:
         self.activation_ = check_choice("activation", self.activation, ("relu", "logistic", "tanh"))
         return check_layer_sizes(self.hidden_layer_sizes)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from medfast import _core
-from medfast.examples.arrays import Codes, Floats
+from medfast.data.arrays import Codes, Floats
 from medfast.models.checks import (
     ClassWeight,
     Seed,
@@ -14,10 +14,10 @@ from medfast.models.checks import (
     check_real,
 )
 from medfast.models.networks.engine import (
-    Examples,
     LayerSizes,
     Network,
     Neurons,
+    WeightedRows,
     check_layer_sizes,
 )
 from medfast.models.networks.single import SingleNetwork
@@ -35,16 +35,16 @@ class RoughNetwork(Network):
     standardize: bool
     loss_function_: str
 
-    def _design(self, examples: Examples) -> list[int]:
+    def _design(self, data: WeightedRows) -> list[int]:
         """Fit the bins or the scaling, and return the sizes of the hidden layers."""
-        n_rows, n_columns = round(examples.size), examples.rows.shape[1]
+        n_rows, n_columns = round(data.size), data.rows.shape[1]
         self.n_knots_, self.knots_ = np.empty(0, np.int32), np.empty(0)
         self.centers_, self.scales_ = np.empty(0), np.empty(0)
         standardize = check_flag("standardize", self.standardize)
         if self.n_bins is not None:
-            self.n_knots_, self.knots_ = _knots(examples, _n_bins(self.n_bins, n_rows, n_columns))
+            self.n_knots_, self.knots_ = _knots(data, _n_bins(self.n_bins, n_rows, n_columns))
         elif standardize:
-            self.centers_, self.scales_ = _moments(examples)
+            self.centers_, self.scales_ = _moments(data)
 
         if isinstance(self.hidden_layer_sizes, str):
             rules = ("auto", "baum-haussler")
@@ -168,10 +168,10 @@ def _n_bins(n_bins: object, n_rows: int, n_columns: int) -> int:
     return max(min(n_rows // 8, 128, 2048 // n_columns), 2)
 
 
-def _sample_columns(examples: Examples) -> Floats:
+def _sample_columns(data: WeightedRows) -> Floats:
     """A new array of columns × rows, in which each row comes about as often as its weight says."""
-    rows, counts = examples.rows, as_counts(examples.weights)
-    n_rows = round(min(examples.size, 2**53))
+    rows, counts = data.rows, as_counts(data.weights)
+    n_rows = round(min(data.size, 2**53))
     if n_rows > SAMPLE_ROWS:  # rows at equal steps could follow a pattern in their order
         chosen = np.random.default_rng(0).integers(n_rows, size=SAMPLE_ROWS)
     elif counts is None:
@@ -184,21 +184,21 @@ def _sample_columns(examples: Examples) -> Floats:
     return rows.take(chosen, axis=0).T.copy()
 
 
-def _knots(examples: Examples, n_bins: int) -> tuple[Codes, Floats]:
+def _knots(data: WeightedRows, n_bins: int) -> tuple[Codes, Floats]:
     """How many distinct quantiles each column has, and all of them, column after column."""
-    columns = _sample_columns(examples)
+    columns = _sample_columns(data)
     columns.sort()
     knots = columns[:, np.linspace(0, columns.shape[1] - 1, n_bins + 1).round().astype(np.intp)]
     # The sample may have missed a rare value.
-    knots[:, 0], knots[:, -1] = examples.rows.min(axis=0), examples.rows.max(axis=0)
+    knots[:, 0], knots[:, -1] = data.rows.min(axis=0), data.rows.max(axis=0)
     distinct = np.ones(knots.shape, bool)
     distinct[:, 1:] = knots[:, 1:] > knots[:, :-1]
     return distinct.sum(axis=1, dtype=np.int32), knots[distinct]
 
 
-def _moments(examples: Examples) -> tuple[Floats, Floats]:
+def _moments(data: WeightedRows) -> tuple[Floats, Floats]:
     """Each column's mean and standard deviation, which is 1 for a constant column."""
-    columns = _sample_columns(examples)
+    columns = _sample_columns(data)
     # In units of the largest value nothing overflows, and a constant column stays exactly constant.
     units = np.maximum(np.maximum(columns.max(axis=1), -columns.min(axis=1)), 1e-300)
     columns /= units[:, None]

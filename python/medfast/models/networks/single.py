@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from medfast import _core
-from medfast.examples.arrays import Floats
+from medfast.data.arrays import Floats
 from medfast.models.base import atomic_fit
 from medfast.models.checks import check_rows
 from medfast.models.networks.engine import (
-    Examples,
     Nets,
     Network,
     Neurons,
+    WeightedRows,
     as_probabilities,
     check_loss,
 )
@@ -23,7 +23,7 @@ from medfast.models.networks.engine import (
 class SingleNetwork(Network):
     """A classifier that is one net."""
 
-    def _design(self, examples: Examples) -> list[int]:
+    def _design(self, data: WeightedRows) -> list[int]:
         """Fit all that `_neurons` needs, and return the sizes of the hidden layers."""
         raise NotImplementedError
 
@@ -33,14 +33,14 @@ class SingleNetwork(Network):
     @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Train the net from random weights. A fit that diverges raises ValueError."""
-        examples = self._examples(X, y, sample_weight)
-        hidden_sizes = self._prepare(examples)
-        self._keep(self._train(examples, hidden_sizes, self._neurons(), self._training(examples)))
+        data = self._weighted_rows(X, y, sample_weight)
+        hidden_sizes = self._prepare(data)
+        self._keep(self._train(data, hidden_sizes, self._neurons(), self._training(data)))
         return self
 
-    def _prepare(self, examples: Examples) -> list[int]:
+    def _prepare(self, data: WeightedRows) -> list[int]:
         self.loss_function_ = check_loss(self.loss, _core.NetworkLoss.cross_entropy).name
-        return self._design(examples)
+        return self._design(data)
 
     def _keep(self, nets: Nets, goes_on: bool = False) -> None:
         """Take the trained net. If it `goes_on` from the last one, so do the curves."""
