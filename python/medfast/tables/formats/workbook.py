@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import zipfile
 from typing import Any
 
 import pyarrow as pa
@@ -26,12 +25,12 @@ from medfast.tables.wording import listed, quoted
 def read_workbook(file: pa.NativeFile, request: Request, findings: list[Finding]) -> RawTable:
     """The sheet that is named, or else the only one with a table that has the wanted columns."""
     with refusing("this is no workbook that can be read"):
-        check_workbook(file)
+        may_merge = check_workbook(file)
         file.seek(0)
         book = calamine.CalamineWorkbook.from_filelike(file)
         names = [s.name for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
-        is_ods = file.read_at(2, 0) == b"PK" and "content.xml" in zipfile.ZipFile(file).namelist()
-        load = functools.partial(book.get_sheet_by_name, load_merged_cells=not is_ods)
+        # Looking for merged cells reads a sheet a second time.
+        load = functools.partial(book.get_sheet_by_name, load_merged_cells=may_merge)
 
         def columns_of(name: str) -> list[str]:  # by its own header, and not by a model's
             return _layout(load(name), Request(), []).names
@@ -45,7 +44,7 @@ def read_workbook(file: pa.NativeFile, request: Request, findings: list[Finding]
         else:
             name = choose_table(names, columns_of, request.wanted, "sheet")
             findings.append(Finding("sheet", [], f"The table is on the sheet {quoted(name)}."))
-        return _read_sheet(load(name), not is_ods, request, findings)
+        return _read_sheet(load(name), may_merge, request, findings)
 
 
 def _layout(sheet: Any, request: Request, findings: list[Finding]) -> Layout:
