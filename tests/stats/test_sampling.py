@@ -42,3 +42,8 @@ def test_a_sample_keeps_proportions_and_rare_classes():
     labels = np.repeat([0, 1, 2], [7000, 2998, 2])
     rows = stratified_sample(np.arange(10_000), labels, 1000, 0)
     assert np.bincount(labels[rows]).tolist() == [700, 299, 2]
+
+
+def test_fractional_groups_stay_apart():
+    folds = assign_folds([0, 1] * 5, n_folds=5, groups=np.repeat([0.1, 0.2, 0.3, 0.4, 0.5], 2))
+    assert sorted(folds[::2]) == [0, 1, 2, 3, 4]
