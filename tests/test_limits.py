@@ -6,16 +6,19 @@ import subprocess
 import sys
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 
 from medfast import InputError, read_table
 from medfast.tables import limits
 from tests.tables.old_excel import compound_file, workbook_stream
 from tests.tables.test_archives import zipped
-from tests.tables.test_formats import FILES, as_bytes, book, edited
+from tests.tables.test_formats import FILES, OLD_EXCEL, as_bytes, book, edited
 
 CHILD = """
 import json, os, resource, sys, time
+import rdata
 from medfast import InputError, inspect, load
 inspect()
 with open("/proc/self/statm") as file:
@@ -56,6 +59,36 @@ def shared_text():
     return edited(content, lambda xml: xml, sharedStrings=b"<si><t>%s</t></si>" % (b"a" * 10**6))
 
 
+def unplaced_cells():
+    """Rows and cells need not state their places."""
+    rows = b"<row/>" * 9000 + b"<row>%s<c><v>1</v></c></row></sheetData>" % (b"<c/>" * 9000)
+    return edited(FILES["xlsx"](), lambda xml: xml.replace(b"</sheetData>", rows))
+
+
+def parquet_text():
+    """One text of a megabyte, which 5,000 rows point to."""
+    cells = pa.DictionaryArray.from_arrays([0] * 5000, ["a" * 10**6])
+    table = pa.table({"x": cells})
+    return as_bytes(lambda file: pyarrow.parquet.write_table(table, file, store_schema=False))
+
+
+def r_sequence():
+    """R's own form of 1:2e9."""
+    kind = "2\n1\n262153\n14\ncompact_intseq\n2\n1\n262153\n4\nbase\n2\n13\n1\n13\n254\n"
+    return f"A\n3\n262914\n197888\n5\nUTF-8\n238\n{kind}14\n3\n2e9\n1\n1\n254\n".encode()
+
+
+def sparse_arff():
+    names = b"".join(b"@attribute a%d real\n" % at for at in range(1000))
+    return b"@relation r\n" + names + b"@data\n" + b"{}\n" * 600_000
+
+
+def huge_sectors():
+    content = bytearray(OLD_EXCEL)
+    content[30] = 33
+    return content
+
+
 def stated_size(n_bytes):
     """A workbook whose directory gives this size for its last part."""
     content = bytearray(FILES["xlsx"]())
@@ -87,6 +120,11 @@ CASES = {
     "understated": (lambda: stated_size(10), 0, "no workbook that can be read"),
     "shared-text": (shared_text, 0, "bytes when the workbook is unpacked"),
     "far-xlsx": (far_cell, 0, "row 1,048,576 and column 52"),
+    "unplaced-cells": (unplaced_cells, 0, "lie far from the table"),
+    "xls-sectors": (huge_sectors, 0, "no workbook that can be read"),
+    "parquet-text": (parquet_text, 0, "5,000,000,000 bytes"),
+    "r-sequence": (r_sequence, 0, "2,000,000,000 cells"),
+    "sparse-arff": (sparse_arff, 0, "600,000,000 cells"),
     "far-xls": (
         lambda: compound_file(workbook_stream({(0, 0): "x", (65535, 255): 1})),
         0,

@@ -225,3 +225,10 @@ def test_a_long_name_is_matched_at_once():
 @pytest.mark.parametrize("kind", [k for k in leaks.KINDS if "until" not in k and "drop" not in k])
 def test_simulated_tables(kind):
     assert sum(leaks.is_handled(kind, 0, run) for run in range(10)) >= 8
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_number_near_the_largest_raises_no_warning():
+    table = baseline()
+    table["c"] = np.where(table["y"], 0.3, 1) * np.abs(table["c"] - 10) * 1e306
+    assert "a" in inspect(table).features

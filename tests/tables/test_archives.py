@@ -75,6 +75,10 @@ def test_a_packed_file_is_its_content(saved, monkeypatch, pack, kind, memory):
     assert_frame_equal(read_table(saved(packed)), CLEAN)
 
 
+def test_bzip2_at_any_level(saved):
+    assert_frame_equal(read_table(saved(bz2.compress(FILES["csv"](), 1))), CLEAN)
+
+
 def test_the_member_with_the_target_is_taken(saved):
     other = pd.DataFrame({"code": [1, 2], "meaning": ["a", "b"]}).to_csv(index=False)
     path = saved(zipped({"codes.csv": other, "data.csv": FILES["csv"](), "figure.png": b"\x89\0"}))

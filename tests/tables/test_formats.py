@@ -14,8 +14,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from pandas.testing import assert_frame_equal
+from python_calamine import CalamineWorkbook
 
 from medfast import InputError, inspect, read_table
+from medfast.tables.formats import workbook_size
 from tests.tables.old_excel import compound_file, workbook_stream
 
 CLEAN = pd.DataFrame(
@@ -102,6 +104,47 @@ def test_arff(saved):
     assert frame.fillna(0).to_numpy().tolist() == [[120, "a, b", "yes"], [0, "it's", "no"]]
     with pytest.raises(InputError, match="line 11 has 2 fields"):
         read_table(saved(ARFF + "1,no\n"))
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\n% é\n"])
+def test_plain_arff_rows_read_as_any_others(saved, end):
+    head = "\ufeff% é\n@relation r\n@attribute x real\n@attribute c {1,2}\n@data\n"
+    rows = ["1.5,2", "", "?,1", "3,2"]
+    frame = read_table(saved(head + end.join(rows)))
+    assert frame.fillna(0).to_dict("list") == {"x": [1.5, 0, 3], "c": [*"212"]}
+    with pytest.raises(InputError, match=r"line \d+ has 3 fields"):
+        read_table(saved(head + end.join([*rows, "4,1,1"])))
+
+
+def test_a_wide_frame_keeps_the_order_of_its_columns():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 120))).add_prefix("x")
+    frame = pd.concat([frame.iloc[:, :70], CLEAN, frame.iloc[:, 70:]], axis=1)
+    assert_frame_equal(read_table(frame), frame)
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("engine", ["openpyxl", "odf"])
+def test_a_sheet_is_measured_as_calamine_holds_it(seed, engine):
+    rng = np.random.default_rng(seed)
+    cells = np.where(rng.random((9, 30)) < 0.1, rng.integers(1, 9, (9, 30)), np.nan)
+    write = functools.partial(
+        pd.DataFrame(cells).to_excel, index=False, header=False, engine=engine
+    )
+    content = io.BytesIO(as_bytes(write))
+    (size,) = workbook_size._xml_sheets(zipfile.ZipFile(content))
+    content.seek(0)
+    book = CalamineWorkbook.from_filelike(content)
+    last_row, last_column = book.get_sheet_by_index(0, load_merged_cells=False).end
+    # pandas writes a blank as an empty text, which may count.
+    assert last_row < size.n_rows <= 9
+    assert last_column < size.n_columns <= 30
+    assert np.isfinite(cells).sum() <= size.n_values <= cells.size
+
+
+def test_far_cells_that_are_only_formatted_do_not_count(saved):
+    content = book(Data=[["x", "y"], [1, 2], [3, 4]])
+    content["Data"]["XFD1048576"].number_format = "0.0"
+    assert read_table(saved(as_bytes(content.save))).shape == (2, 2)
 
 
 def test_old_excel(saved):

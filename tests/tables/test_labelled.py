@@ -1,8 +1,9 @@
 """SPSS, Stata, SAS and R."""
 
 import datetime
+import random
+import struct
 import sys
-import types
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 import rdata
 
 from medfast import InputError, inspect, read_table
+from medfast.tables import limits
 
 CODED = pd.DataFrame(
     {
@@ -68,15 +70,31 @@ def test_sas_transport(tmp_path, version):
     assert (frame["age"].tolist(), frame.attrs["labels"]) == (CODED["age"].tolist(), TITLES)
 
 
-def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, monkeypatch):
-    pyreadstat.write_xport(
-        CODED, path := tmp_path / "table.xpt", variable_format={"sick": "YESNO1."}
-    )
-    (tmp_path / "formats.sas7bcat").touch()
-    # Only SAS itself writes a catalog.
-    catalog = types.SimpleNamespace(value_labels={"YESNO": LABELS["sick"]})
-    monkeypatch.setattr(pyreadstat, "read_sas7bcat", lambda path: (None, catalog))
+def sas_catalog(name, labels):
+    """The least that ReadStat takes for a catalog: a header, an index and one format."""
+    block = bytearray(106)
+    struct.pack_into("<8s22x2I", block, 8, name.ljust(8).encode(), len(labels), len(labels))
+    for at, code in enumerate(labels):
+        block += struct.pack("<2xH6xI8x", 24, at) + struct.pack(">d", -float(code))
+    for text in labels.values():
+        block += struct.pack("<8xH", len(text)) + text.encode() + b"\0"
+    header, index, page = bytearray(4096), bytearray(4096), bytearray(4096)
+    header[12:32] = bytes.fromhex("c2ea8163b31411cfbd92080009c7318c181f1011")
+    header[37], header[70] = 1, 20  # little-endian, UTF-8
+    struct.pack_into("<3I8x8s", header, 196, 4096, 4096, 4, b"9.0401M6")
+    struct.pack_into("<4sIH40xc", index, 856, b"XLSR", 4, 16, b"O")
+    struct.pack_into(f"<6xH8x{len(block)}s", page, 16, len(block), block)
+    return header + bytes(4096) + index + bytes(4096) + page
+
+
+@pytest.mark.parametrize("style", ["YESNO.", "YESNO1.", "yesno3."])
+def test_sas_labels_come_from_the_catalog_beside_the_file(tmp_path, style):
+    pyreadstat.write_xport(CODED, path := tmp_path / "table.xpt", variable_format={"sick": style})
+    (tmp_path / "formats.sas7bcat").write_bytes(sas_catalog("YESNO", LABELS["sick"]))
     assert read_table(path)["sick"][:2].tolist() == ["Yes", "No"]
+    (tmp_path / "table.sas7bcat").write_bytes(b"no catalog")
+    with pytest.raises(InputError, match=r"table\.sas7bcat, which holds the value labels"):
+        read_table(path)
 
 
 def test_r(tmp_path, monkeypatch):
@@ -121,4 +139,47 @@ def test_a_file_cut_short_is_refused(tmp_path, write):
     write(CODED, path := tmp_path / "table")
     path.write_bytes(path.read_bytes()[:-300])
     with pytest.raises(InputError, match="damaged"):
+        read_table(path)
+
+
+def test_value_labels_that_crash_the_library_are_refused(tmp_path):
+    pyreadstat.write_sav(CODED, path := tmp_path / "table", variable_value_labels=LABELS)
+    # The labels of `sick`, the fifth variable, are given to one that does not exist.
+    path.write_bytes(path.read_bytes().replace(*(struct.pack("<3i", 4, 1, at) for at in (5, 36))))
+    with pytest.raises(InputError, match="damaged"):
+        read_table(path)
+
+
+WRITERS = {
+    "sav": lambda path: pyreadstat.write_sav(CODED, path, variable_value_labels=LABELS),
+    "dta": lambda path: pyreadstat.write_dta(CODED, path, variable_value_labels=LABELS),
+    "xpt": lambda path: pyreadstat.write_xport(CODED, path),
+    "rds": lambda path: rdata.write_rds(path, CODED.drop(columns="seen"), compression=None),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", WRITERS)
+def test_a_file_with_flipped_bits_is_read_or_refused(tmp_path, kind):
+    WRITERS[kind](path := tmp_path / "table")
+    content, generator = path.read_bytes(), random.Random(0)
+    used = [at for at, byte in enumerate(content) if byte not in b"\0 "]
+    n_trials, n_refused = 8 if kind == "sav" else 100, 0  # SPSS starts a process each time
+    for _ in range(n_trials):
+        changed = bytearray(content)
+        for at in generator.sample(used, generator.choice([1, 3, 9])):
+            changed[at] ^= 1 << generator.randrange(8)
+        path.write_bytes(changed)
+        try:
+            inspect(path).to_dict()
+        except InputError:
+            n_refused += 1
+    assert 0 < n_refused < n_trials
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_too_many_cells_are_refused(tmp_path, monkeypatch, kind):
+    WRITERS[kind](path := tmp_path / "table")
+    monkeypatch.setattr(limits, "MAX_CELLS", 60)
+    with pytest.raises(InputError, match="cells, and the limit is 60"):
         read_table(path)

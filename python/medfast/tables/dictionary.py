@@ -39,7 +39,7 @@ def read_dictionary(source: Labels) -> dict[str, Legend]:
         if isinstance(source, Mapping):
             return {tidy(str(name)): _legend(str(name), entry) for name, entry in source.items()}
         return _from_rows(_rows(source))
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, RecursionError) as error:
         raise InputError(f"--labels: {error}") from None
 
 

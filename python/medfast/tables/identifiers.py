@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from medfast.data.arrays import Floats
+from medfast.tables.limits import MAX_COLUMNS
 
 _SOMEONE = "patient(?:en)?|paciente|paziente|subject|participant|proband(?:en)?|person"
 _PERSON = f"{_SOMEONE}|pat|pt|subj|donor|individual|nhs"
@@ -32,27 +33,27 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|#")
 _SERIAL = re.compile(r"([^\W\d_]+)[-_ ]?(\d+)")
 
 
-def words(name: str) -> list[str]:
+@functools.lru_cache(maxsize=MAX_COLUMNS)  # asked many times as a table is parsed and audited
+def words(name: str) -> tuple[str, ...]:
     """The words of a column's name, as in patient_id, PatientID or "Patient no."."""
-    return ["no" if word == "#" else word.lower() for word in _WORD.findall(name)]
+    return tuple("no" if word == "#" else word.lower() for word in _WORD.findall(name))
 
 
-@functools.lru_cache(maxsize=256)  # asked when a file is split, parsed and inspected
 def is_identifier_name(name: str) -> bool:
     """True for id, MRN, patient_no and FileName, but not for patient_age, lipid or ID_mm."""
-    return _identify(tuple(words(name)))
+    return _identify(words(name))
 
 
 def is_certain_name(name: str) -> bool:
     """Whether a name such as patient_id makes an identifier, whatever the column holds."""
     parts = words(name)
-    return parts[-1:] == ["mrn"] or bool(re.fullmatch(f"({_PERSON}|{_RECORD})id", "".join(parts)))
+    return parts[-1:] == ("mrn",) or bool(re.fullmatch(f"({_PERSON}|{_RECORD})id", "".join(parts)))
 
 
 def names_a_person(name: str) -> bool:
     """Whether an identifier's name says that it stands for the patient."""
     parts = words(name)
-    is_bare = parts in (["id"], ["record"], ["name"])
+    is_bare = parts in (("id",), ("record",), ("name",))
     return is_bare or any(map(_OF_PERSON.fullmatch, [*parts, "".join(parts)]))
 
 

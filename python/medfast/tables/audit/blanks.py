@@ -19,7 +19,7 @@ def find_blank_leaks(features: list[Profile], labels: Codes) -> tuple[list[Leak]
     with_blanks = [column for column in features if column.n_missing]
     # Chernoff's bound on the chance of a pattern, for 1% over all the columns and classes.
     least_evidence = math.log(100 * max(len(with_blanks), 1) * (len(sizes) - 1))
-    leaks, weaker = [], []
+    leaking, leaks, weaker = [], [], []
     for column in with_blanks:
         blanks = np.bincount(labels[column.blanks()], minlength=len(sizes))
         rates = blanks / sizes
@@ -30,15 +30,16 @@ def find_blank_leaks(features: list[Profile], labels: Codes) -> tuple[list[Leak]
             evidence = (
                 f"gives the target by being blank, with a balanced accuracy of {accuracy:.2f}"
             )
-            leaks.append((column, Leak("target-blanks", [column.name], evidence)))
+            leaking.append(column)
+            leaks.append(Leak("target-blanks", [column.name], evidence))
         elif accuracy >= _TELLS:
             weaker.append(column.name)
     flags = [
         Leak("target-blanks", [flag.name], f"says whether {column.name} is blank")
-        for column, _ in leaks[:20]
+        for column in leaking[:20]
         for flag in flags_of(column.blanks(), features)
     ]
-    return [leak for _, leak in leaks] + flags, weaker
+    return leaks + flags, weaker
 
 
 def flags_of(pattern: Mask, features: list[Profile]) -> Iterator[Profile]:

@@ -1,7 +1,6 @@
 """A target and a time column as follow-up to a horizon, for training and for validation alike."""
 
 import math
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from medfast.options import TableOptions
 from medfast.tables.audit import vocabulary
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.target import Target, find_labels, labels_of, plain_positive
+from medfast.tables.cells.missing import advice
 from medfast.tables.names import split
 from medfast.tables.texts import key
 from medfast.tables.wording import counted, listed, number_text, quoted
@@ -153,10 +153,10 @@ def _times(column: Profile) -> Floats:
         holds = "dates" if column.kind == "date" else "text"
         raise InputError(f"--time: {name} holds {holds}. Give the length of follow-up as a number.")
     if (lowest := column.distinct[0]) < 0:
-        advice = shlex.quote(f"{column.name}={number_text(lowest)}")
+        blank = advice(column.name, [number_text(lowest)])
         raise InputError(
             f"--time: {name} is negative in {counted(int(np.sum(column.values < 0)), 'row')}, and "
-            f"follow-up cannot be. Correct it or, if it means unknown, pass --missing {advice}."
+            f"follow-up cannot be. Correct it or, if it means unknown, pass {blank}."
         )
     if column.distinct[-1] == math.inf:
         raise InputError(f"--time: {name} holds infinity. Give the time at which follow-up ended.")

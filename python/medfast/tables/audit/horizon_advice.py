@@ -1,6 +1,5 @@
 """The options with which a table's follow-up time can be used, where it was only left out."""
 
-import shlex
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,7 @@ from medfast.tables.audit.censoring import shape_of
 from medfast.tables.audit.horizon import read_follow_up
 from medfast.tables.audit.profiles import Profile, profile_column
 from medfast.tables.audit.target import labels_of
-from medfast.tables.wording import number_text
+from medfast.tables.wording import flag, number_text
 
 #: A time with more blanks is that of the event alone, and says nothing of the censored.
 _MOST_MISSING = 0.1
@@ -39,7 +38,7 @@ def add(
         for code, label in enumerate(labels_of(status))
     )
     if fit > 0.5 and (flags := _flags(status, columns[name], censored, options)):
-        command = " ".join(f"--{flag} {shlex.quote(value)}" for flag, value in flags.items())
+        command = " ".join(map(flag, flags, flags.values()))
         advice = f"If it is the time to {target}, predict the risk by a horizon: add {command}"
         finding = findings[places[name]]
         findings[places[name]] = replace(finding, message=f"{finding.message} {advice}.")

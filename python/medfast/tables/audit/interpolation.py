@@ -11,7 +11,6 @@ neighbours differ. A class is oversampled if its rows lie on thin lines far more
 """
 
 import math
-import shlex
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from medfast.data.arrays import Floats, Mask, Rows
 from medfast.errors import InputError
 from medfast.tables.audit.profiles import Profile
 from medfast.tables.audit.target import Target
-from medfast.tables.wording import quoted
+from medfast.tables.wording import flag, quoted
 
 _MAX_COLUMNS = 24
 _MAX_CLASSES = 12
@@ -38,11 +37,13 @@ class _Cloud:
     """The rows of one class, in units of each column's rounding."""
 
     def __init__(self, columns: list[Profile], steps: Floats, rows: Rows) -> None:
-        values = np.array([column.values[rows] for column in columns]).T / steps
-        self.points: Floats = np.ascontiguousarray(values - values.mean(axis=0))
-        spreads = np.maximum(self.points.std(axis=0), 1)
+        self.points: Floats = np.empty((len(rows), len(columns)), order="F")
+        spreads = np.empty(len(columns))
+        for at, column in enumerate(columns):  # one by one, since a class may fill the memory
+            values = column.values[rows] / steps[at]
+            self.points[:, at], spreads[at] = values - values.mean(), max(values.std(), 1)
         # Parents were neighbours either after scaling or in the table's own units.
-        self._scaled = [self.points / spreads, self.points * (steps / steps.max())]
+        self._scales = [1 / spreads, steps / steps.max()]
 
     def line_widths(self, probes: Rows, neighbours: Rows, as_decoys: bool = False) -> Floats:
         """The `_line_widths` of some rows, or of their decoys, among each one's neighbours."""
@@ -70,10 +71,11 @@ class _Cloud:
     def neighbours(self, probes: Rows, among: Rows, count: int = _NEIGHBOURS) -> Rows:
         """For each probe, itself and the `count` nearest rows under each of the two scalings."""
         count = min(count, len(among) - 1)
-        found = [
-            _core.NeighborIndex(points[among], 2, None).find(points[probes], count + 1, None)[1]
-            for points in self._scaled
-        ]
+        points = self.points if len(among) == len(self.points) else self.points[among]
+        scaled, found = np.empty(points.shape), []
+        for scale in self._scales:
+            index = _core.NeighborIndex(np.multiply(points, scale, out=scaled), 2, None)
+            found.append(index.find(self.points[probes] * scale, count + 1, None)[1])
         return among[np.hstack(found)]
 
 
@@ -106,7 +108,7 @@ def find_interpolated(
                 f"many rows of class {quoted(target.classes[label])} lie on a line between two "
                 "others, as rows made by oversampling (SMOTE) do, and any score on them is too "
                 "high. They cannot all be picked out: use the table as it was before oversampling. "
-                f"If the rows are real, pass --keep {shlex.quote(name)}."
+                f"If the rows are real, pass {flag('keep', name)}."
             )
         made[rows] = _all_made_rows(cloud)
     return made if made.any() else None

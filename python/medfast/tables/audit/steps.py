@@ -1,7 +1,8 @@
 """The audit's steps, in the order in which each needs the one before."""
 
-import shlex
 from collections.abc import Collection
+
+import numpy as np
 
 from medfast.data.arrays import Codes
 from medfast.data.divisions import Periods, Sites
@@ -28,7 +29,7 @@ from medfast.tables.audit.resemblance import Panel
 from medfast.tables.audit.target import check_target, read_target
 from medfast.tables.cells.table import Table
 from medfast.tables.formats.raw import is_null
-from medfast.tables.wording import counted, listed, quoted
+from medfast.tables.wording import counted, flag, listed, quoted
 
 #: With five groups or fewer, not even a model that wins in every one is better at the 5% level.
 _LEAST_GROUPS = 6
@@ -106,7 +107,7 @@ class Audit:
             rows = counted(int(made.sum()), "row")
             message = (
                 f"Left out as interpolated: {rows} that {how} (SMOTE). Better use the table as it "
-                f"was before. If the rows are real, pass --keep {shlex.quote(self._name)}."
+                f"was before. If the rows are real, pass {flag('keep', self._name)}."
             )
             self.caveats.append(
                 f"The table was oversampled: {rows} made from others are left out, "
@@ -160,6 +161,8 @@ class Audit:
         if found := groups.find_patients(named, labels, folds, self.findings, unnamed, panel):
             self.group, self.groups = found
 
+    # Moments of numbers near 1e300 overflow, and what is not finite is evidence of nothing.
+    @np.errstate(over="ignore", invalid="ignore")
     def choose_features(self) -> None:
         """Leave out what identifies or leaks, and keep equal rows of what is left together."""
         others = self._others()
@@ -192,7 +195,7 @@ class Audit:
         ]:
             message = (
                 f"Used as a predictor, though it looks like a site: {listed(sites)}. "
-                f"For a model that is meant for other sites, pass --site {shlex.quote(sites[0])}, "
+                f"For a model that is meant for other sites, pass {flag('site', sites[0])}, "
                 "which tests on each site in turn."
             )
             self.findings.append(Finding("site", sites, message))
@@ -244,7 +247,7 @@ class Audit:
         return {column.name for column in found}
 
     def _check_number_of_groups(self, name: str, count: int) -> None:
-        advice = f"pass --site {shlex.quote(name)} in place of --group"
+        advice = f"pass {flag('site', name)} in place of --group"
         if count < _LEAST_GROUPS:
             raise InputError(
                 f"--group: {quoted(name)} has only {count} values, so it looks like a site and not "

@@ -69,14 +69,13 @@ _SPARED = re.compile("alive|surviv|cens|living|vivo|vivant|uberleb|free")
 @functools.lru_cache(maxsize=256)  # wide tables number one word: x1, x2
 def _plain(parts: tuple[str, ...]) -> tuple[str, ...]:
     """Words without the accents of Latin letters."""
-    return tuple(
-        re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", part))
-        for part in parts
-    )
+    apart = (unicodedata.normalize("NFD", part) for part in parts)
+    bare = (re.sub("(?<=[a-z])[\u0300-\u036f]+", "", part) for part in apart)
+    return tuple(unicodedata.normalize("NFC", part) for part in bare)
 
 
-def _words(name: str) -> list[str]:
-    return [unicodedata.normalize("NFC", word) for word in _plain(tuple(words(name)))]
+def _words(name: str) -> tuple[str, ...]:
+    return _plain(words(name))
 
 
 def _joined(name: str) -> str:

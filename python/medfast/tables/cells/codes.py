@@ -3,11 +3,10 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from medfast.data.arrays import Floats
-from medfast.tables.formats.raw import Cells
+from medfast.tables.formats.raw import Cells, is_text
 from medfast.tables.identifiers import words
 from medfast.tables.numbers import Numbers
 from medfast.tables.texts import Texts, key
@@ -32,7 +31,7 @@ def are_codes(name: str, cells: Cells, values: Floats, low: float) -> bool:
     is_system = not _CODE_SYSTEMS.isdisjoint(words(name))
     if is_system and np.nanmedian(values) >= 100:  # an ICD may also be a defibrillator: 0 or 1
         return True
-    if cells.type not in (pa.string(), pa.large_string()):
+    if not is_text(cells):
         return False
     is_padded = np.asarray(pc.starts_with(cells, "0").fill_null(False)) & (values >= 1)
     texts = cells.filter(is_padded).unique()[:1000].to_pylist() if is_padded.any() else []

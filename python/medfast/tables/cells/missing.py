@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from medfast.data.arrays import Floats
@@ -16,7 +15,7 @@ from medfast.data.finding import Finding
 from medfast.data.notation import Notation
 from medfast.options import Missing
 from medfast.tables.cells.pressure import half_of_code
-from medfast.tables.formats.raw import RawTable
+from medfast.tables.formats.raw import RawTable, is_text
 from medfast.tables.names import find_column, match_names
 from medfast.tables.numbers import readings
 from medfast.tables.texts import Texts, key, recode, tidy
@@ -186,7 +185,7 @@ def _is_a_cell(text: str, raw: RawTable, column: str | None) -> bool:
     return any(
         pc.any(pc.equal(pc.utf8_trim_whitespace(cells), text.strip())).as_py()
         for name, cells in raw.columns.items()
-        if column in (None, name) and cells.type in (pa.string(), pa.large_string())
+        if column in (None, name) and is_text(cells)
     )
 
 

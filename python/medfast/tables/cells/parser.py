@@ -18,7 +18,7 @@ from medfast.data.notation import Notation
 from medfast.errors import InputError
 from medfast.tables import numbers, texts
 from medfast.tables.cells import codes, dates, missing
-from medfast.tables.formats.raw import Cells, RawTable
+from medfast.tables.formats.raw import Cells, RawTable, is_text
 from medfast.tables.identifiers import is_certain_name
 from medfast.tables.numbers import Numbers
 from medfast.tables.texts import Texts, key
@@ -66,7 +66,7 @@ class ColumnParser:
     @property
     def is_text(self) -> bool:
         """Whether the cells are text, and have no type of their own."""
-        return self.cells.type in (pa.string(), texts.TEXT)
+        return is_text(self.cells)
 
     def infer(self) -> Values:
         """The column as what it holds."""
@@ -76,7 +76,7 @@ class ColumnParser:
         if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
             return np.asarray(self.cells.cast(pa.timestamp("us"), safe=False))
         if (values := self.cast(self.raw.decimal_mark)) is not None:
-            self.notation = replace(self.notation, decimal_mark=self.raw.decimal_mark or ".")
+            self._learn_mark(self.raw.decimal_mark)
         elif (parsed := self._parse_if_numbers()) is None:
             return self._as_dates(self.as_categories())
         elif codes.have_letters(parsed, self.spelled):
@@ -232,9 +232,13 @@ class ColumnParser:
                 self.note(
                     "number-format", f"numbers like {quoted(example)} are read as {value}.", plain
                 )
-        self.notation = replace(self.notation, decimal_mark=mark or ".")
+        self._learn_mark(mark)
         for unit in parsed.units:
             self._learn_unit(unit)
+
+    def _learn_mark(self, mark: str | None) -> None:
+        if (mark or ".") != self.notation.decimal_mark:
+            self.notation = replace(self.notation, decimal_mark=mark or ".")
 
     def _learn_unit(self, unit: str) -> None:
         self.notation = replace(self.notation, unit=unit)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from medfast.data.finding import Finding
 from medfast.data.notation import Notation
-from medfast.tables.formats.raw import Cells, RawTable, unique_names
+from medfast.tables.formats.raw import Cells, RawTable, is_text, unique_names
 from medfast.tables.texts import MISSING_NUMBER, key
 
 _PAIR = r"(?i)^\s*(-?\d{1,3}(?:[.,]\d+)?) ?[/\\] ?(-?\d{1,3}(?:[.,]\d+)?) ?(?:mm ?hg)?\s*$"
@@ -50,7 +50,7 @@ def half_of_code(code: str, half: int) -> str:
 
 def _is_pressure(cells: Cells) -> bool:
     """Dates, acuities and record numbers have slashes too, but not these sizes."""
-    if cells.type not in (pa.string(), pa.large_string()):
+    if not is_text(cells):
         return False
     start = cells[:20_000].drop_null() if cells.null_count else cells
     if "/" not in "".join(start[:20].to_pylist()):

@@ -14,7 +14,7 @@ from medfast.options import Names, TableOptions
 from medfast.tables.cells import missing, pressure
 from medfast.tables.cells.parser import ColumnParser, Values
 from medfast.tables.cells.totals import first_total
-from medfast.tables.formats.raw import RawTable, is_null
+from medfast.tables.formats.raw import WIDE_TABLE, RawTable, is_null
 from medfast.tables.identifiers import is_identifier_name
 from medfast.tables.names import find_column, find_columns, split
 from medfast.tables.texts import Texts, key
@@ -136,5 +136,4 @@ def to_frame(table: Table, n_rows: int, categorical: Collection[str] = ()) -> pd
         return values.to_categorical() if name in categorical else values.to_arrow().to_pandas()
 
     columns = dict(zip(table, map_columns(convert, [*table], n_rows), strict=True))
-    # Many short columns are quicker to use as one block, and long ones to leave where they are.
-    return pd.DataFrame(columns, pd.RangeIndex(n_rows), copy=len(table) > 100)
+    return pd.DataFrame(columns, pd.RangeIndex(n_rows), copy=len(table) > WIDE_TABLE)

@@ -10,6 +10,7 @@ _LAST_ROWS = 4
 _MIN_ROWS = 20
 
 
+@np.errstate(over="ignore", invalid="ignore")  # a sum that overflows is no total
 def first_total(columns: Iterable[object], n_rows: int) -> int:
     """The row that sums or averages all those above it, or else `n_rows`."""
     numbers = [c for c in columns if isinstance(c, np.ndarray) and c.dtype == float][:30]

@@ -1,5 +1,6 @@
 """Weka's ARFF: declared attributes above rows of values, which may be sparse."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,14 +9,15 @@ import pyarrow as pa
 
 from medfast.data.notation import Notation
 from medfast.errors import InputError
-from medfast.tables.formats.delimited import Body
+from medfast.tables.formats.delimited import Body, check_cells
 from medfast.tables.formats.dialect import read_lines
 from medfast.tables.formats.raw import RawTable, Request, unique_names
 from medfast.tables.formats.rows import Row
-from medfast.tables.formats.streams import section
+from medfast.tables.formats.streams import pieces, section
 
 START = re.compile(rb"(?:\xef\xbb\xbf)?(?:\s|%[^\r\n]*+)*+@relation\b", re.IGNORECASE)
 
+_SIGNS = b"'\"%{ \t"
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(?:\{{(.*)\}})?", re.IGNORECASE)
 _BEFORE_COMMENT = re.compile(rf"(?:{_QUOTED}|[^%])*+")
@@ -38,10 +40,16 @@ def read_arff(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
     zeros = [_unquoted(_split(found[2])[0]) if found[2] else "0" for found in attributes]
     nominal = {n: Notation(is_coded=True) for n, a in zip(names, attributes, strict=True) if a[2]}
 
+    start = len("".join(itertools.islice(read_lines(section(file)), line)).encode())
+    check_cells(section(file, start), len(names), request)
+
     def walk() -> Iterator[Row]:
         return (_row(at, text, zeros) for at, text in _statements(file) if at > line)
 
-    for run in Body(names, request, walk).runs():
+    # Rows with no quotes, comments, braces or spaces are plain CSV.
+    is_plain = not any(sign in piece for piece in pieces(section(file, start)) for sign in _SIGNS)
+    stream = section(file, start) if is_plain and len(names) > 1 else None
+    for run in Body(names, request, walk, stream).runs():
         yield replace(run, declared=nominal, shown_mark=".")
 
 

@@ -26,7 +26,7 @@ from medfast.tables.formats.footer import FOOT_ROWS, count_footer
 from medfast.tables.formats.layout import HEAD_ROWS, Layout, find_layout
 from medfast.tables.formats.raw import RawTable, Request
 from medfast.tables.formats.rows import Row, is_filled
-from medfast.tables.formats.streams import pieces, section, spool
+from medfast.tables.formats.streams import count_lines, pieces, section, spool
 from medfast.tables.limits import check_limit
 from medfast.tables.wording import counted
 
@@ -141,8 +141,7 @@ def read_delimited(
     width = len(layout.names)
     start += len("".join(lines[: layout.start - 1]).encode())
     end = _end_of_body(file, start, separator, layout, request, findings)
-    if not request.is_streamed and end - start > limits.MAX_CELLS:
-        check_limit(width * _count_lines(section(file, start, end)), limits.MAX_CELLS, "cells")
+    check_cells(section(file, start, end), width, request)
 
     def walk() -> Iterator[Row]:
         rows = split_rows(read_lines(section(file, start, end)), separator, layout.start)
@@ -162,6 +161,12 @@ def read_delimited(
         yield replace(run, shown_mark=mark, usual_mark="." if separator == "," else None)
 
 
+def check_cells(body: pa.NativeFile, width: int, request: Request) -> None:
+    """Refuse too many cells before any is split. A short line may stand for a whole row."""
+    if not request.is_streamed:
+        check_limit(width * count_lines(body), limits.MAX_CELLS, "cells")
+
+
 def _first_lines(stream: pa.NativeFile) -> list[str]:
     lines: list[str] = []
     size = 0
@@ -171,10 +176,6 @@ def _first_lines(stream: pa.NativeFile) -> list[str]:
         if len(lines) == 10 * HEAD_ROWS or (size > _END_BYTES and len(lines) >= 8):
             break
     return lines
-
-
-def _count_lines(stream: pa.NativeFile) -> int:
-    return sum(piece.count(b"\n") or piece.count(b"\r") for piece in pieces(stream))
 
 
 def _end_of_body(
@@ -200,7 +201,7 @@ def _end_of_body(
 
     def locate(n_rows: int) -> str:
         above = section(file, start, end - sum(map(len, whole[:n_rows])))
-        return f"line {layout.start + _count_lines(above)}"
+        return f"line {layout.start + count_lines(above)}"
 
     cells = cells[:n_below_first] if begin == start else cells
     return end - sum(map(len, whole[: count_footer(cells, layout, locate, request, findings)]))

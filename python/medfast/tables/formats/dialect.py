@@ -61,6 +61,8 @@ def find_separator(lines: list[str]) -> str:
     if 4 * most <= len(rows):
         return ","
     likely = [sign for sign in _SEPARATORS if n_alike[sign] >= 0.6 * most]
+    if len(likely) == 1:
+        return likely[0]
     return min(likely, key=lambda sign: _count_left(rows, sign, likely))
 
 

@@ -8,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from medfast.data.notation import Notation
 from medfast.errors import InputError
 from medfast.tables import limits
-from medfast.tables.formats.raw import Cells, RawTable, Request, unique_names
-from medfast.tables.formats.streams import refusing
+from medfast.tables.formats.raw import WIDE_TABLE, Cells, RawTable, Request, unique_names
+from medfast.tables.formats.streams import check_size, refusing
 from medfast.tables.limits import check_limit
 from medfast.tables.texts import TEXT
 from medfast.tables.wording import number_text, quoted
 
 _BATCH_CELLS = 2**21
+_TEXTS = pa.string(), pa.large_string(), pa.binary(), pa.large_binary()
 
 
 def read_frame(frame: Any) -> RawTable:
@@ -31,7 +33,13 @@ def read_frame(frame: Any) -> RawTable:
     if levels := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(levels)
     names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    return _typed([_from_pandas(values) for _, values in frame.items()], names, 0)
+    # A Series for each of thousands of short columns costs more than a copy of them all.
+    in_block = (frame.dtypes == "float64").to_numpy() & (frame.shape[1] > WIDE_TABLE)
+    block = np.ascontiguousarray(frame.loc[:, in_block].to_numpy().T)
+    rest = frame.loc[:, ~in_block] if len(block) else frame
+    others = (_from_pandas(values) for _, values in rest.items())
+    numbers = (pa.array(values, from_pandas=True) for values in block)
+    return _typed([next(numbers if is_in else others) for is_in in in_block], names, 0)
 
 
 def read_parquet(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
@@ -39,18 +47,23 @@ def read_parquet(file: pa.NativeFile, request: Request) -> Iterator[RawTable]:
     import pyarrow.parquet
 
     with refusing("the Parquet file is damaged"):
-        parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
-        width, n_rows = len(parquet.schema_arrow), parquet.metadata.num_rows
-        check_limit(width, limits.MAX_COLUMNS, "columns")
+        schema = pyarrow.parquet.read_schema(file)
+        check_limit(width := len(schema), limits.MAX_COLUMNS, "columns")
+        # A text is stored once for many rows, and stays so until its copies are measured.
+        texts = [field.name for field in schema if field.type in _TEXTS]
+        parquet = pyarrow.parquet.ParquetFile(file, read_dictionary=texts, pre_buffer=False)
+        meta = parquet.metadata
         if request.is_streamed:
             tables = map(pa.table, parquet.iter_batches(max(_BATCH_CELLS // (width or 1), 1024)))
         else:
-            check_limit(width * n_rows, limits.MAX_CELLS, "cells")
+            check_limit(width * meta.num_rows, limits.MAX_CELLS, "cells")
+            check_size(sum(meta.row_group(at).total_byte_size for at in range(meta.num_row_groups)))
             tables = map(parquet.read, [None])
         start = 0
         for table in tables:
             table.validate(full=True)
-            yield _with_index(table, parquet.schema_arrow.pandas_metadata or {}, start)
+            check_size(sum(map(_copied_bytes, table.columns)))
+            yield _with_index(table.cast(schema), schema.pandas_metadata or {}, start)
             start += len(table)
 
 
@@ -59,7 +72,7 @@ def from_objects(cells: Sequence[Any]) -> Cells:
     kinds = set(map(type, cells)) - {type(None)}
     if kinds <= {float} or kinds == {float, int}:
         return pa.array(np.array(cells, np.float64), from_pandas=True)
-    if kinds in ({bool}, {datetime.timedelta}):
+    if kinds in ({bool}, {str}, {datetime.timedelta}):
         return pa.array(cells)
     if kinds <= {datetime.date, datetime.datetime}:
         return pa.array(pd.to_datetime(list(cells), utc=True, errors="coerce").tz_localize(None))
@@ -96,6 +109,14 @@ def _from_pandas(column: pd.Series) -> Cells:
         ) from error
 
 
+def _copied_bytes(cells: pa.ChunkedArray) -> int:
+    """The size of a dictionary's texts once each row has its own."""
+    if not (pa.types.is_dictionary(cells.type) and cells.type.value_type in _TEXTS):
+        return 0
+    lengths = (pc.binary_length(part.dictionary).take(part.indices) for part in cells.chunks)
+    return sum(pc.sum(part, min_count=0).as_py() for part in lengths)
+
+
 def _with_index(table: pa.Table, metadata: dict[str, Any], start: int) -> RawTable:
     """pandas stores its index last, or as a range in the metadata, and its categories' types."""
     columns = [*zip(table.column_names, table.columns, strict=True)]
@@ -114,7 +135,8 @@ def _with_index(table: pa.Table, metadata: dict[str, Any], start: int) -> RawTab
 def _typed(columns: list[Cells], names: list[str], start: int) -> RawTable:
     names, declared = unique_names(names), {}
     for at, cells in enumerate(columns):
-        kind = cells.type
+        if pa.types.is_primitive(kind := cells.type):
+            continue
         if pa.types.is_dictionary(kind):
             declared[names[at]] = Notation(is_coded=True)
             columns[at] = cells.cast(pa.dictionary(kind.index_type, TEXT)).cast(TEXT)

@@ -1,8 +1,11 @@
 """The files of SPSS, Stata, SAS and R, which label their variables and values."""
 
+import subprocess
+import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,12 @@ from medfast.tables.texts import key, tidy
 from medfast.tables.wording import number_text
 
 _DAMAGED = "the file is damaged, or needs --encoding"
+#: SPSS's dictionary comes first in its file, and is far shorter than this.
+_DICTIONARY_BYTES = 2**25
+_READ_DICTIONARY = (
+    "import io, sys, pyreadstat; "
+    "pyreadstat.read_sav(io.BytesIO(sys.stdin.buffer.read()), True, output_format='dict')"
+)
 
 
 def read_labelled(file: pa.NativeFile, kind: str, path: Path | None, request: Request) -> RawTable:
@@ -30,25 +39,58 @@ def read_labelled(file: pa.NativeFile, kind: str, path: Path | None, request: Re
         file.seek(0)
         return getattr(pyreadstat, f"read_{kind}")(file, encoding=request.encoding, **options)
 
-    with refusing(_DAMAGED):
+    if kind == "sav":
+        _try_dictionary(file)
+    with refusing(_DAMAGED), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of repeated names, which are renamed
         meta = read(metadataonly=True)[1]
-        limits.check_limit(meta.number_columns * (meta.number_rows or 0), limits.MAX_CELLS, "cells")
+        width = meta.number_columns
+        limits.check_limit(width * (meta.number_rows or 0), limits.MAX_CELLS, "cells")
         # SPSS's codes are kept for the model to learn. Stata's and SAS's are no numbers.
-        frame, meta = read(**({"user_missing": True} if kind == "sav" else {}))
-        value_labels = meta.value_labels
-        if kind in ("sas7bdat", "xport") and (catalog := _find_catalog(path)):
-            value_labels = pyreadstat.read_sas7bcat(catalog)[1].value_labels
+        options = {"user_missing": True} if kind == "sav" else {}
+        # Not every file states its number of rows.
+        frame, meta = read(row_limit=limits.MAX_CELLS // max(width, 1) + 1, **options)
+        limits.check_limit(frame.size, limits.MAX_CELLS, "cells")
+    is_sas = kind in ("sas7bdat", "xport")
+    value_labels = _read_catalog(path, request) if is_sas else meta.value_labels
     declared = []
-    for name in frame:
-        if meta.readstat_variable_types.get(name) == "float" and frame[name].dtype == float:
-            frame[name] = frame[name].astype(np.float32).astype(str).astype(float)  # as typed
-        # A transport file gives a format with its width: YESNO1.
-        style = meta.variable_to_label.get(name, "")
-        labels = value_labels.get(style) or value_labels.get(style.rstrip(".0123456789"), {})
-        ranges = [(r["lo"], r["hi"]) for r in meta.missing_ranges.get(name, ())]
-        declared.append(_notation(frame[name], meta.column_names_to_labels[name], labels, ranges))
+    with refusing(_DAMAGED):
+        for name in meta.column_names:
+            if meta.readstat_variable_types.get(name) == "float" and frame[name].dtype == float:
+                frame[name] = frame[name].astype(np.float32).astype(str).astype(float)  # as typed
+            style = meta.variable_to_label.get(name, "")
+            labels = value_labels.get(_format_name(style) if is_sas else style, {})
+            ranges = [(r["lo"], r["hi"]) for r in meta.missing_ranges.get(name, ())]
+            title = meta.column_names_to_labels[name]
+            declared.append(_notation(frame[name], title, labels, ranges))
     raw = read_frame(frame)
     return replace(raw, declared=dict(zip(raw.names, declared, strict=True)))
+
+
+def _try_dictionary(file: pa.NativeFile) -> None:
+    """Some damaged value labels crash pyreadstat, so another process reads them first."""
+    start = section(file).read(min(file.size(), _DICTIONARY_BYTES))
+    command = [sys.executable, "-P", "-c", _READ_DICTIONARY]
+    # Python ends with 1 on an exception, which the real reading will report.
+    if subprocess.run(command, input=start, capture_output=True).returncode not in (0, 1):
+        raise InputError("the file is damaged: its value labels cannot be read")
+
+
+def _read_catalog(path: Path | None, request: Request) -> dict[str, Mapping[Any, str]]:
+    """The value labels of each format. SAS keeps them in a file of their own."""
+    import pyreadstat
+
+    near = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if path else []
+    if not (catalog := next(filter(Path.is_file, near), None)):
+        return {}
+    with refusing(f"{catalog}, which holds the value labels, is damaged or needs --encoding"):
+        formats = pyreadstat.read_sas7bcat(catalog, request.encoding)[1].value_labels
+    return {_format_name(name): labels for name, labels in formats.items()}
+
+
+def _format_name(style: str) -> str:
+    """YESNO, of a format that is given with its point or its width: YESNO. or yesno1."""
+    return style.rstrip(".0123456789").upper()
 
 
 def read_rds(file: pa.NativeFile) -> RawTable:
@@ -82,6 +124,15 @@ def read_rds(file: pa.NativeFile) -> RawTable:
         }
         return rdata.conversion.dataframe_constructor(plain, attributes)
 
+    n_expanded = 0
+
+    def sequence(name: bytes, state: Any) -> Any:
+        nonlocal n_expanded  # R stores 1:n as three numbers, whatever n is
+        n_expanded += int(state.value[0])
+        limits.check_limit(n_expanded, limits.MAX_CELLS, "cells")
+        return rdata.parser.DEFAULT_ALTREP_MAP[name](state)
+
+    compact = {name: partial(sequence, name) for name in (b"compact_intseq", b"compact_realseq")}
     classes = {
         **rdata.conversion.DEFAULT_CLASS_MAP,
         "data.frame": frame,
@@ -93,10 +144,15 @@ def read_rds(file: pa.NativeFile) -> RawTable:
     }
     with refusing(_DAMAGED), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # of each class that is read as its parent, as a tibble is
-        parsed = rdata.parser.parse_data(section(file).read(), extension=".rds")
+        parsed = rdata.parser.parse_data(
+            section(file).read(),
+            altrep_constructor_dict={**rdata.parser.DEFAULT_ALTREP_MAP, **compact},
+            extension=".rds",
+        )
         content = rdata.conversion.convert(parsed, classes)
     if not isinstance(content, pd.DataFrame):
         raise InputError("the R file holds no data frame. Write one with saveRDS.")
+    limits.check_limit(content.size, limits.MAX_CELLS, "cells")
     raw = read_frame(content.reset_index(drop=True))
     return replace(raw, declared={**raw.declared, **declared})
 
@@ -119,9 +175,3 @@ def _notation(
 
 def _code(value: str | float) -> str:
     return key(value) if isinstance(value, str) else number_text(value)
-
-
-def _find_catalog(path: Path | None) -> Path | None:
-    """SAS keeps value labels in a file of their own."""
-    near = [path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")] if path else []
-    return next(filter(Path.is_file, near), None)

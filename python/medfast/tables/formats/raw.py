@@ -16,6 +16,8 @@ from medfast.tables.texts import Texts, tidy
 
 #: A column of any type, in which an empty cell is null.
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
+#: With more columns than this, a pandas frame is quicker to handle as one block.
+WIDE_TABLE = 100
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,11 @@ class RawTable:
     def place(self, row: int) -> str:
         """For instance "line 515"."""
         return self.locate(int(self.numbers[row]))
+
+
+def is_text(cells: Cells) -> bool:
+    """Whether the cells are text, and have no type of their own."""
+    return pa.types.is_string(kind := cells.type) or pa.types.is_large_string(kind)
 
 
 def is_null(cells: Cells | Texts | NDArray[Any]) -> Mask:

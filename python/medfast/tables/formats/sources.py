@@ -19,7 +19,6 @@ from medfast.tables.formats.delimited import read_delimited
 from medfast.tables.formats.encoding import as_utf8
 from medfast.tables.formats.objects import as_frame
 from medfast.tables.formats.raw import RawTable, Request
-from medfast.tables.formats.workbook import read_workbook
 from medfast.tables.names import match_names
 from medfast.tables.wording import listed, quoted
 
@@ -70,7 +69,7 @@ def _read_file(
         raise InputError("the table is packed too many times over. Unpack it.")
     start = streams.section(file).read(32)
     kind = next((kind for kind, magic in _MAGIC.items() if re.match(magic, start)), "text")
-    opener = next((o for magic, o in streams.COMPRESSIONS.items() if start.startswith(magic)), None)
+    opener = next((o for magic, o in streams.COMPRESSIONS.items() if re.match(magic, start)), None)
     if what := next((what for what, magic in _UNREAD.items() if re.match(magic, start)), None):
         raise InputError(f"{path or 'the file'} is {what}. Save the table as CSV, xlsx or Parquet.")
     if opener:
@@ -78,6 +77,8 @@ def _read_file(
     elif kind == "zip" and _WORKBOOK_PARTS.isdisjoint((archive := _open_zip(file)).namelist()):
         yield from _read_archive(archive, request, findings, depth + 1)
     elif kind in ("zip", "xls"):
+        from medfast.tables.formats.workbook import read_workbook  # with its two libraries
+
         yield read_workbook(file, request, findings)
     elif request.sheet is not None:
         raise InputError(f"--sheet: {path or 'the file'} is not a workbook")

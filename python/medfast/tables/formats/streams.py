@@ -22,7 +22,7 @@ _MEMORY_BYTES = 2**24
 #: By the bytes that a compressed file starts with. R writes all three.
 COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     b"\x1f\x8b": gzip.open,
-    b"BZh9": bz2.open,
+    b"BZh[1-9]1AY": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
 
@@ -54,6 +54,11 @@ def pieces(stream: Any) -> Iterator[Any]:
     """The rest of a stream of bytes or text."""
     while piece := stream.read(_PIECE_BYTES):
         yield piece
+
+
+def count_lines(stream: pa.NativeFile) -> int:
+    """The number of line ends, of whichever kind."""
+    return sum(piece.count(b"\n") or piece.count(b"\r") for piece in pieces(stream))
 
 
 def spool(parts: Iterable[bytes], is_limited: bool = True) -> pa.NativeFile:
