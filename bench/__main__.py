@@ -1,9 +1,9 @@
 """Run medfast and its peers on the same work and print the tables of ratios, in Markdown.
 
-    python -m bench [FEATURE ...] [-k CELLS]
+    python -m bench [FEATURE ...] [--quick] [-k CELLS]
 
-A feature is a file bench_<feature>.py, a library is a function test_<library> in it, and a cell is
-one of that function's parameter sets. The file's docstring heads its table. Each library gets a
+A feature is a file bench_<feature>.py. Each class in it is a table, headed by its docstring, with
+a row for each of its `cells` and a column for each method test_<library>. Each library gets a
 process of its own, because an idle thread pool slows its neighbours.
 """
 
@@ -12,146 +12,117 @@ import ast
 import importlib.metadata
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
+from xml.etree import ElementTree
+
+import cpuinfo
 
 import medfast
 from bench.data import SEED
+from bench.markdown import Cells, Timing, misses, table
 
-FOLDER = Path(__file__).parent
-UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-PEERS = {
-    "scikit-learn",
-    "scikit-learn-intelex",
-    "lightgbm",
-    "xgboost-cpu",
-    "ydf",
-    "faiss-cpu",
-    "scipy",
-    "numpy",
-    "pandas",
-    "hmmlearn",
-    "dynamax",
-    "pyswarms",
-    "pygmo",
-    "glum",
-    "adelie",
-    "interpret-core",
-    "fasterrisk",
-    "scikit-survival",
-    "lifelines",
-    "shap",
+FEATURES = {
+    path.stem.removeprefix("bench_"): path
+    for path in sorted(Path(__file__).parent.glob("bench_*.py"))
 }
+UNSET = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+#: A column of one of these names runs with no higher instruction set.
+INSTRUCTION_SETS = ("avx2", "baseline")
+PEERS = (
+    "adelie dynamax faiss-cpu fasterrisk glum hmmlearn interpret-core lifelines lightgbm numpy "
+    "pandas pyarrow pygmo pyswarms scikit-learn scikit-learn-intelex scikit-survival scipy shap "
+    "xgboost-cpu ydf"
+)
 
 
-def libraries(module):
-    functions = (node for node in module.body if type(node) is ast.FunctionDef)
-    return [node.name.removeprefix("test_") for node in functions if node.name.startswith("test_")]
+@dataclass
+class Run:
+    """What pytest is asked, and all that went amiss."""
 
+    arguments: list[str]
+    short: list[str] = field(default_factory=list)
+    failed: list[str] = field(default_factory=list)
+    missing: set[str] = field(default_factory=set)
 
-def run(path, library, cells):
-    """One library's results from pytest-benchmark, or None if the run failed."""
-    with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch) / "results.json"
-        command = [sys.executable, "-m", "pytest", "-q", f"{path}::test_{library}", "-k", cells]
-        process = subprocess.run(
-            [*command, f"--benchmark-json={output}", "-p", "no:cacheprovider"],
-            env={name: value for name, value in os.environ.items() if name not in UNSET},
-            cwd=scratch,
-            capture_output=True,
-            text=True,
+    def print_feature(self, path: Path) -> None:
+        classes = [node for node in ast.parse(path.read_text()).body if type(node) is ast.ClassDef]
+        tests, tables = defaultdict(list), defaultdict(lambda: defaultdict(dict))
+        for owner in classes:
+            for method in owner.body:
+                if type(method) is ast.FunctionDef and method.name.startswith("test_"):
+                    tests[method.name[5:]].append(f"{path}::{owner.name}::{method.name}")
+        for library, names in tests.items():
+            self._time(library, names, tables)
+        for owner in classes:
+            if cells := tables.get(owner.name):
+                title, _, notes = (ast.get_docstring(owner) or "").partition("\n")
+                print(table(title.removesuffix("."), notes.strip(), cells), flush=True)
+                self.short += [f"{title.removesuffix('.')}: {cell}" for cell in misses(cells)]
+
+    def _time(self, library: str, tests: list[str], tables: dict[str, Cells]) -> None:
+        variables = {name: value for name, value in os.environ.items() if name not in UNSET}
+        if library in INSTRUCTION_SETS:
+            variables["MEDFAST_ISA"] = library
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
+            command += [*self.arguments, "--junitxml=times.xml", "-o", "junit_family=legacy"]
+            process = subprocess.run(command, env=variables, cwd=scratch, capture_output=True)
+            if process.returncode not in (0, 5):  # 5: no cell was selected
+                sys.stderr.buffer.write(process.stdout + process.stderr)
+                self.failed.append(f"{Path(tests[0].split('::')[0]).stem}, {library}")
+            if not (report := Path(scratch) / "times.xml").exists():
+                return
+            for case in ElementTree.parse(report).iter("testcase"):
+                for record in case.iter("property"):
+                    cells = tables[case.attrib["classname"].rpartition(".")[2]]
+                    timing = Timing(**json.loads(record.attrib["value"]))
+                    cells[record.attrib["name"]][library] = timing
+                reasons = (skip.attrib["message"] for skip in case.iter("skipped"))
+                self.missing |= {why[6:] for why in reasons if why.startswith("needs ")}
+
+    def print_setting(self, minutes: float) -> None:
+        facts, cpu = medfast.info(), cpuinfo.get_cpu_info()
+        installed = {each.name.lower(): each.version for each in importlib.metadata.distributions()}
+        peers = ", ".join(
+            f"{name} {installed[name]}" for name in PEERS.split() if name in installed
         )
-        if process.returncode not in (0, 5):  # 5: no cell was selected
-            print(process.stdout, process.stderr, file=sys.stderr)
-            return None
-        return json.loads(output.read_text() or "{}") if output.exists() else {}
-
-
-def figures(result):
-    took = 1000 * result["stats"]["median"]
-    text = f"{took:,.0f}" if took >= 100 else f"{took:.3g}"
-    peak = result["extra_info"].get("peak_mb")
-    return text if peak is None else f"{text} ({peak:,.0f} MB)"
-
-
-def print_table(docstring, cells):
-    """Print times, the ratio to the fastest peer, and missed targets. Returns the last."""
-    title, _, notes = docstring.partition("\n")
-    print(f"\n## {title.removesuffix('.')}\n")
-    if notes:
-        print(notes.strip(), end="\n\n")
-    names = list(dict.fromkeys(name for results in cells.values() for name in results))
-    print(f"| cell | {' | '.join(names)} | ratio | short of |")
-    print("|---|" + "--:|" * (len(names) + 1) + "---|")
-    ratios, reported, misses = [], [], []
-    for cell, results in cells.items():
-        if not (ours := results.get("medfast")):
-            continue
-        peers = {
-            name: (
-                result["stats"]["median"] / ours["stats"]["median"],
-                result["extra_info"]["target"],
-            )
-            for name, result in results.items()
-            if name != "medfast" and result["extra_info"]["peer"]
+        lines = {
+            "Processor": f"{cpu.get('brand_raw')} (family {cpu.get('family')}), {facts['isa']}, "
+            f"{facts['threads']} threads",
+            "medfast": f"{medfast.__version__}, `MEDFAST_BENCH_SEED={SEED}`, {minutes:.0f} minutes",
+            "Peers": peers,
+            "Left out for want of": "; ".join(sorted(self.missing)),
+            "Failed in some cell": "; ".join(self.failed),
+            "Short of a target": "".join(f"\n  - {cell}" for cell in self.short) or "no cell",
         }
-        missed = [f"{goal}× {name}" for name, (ratio, goal) in peers.items() if ratio < goal]
-        row = [figures(results[name]) if name in results else "" for name in names]
-        if peers:
-            ratios.append(min(ratio for ratio, _ in peers.values()))
-        ratio = f"{ratios[-1]:.1f}×" if peers else ""
-        print(f"| {cell} | {' | '.join(row)} | {ratio} | {', '.join(missed)} |")
-        if missed:
-            misses.append(cell)
-        if "reported" in ours["extra_info"]:
-            reported.append(f"{cell} {ours['extra_info']['reported']:g} s")
-    if reported:
-        print(f"\nThe paper's times, on other hardware: {', '.join(reported)}.")
-    if len(ratios) > 1:
-        print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}×")
-    sys.stdout.flush()
-    return misses
+        print("\n## This run\n")
+        for name, text in lines.items():
+            if text:
+                print(f"- {name}: {text}".replace(" \n", "\n"))
 
 
-def print_setting(processor, misses, failed):
-    facts = medfast.info()
-    installed = {package.name: package.version for package in importlib.metadata.distributions()}
-    versions = ", ".join(f"{name} {installed[name]}" for name in sorted(PEERS & set(installed)))
-    print(f"\n## This run\n\n- Processor: {processor}, {facts['isa']}, {facts['threads']} threads")
-    print(f"- `MEDFAST_BENCH_SEED={SEED}`\n- Peers: {versions}")
-    print(f"- Short of a target: {'; '.join(misses) or 'no cell'}")
-    if failed:
-        print(f"- Failed to run: {'; '.join(failed)}")
-
-
-def main():
-    paths = {path.stem.removeprefix("bench_"): path for path in sorted(FOLDER.glob("bench_*.py"))}
+def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__.splitlines()[0])
-    parser.add_argument("features", nargs="*", metavar="FEATURE", help=", ".join(paths))
+    parser.add_argument("features", nargs="*", metavar="FEATURE", help=", ".join(FEATURES))
+    parser.add_argument("--quick", action="store_true", help="a few cells of each feature")
     parser.add_argument("-k", dest="cells", default="", help="a pytest expression to pick cells")
     options = parser.parse_args()
-    if unknown := set(options.features) - set(paths):
+    if unknown := set(options.features) - set(FEATURES):
         parser.error(f"no such feature: {', '.join(unknown)}")
-    failed, processor, misses = [], "unknown", []
+    start, run = time.monotonic(), Run(["-k", options.cells, *["--quick"] * options.quick])
     print("# Benchmark results\n\nMedian milliseconds, by [this method](benchmarks.md).")
-    for feature in options.features or paths:
-        module = ast.parse(paths[feature].read_text())
-        cells = defaultdict(dict)
-        for library in libraries(module):
-            results = run(paths[feature], library, options.cells)
-            if results is None:
-                failed.append(f"{feature}, {library}")
-            for result in (results or {}).get("benchmarks", []):
-                cells[result["param"] or feature][library] = result
-                cpu = results["machine_info"]["cpu"]
-                processor = f"{cpu.get('brand_raw')} (family {cpu.get('family')})"
-        misses += [f"{feature}, {cell}" for cell in print_table(ast.get_docstring(module), cells)]
-    print_setting(processor, misses, failed)
-    return int(bool(failed))
+    for feature in options.features or FEATURES:
+        run.print_feature(FEATURES[feature])
+    if not (options.features or options.quick or options.cells):
+        subprocess.run([sys.executable, "-m", "bench.many_cores"], check=True)
+    run.print_setting((time.monotonic() - start) / 60)
+    return int(bool(run.failed))
 
 
 if __name__ == "__main__":

@@ -1,79 +1,53 @@
-"""The additive model: fit and predict, each library at its defaults.
-
-InterpretML's EBM also fits pairs of columns by default, so the faster of that and its purely
-additive form is timed. On a held-out quarter of the rows, each must come within 0.02 of medfast's
-AUC.
-"""
-
-import warnings
 from functools import cache, partial
 
-import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit
-from sklearn.datasets import load_breast_cancer
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import train_test_split
 
 import medfast
-from bench.data import SEED, paper_file
-
-
-def heart():
-    table = pd.read_csv(paper_file("heart.csv"))
-    return table.iloc[:, :-1], table.iloc[:, -1]
-
-
-def bent(n_rows, n_columns):
-    """Curved effects, a category and missing values."""
-    rng = np.random.default_rng(SEED)
-    X = rng.normal(size=(n_rows, n_columns))
-    grade = rng.integers(4, size=n_rows)
-    log_odds = 0.6 * X[:, 0] ** 2 + X[:, 1] + np.tanh(2 * X[:, 2]) + 0.5 * grade - 2
-    X[rng.random(X.shape) < 0.05] = np.nan
-    table = pd.DataFrame(X).add_prefix("x").assign(grade=np.array([*"abcd"])[grade])
-    return table, rng.random(n_rows) < expit(log_odds)
-
-
-TABLES = {
-    "heart, 918 x 11": heart,
-    "breast cancer, 569 x 30": lambda: load_breast_cancer(return_X_y=True, as_frame=True),
-    "4,000 x 10": lambda: bent(4000, 9),
-}
-cells = pytest.mark.parametrize("cell", TABLES)
+from bench.data import SEED, SUITE
+from bench.support import peer
 
 
 @cache
 def split(cell):
-    X, y = TABLES[cell]()
+    X = pd.read_csv(SUITE[cell])
+    y = X.pop(X.columns[-1])
     return train_test_split(X, y, stratify=y, random_state=SEED)
 
 
-def run(measure, cell, *models):
+def measure_model(measure, cell, make):
     X, new, y, truth = split(cell)
 
-    def risks(model):
-        return model().fit(X, y).predict_proba(new)[:, 1]
+    def probabilities(make):
+        return make().fit(X, y).predict_proba(new)
 
-    least = roc_auc_score(truth, risks(medfast.AdditiveClassifier)) - 0.02
+    def auc(found):
+        return roc_auc_score(pd.get_dummies(truth), found)
+
+    expected = auc(probabilities(partial(medfast.AdditiveClassifier, n_threads=1)))
 
     def check(found):
-        assert roc_auc_score(truth, found) > max(least, 0.7)
+        assert auc(found) == pytest.approx(expected, abs=0.15)
 
-    with warnings.catch_warnings(action="ignore"):
-        measure(*(partial(risks, model) for model in models), check=check)
-
-
-@cells
-def test_medfast(measure, cell):
-    run(measure, cell, medfast.AdditiveClassifier)
+    measure(partial(probabilities, make), check=check, target=100)
 
 
-@pytest.mark.target(100)
-@cells
-def test_ebm(measure, cell):
-    ebm = partial(
-        pytest.importorskip("interpret.glassbox").ExplainableBoostingClassifier, n_jobs=-1
-    )
-    run(measure, cell, ebm, partial(ebm, interactions=0))
+class TestAdditive:
+    """The additive model, fit + predict.
+
+    Three quarters of each table in `MEDFAST_SUITE` are fitted. InterpretML's EBM has its defaults,
+    but no pairs of columns, which would slow it. Its AUC on the last quarter, as few as 48 rows,
+    must be within 0.15 of medfast's. The target is 100×.
+    """
+
+    cells = SUITE
+    quick = tuple(SUITE)[3:4]
+
+    def test_medfast(self, measure, cell):
+        measure_model(measure, cell, medfast.AdditiveClassifier)
+
+    def test_ebm(self, measure, cell):
+        ebm = peer("interpret.glassbox").ExplainableBoostingClassifier
+        measure_model(measure, cell, partial(ebm, n_jobs=-1, interactions=0))

@@ -1,9 +1,6 @@
-"""Naive Bayes, fit + predict."""
-
 from functools import cache
 
 import numpy as np
-import pytest
 from sklearn import naive_bayes
 
 import medfast
@@ -41,21 +38,24 @@ def problem(cell):
     return X, y, density, check
 
 
-@pytest.mark.parametrize("cell", CELLS)
-def test_medfast(measure, cell):
-    X, y, density, check = problem(cell)
-    measure(lambda: medfast.NaiveBayesClassifier(density).fit(X, y).predict(X), check=check)
+class TestBayes:
+    """Naive Bayes, fit + predict.
 
+    The target is 5× on CTG and 10× on 1M rows.
+    """
 
-@pytest.mark.parametrize(
-    "cell", [pytest.param(cell, marks=pytest.mark.target(CELLS[cell][2])) for cell in CELLS]
-)
-def test_sklearn(measure, cell):
-    X, y, density, check = problem(cell)
+    cells = quick = CELLS
 
-    def run(dtype):
-        rows = X.astype(dtype, copy=False)
-        return PEERS[density]().fit(rows, y).predict(rows)
+    def test_medfast(self, measure, cell):
+        X, y, density, check = problem(cell)
+        measure(lambda: medfast.NaiveBayesClassifier(density).fit(X, y).predict(X), check=check)
 
-    other = np.float32 if density == "gaussian" else np.int64
-    measure(lambda: run(np.float64), lambda: run(other), check=check)
+    def test_sklearn(self, measure, cell):
+        X, y, density, check = problem(cell)
+
+        def run(dtype):
+            rows = X.astype(dtype, copy=False)
+            return PEERS[density]().fit(rows, y).predict(rows)
+
+        other = np.float32 if density == "gaussian" else np.int64
+        measure(lambda: run(np.float64), lambda: run(other), check=check, target=CELLS[cell][2])

@@ -1,8 +1,3 @@
-"""Bootstrap.
-
-An interval for AUC from 2,000 resamples of 2,126 rows.
-"""
-
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -15,7 +10,6 @@ from medfast.stats.predictions import Predictions
 from medfast.stats.scores import replicate
 
 N_ROWS, N_RESAMPLES = 2126, 2000
-cell = pytest.mark.parametrize("cell", ["auc-2126"])
 
 
 def scores():
@@ -29,28 +23,32 @@ def check(interval):
     assert interval == pytest.approx((value - 0.019, value + 0.019), abs=0.005)
 
 
-@cell
-def test_medfast(measure, cell):
-    labels, risk = scores()
+class TestBootstrap:
+    """Bootstrap.
 
-    def run():
-        rows = Predictions(Outcome(labels, ["0", "1"]), np.c_[1 - risk, risk], 0 * labels)
-        bootstrap = Bootstrap.draw(None, N_ROWS, 0)
-        replicates = replicate([rows], bootstrap, cross_validated=False, metrics=["auc"])
-        auc = replicates.scores().metrics["auc"]
-        return auc.low, auc.high
+    An interval for AUC from 2,000 resamples of 2,126 rows. The target is 100×.
+    """
 
-    measure(run, check=check)
+    cells = quick = ("auc-2126",)
 
+    def test_medfast(self, measure, cell):
+        labels, risk = scores()
 
-@cell
-@pytest.mark.target(100)
-def test_sklearn(measure, cell):
-    labels, risk = scores()
+        def run():
+            rows = Predictions(Outcome(labels, ["0", "1"]), np.c_[1 - risk, risk], 0 * labels)
+            bootstrap = Bootstrap.draw(None, N_ROWS, 0)
+            replicates = replicate([rows], bootstrap, cross_validated=False, metrics=["auc"])
+            auc = replicates.scores().metrics["auc"]
+            return auc.low, auc.high
 
-    def run():
-        resamples = np.random.default_rng(0).integers(N_ROWS, size=(N_RESAMPLES, N_ROWS))
-        areas = [roc_auc_score(labels[rows], risk[rows]) for rows in resamples]
-        return tuple(np.quantile(areas, [0.025, 0.975]))
+        measure(run, check=check)
 
-    measure(run, check=check)
+    def test_sklearn(self, measure, cell):
+        labels, risk = scores()
+
+        def run():
+            resamples = np.random.default_rng(0).integers(N_ROWS, size=(N_RESAMPLES, N_ROWS))
+            areas = [roc_auc_score(labels[rows], risk[rows]) for rows in resamples]
+            return tuple(np.quantile(areas, [0.025, 0.975]))
+
+        measure(run, check=check, target=100)

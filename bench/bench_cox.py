@@ -1,10 +1,3 @@
-"""Cox regression.
-
-An unpenalised fit with Efron's ties, on follow-up in whole days of which about 40% is censored.
-R, if `Rscript` is on the path, is timed on a matrix that it already holds. lifelines holds pandas
-back, so it is no part of the extra `bench`.
-"""
-
 import shutil
 import subprocess
 from functools import cache
@@ -15,9 +8,9 @@ import pytest
 
 import medfast
 from bench.data import SEED
+from bench.support import peer
 
 SHAPES = {"3k x 10": (3_000, 10), "100k x 30": (100_000, 30)}
-pytestmark = pytest.mark.parametrize("cell", SHAPES)
 
 R_SERVER = """
 library(survival)
@@ -57,35 +50,46 @@ def measure_fit(measure, cell, *fits):
     measure(*fits, check=lambda found: np.testing.assert_allclose(found, expected, atol=1e-4))
 
 
-def test_medfast(measure, cell):
-    measure_fit(measure, cell, lambda: medfast_fit(cell))
+class TestCox:
+    """Cox regression.
 
+    An unpenalised fit with Efron's ties, on follow-up in whole days of which about 40% is censored.
+    R, if `Rscript` is on the path, is timed on a matrix that it already holds.
+    """
 
-def test_scikit_survival(measure, cell):
-    peer = pytest.importorskip("sksurv.linear_model")
-    X, times, events = follow_up(cell)
-    y = np.rec.fromarrays([events, times])
-    measure_fit(measure, cell, lambda: peer.CoxPHSurvivalAnalysis(ties="efron").fit(X, y).coef_)
+    cells, quick = SHAPES, ("3k x 10",)
 
+    def test_medfast(self, measure, cell):
+        measure_fit(measure, cell, lambda: medfast_fit(cell))
 
-def test_lifelines(measure, cell):
-    peer = pytest.importorskip("lifelines")
-    X, times, events = follow_up(cell)
-    frame = pd.DataFrame(X).rename(columns=str).assign(time=times, event=events)
-    measure_fit(measure, cell, lambda: peer.CoxPHFitter().fit(frame, "time", "event").params_)
+    def test_scikit_survival(self, measure, cell):
+        module = peer("sksurv.linear_model")
+        X, times, events = follow_up(cell)
+        y = np.rec.fromarrays([events, times])
+        measure_fit(
+            measure, cell, lambda: module.CoxPHSurvivalAnalysis(ties="efron").fit(X, y).coef_
+        )
 
+    def test_lifelines(self, measure, cell):
+        module = peer("lifelines")
+        X, times, events = follow_up(cell)
+        frame = pd.DataFrame(X).rename(columns=str).assign(time=times, event=events)
+        measure_fit(measure, cell, lambda: module.CoxPHFitter().fit(frame, "time", "event").params_)
 
-@pytest.mark.skipif(shutil.which("Rscript") is None, reason="needs R")
-def test_r_survival(measure, cell, tmp_path):
-    X, times, events = follow_up(cell)
-    np.vstack([times, events, X.T]).tofile(tmp_path / "table")
-    (tmp_path / "server.R").write_text(R_SERVER)
-    command = ["Rscript", tmp_path / "server.R", tmp_path / "table", str(len(X))]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as r:
+    def test_r_survival(self, measure, cell, tmp_path):
+        if shutil.which("Rscript") is None:
+            pytest.skip("needs Rscript")
+        X, times, events = follow_up(cell)
+        np.vstack([times, events, X.T]).tofile(tmp_path / "table")
+        (tmp_path / "server.R").write_text(R_SERVER)
+        command = ["Rscript", tmp_path / "server.R", tmp_path / "table", str(len(X))]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        ) as r:
 
-        def fit(name):
-            print(name, file=r.stdin, flush=True)
-            return np.array(r.stdout.readline().split(), float)
+            def fit(name):
+                print(name, file=r.stdin, flush=True)
+                return np.array(r.stdout.readline().split(), float)
 
-        fit("direct")  # waits for R to start
-        measure_fit(measure, cell, lambda: fit("direct"), lambda: fit("coxph"))
+            fit("direct")  # waits for R to start
+            measure_fit(measure, cell, lambda: fit("direct"), lambda: fit("coxph"))

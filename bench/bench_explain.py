@@ -1,18 +1,11 @@
-"""TreeSHAP for 2,000 rows and 100 trees.
-
-Every library explains the same trees, which LightGBM or scikit-learn fitted, and must give the same
-contributions as medfast. Boosted trees have up to 31 leaves; a forest's are grown in full. Handing
-the trees over is not timed, for anyone.
-"""
-
 from functools import cache
 
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from bench.data import SEED
-from bench.ensembles import split
+from bench.data import SEED, split
+from bench.support import peer
 from medfast import _core
 
 N_ROWS = 2000
@@ -29,7 +22,7 @@ def fitted(cell):
     rows = np.resize(test, (N_ROWS, test.shape[1])).astype(np.float32).astype(float)
     if cell in FORESTS:
         return RandomForestClassifier(random_state=SEED).fit(train[:5000], labels[:5000]), rows
-    boosting = pytest.importorskip("lightgbm").LGBMClassifier(random_state=SEED, verbose=-1)
+    boosting = peer("lightgbm").LGBMClassifier(random_state=SEED, verbose=-1)
     return boosting.fit(train, labels).booster_, rows
 
 
@@ -80,25 +73,35 @@ def checker(cell):
     return lambda found: np.testing.assert_allclose(np.atleast_3d(found), expected, atol=1e-9)
 
 
-@pytest.mark.parametrize("cell", BOOSTED + FORESTS)
-def test_medfast(measure, cell):
-    measure(medfast_call(cell), check=checker(cell))
+class TestTreeShap:
+    """TreeSHAP for 2,000 rows and 100 trees.
 
+    Every library explains the same trees, which LightGBM or scikit-learn fitted, and must give the
+    same contributions as medfast. Boosted trees have up to 31 leaves; a forest's are grown in full.
+    Handing the trees over is not timed, for anyone.
+    """
 
-@pytest.mark.parametrize("cell", BOOSTED)
-def test_lightgbm(measure, cell):
-    booster, rows = fitted(cell)
+    cells, quick = BOOSTED + FORESTS, (BOOSTED[0], FORESTS[0])
 
-    def run():
-        by_class = booster.predict(rows, pred_contrib=True).reshape(N_ROWS, -1, rows.shape[1] + 1)
-        return by_class[:, :, :-1].transpose(0, 2, 1)
+    def test_medfast(self, measure, cell):
+        measure(medfast_call(cell), check=checker(cell))
 
-    measure(run, check=checker(cell))
+    def test_lightgbm(self, measure, cell):
+        if cell in FORESTS:
+            pytest.skip("the trees are not its own")
+        booster, rows = fitted(cell)
 
+        def run():
+            by_class = booster.predict(rows, pred_contrib=True).reshape(
+                N_ROWS, -1, rows.shape[1] + 1
+            )
+            return by_class[:, :, :-1].transpose(0, 2, 1)
 
-@pytest.mark.parametrize("cell", FORESTS)
-def test_shap(measure, cell):
-    """For LightGBM's trees, shap calls `pred_contrib`."""
-    model, rows = fitted(cell)
-    explainer = pytest.importorskip("shap").TreeExplainer(model)
-    measure(lambda: explainer.shap_values(rows, check_additivity=False), check=checker(cell))
+        measure(run, check=checker(cell))
+
+    def test_shap(self, measure, cell):
+        if cell in BOOSTED:
+            pytest.skip("it would call LightGBM's `pred_contrib`")
+        model, rows = fitted(cell)
+        explainer = peer("shap").TreeExplainer(model)
+        measure(lambda: explainer.shap_values(rows, check_additivity=False), check=checker(cell))

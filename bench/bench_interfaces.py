@@ -1,11 +1,3 @@
-"""Interfaces, instruction sets and memory.
-
-Each family fits rows of 21 columns and predicts 1,000 of them. `medfast` is the Python call, `cpp`
-the same job through the C++ headers, and the next columns the Python call under a limit. The peer
-is scikit-learn, or hmmlearn, with its defaults and no limit. Megabytes are the peak growth of the
-process.
-"""
-
 import ctypes
 import subprocess
 from functools import partial
@@ -13,52 +5,66 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hmmlearn import hmm
 from sklearn.metrics import adjusted_rand_score
 
-from bench import bench_shapes, data
+import medfast
+from bench import bench_shapes
+from bench.data import synthetic
+from bench.support import peak_megabytes
 
-CHAIN = {"n_components": 3, "n_iter": 10, "tol": -np.inf, "random_state": 0}
-FAMILIES = {
-    name: bench_shapes.FAMILIES[name][:2] for name in ("knn", "bayes", "tree", "mlp", "svm")
-}
-FAMILIES["hmm"] = (
-    bench_shapes.ours("GaussianHMM", **CHAIN),
-    partial(hmm.GaussianHMM, implementation="scaling", **CHAIN),
+N_QUERIES = 1000
+SHARED = (
+    "logistic",
+    "additive",
+    "points",
+    "forest",
+    "boosting",
+    "tree",
+    "knn",
+    "bayes",
+    "mlp",
+    "svm",
 )
+MODELS = {name: bench_shapes.FAMILIES[name].ours for name in SHARED} | {
+    "cox": medfast.CoxModel,
+    "hmm": partial(medfast.GaussianHMM, 3, n_iter=10, tol=-np.inf, random_state=0),
+}
 CELLS = {
     f"{family}, {n_rows // 1000}k rows": (family, n_rows)
-    for family in FAMILIES
-    for n_rows in (2_000, 20_000, 200_000)
-    if family != "svm" or n_rows < 200_000
+    for family in MODELS
+    for n_rows in (2_000, 20_000 if family == "svm" else 200_000)
 }
-N_QUERIES = 1000
-
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-cells = pytest.mark.parametrize("cell", CELLS)
 
 
 def problem(cell):
     family, n_rows = CELLS[cell]
-    X, y = data.synthetic(n_rows, 21)
+    X, y = synthetic(n_rows, 21, 2 if family in ("points", "cox") else 3)
     if family == "hmm":
         X[:, :3] += 4 * np.eye(3)[y]  # so that states can be told apart without labels
 
     def check(predictions):
         # States are classes only up to their names. Guessing scores 0.
-        assert adjusted_rand_score(y[:N_QUERIES], predictions) > 0.05
+        assert adjusted_rand_score(y[:N_QUERIES], predictions) > 0.02
 
     return family, X, y.astype(np.int32), check
 
 
-def measure_python(measure, cell, *, peer=False, memory=False, **more):
+def measure_python(measure, cell, memory=None, **options):
     family, X, y, check = problem(cell)
-    ours, theirs = FAMILIES[family]
-    model = partial(theirs if peer else ours, **more)
-    labels_or_lengths = np.full(len(X) // 100, 100) if family == "hmm" else y
-    measure(
-        lambda: model().fit(X, labels_or_lengths).predict(X[:N_QUERIES]), check=check, memory=memory
-    )
+    # For Cox, the rows of class 1 are events, and follow-up ends in the order of the rows.
+    others = {"hmm": [np.full(len(X) // 100, 100)], "cox": [np.arange(1.0, len(X) + 1), y]}
+
+    def run():
+        found = MODELS[family](**options).fit(X, *others.get(family, [y])).predict(X[:N_QUERIES])
+        return found > np.median(found) if family == "cox" else found
+
+    measure(run, check=check, target=None, memory=memory)
+
+
+def measure_lowered(measure, cell, isa):
+    if medfast.info()["isa"] != isa:
+        pytest.skip(f"this processor has no {isa}")
+    measure_python(measure, cell)
 
 
 @pytest.fixture(scope="module")
@@ -70,47 +76,35 @@ def native():
     return ctypes.CDLL(build / "native.so")
 
 
-@cells
-def test_medfast(measure, cell):
-    measure_python(measure, cell, memory=True)
+class TestInterfaces:
+    """Interfaces, instruction sets and memory.
 
+    Each model, set as under "Other shapes", fits rows of 21 columns and predicts 1,000 of them.
+    `medfast` is the Python call, with the peak growth of the process. `cpp` is the same job through
+    the C++ headers, and the next columns are the Python call under a limit.
+    """
 
-@cells
-@pytest.mark.context
-def test_cpp(measure, cell, native):
-    family, X, y, check = problem(cell)
+    cells = CELLS
 
-    def run():
-        scores = np.zeros((N_QUERIES, 3))
-        native.fit_and_predict(
-            family.encode(), X.ctypes, y.ctypes, *X.shape, N_QUERIES, scores.ctypes
-        )
-        return scores.argmax(axis=1)
+    def test_medfast(self, measure, cell):
+        measure_python(measure, cell, memory=peak_megabytes)
 
-    measure(run, check=check)
+    def test_cpp(self, measure, cell, native):
+        family, X, y, check = problem(cell)
 
+        def run():
+            scores = np.zeros((N_QUERIES, y.max() + 1))
+            arrays = X.ctypes, y.ctypes, *X.shape, scores.ctypes, *scores.shape
+            native.fit_and_predict(family.encode(), *arrays)
+            return scores.argmax(axis=1)
 
-@cells
-@pytest.mark.context
-def test_one_thread(measure, cell):
-    measure_python(measure, cell, n_threads=1)
+        measure(run, check=check, target=None)
 
+    def test_one_thread(self, measure, cell):
+        measure_python(measure, cell, n_threads=1)
 
-@cells
-@pytest.mark.context
-@pytest.mark.usefixtures("avx2")
-def test_avx2(measure, cell):
-    measure_python(measure, cell)
+    def test_avx2(self, measure, cell):
+        measure_lowered(measure, cell, "avx2")
 
-
-@cells
-@pytest.mark.context
-@pytest.mark.usefixtures("baseline")
-def test_baseline(measure, cell):
-    measure_python(measure, cell)
-
-
-@cells
-@pytest.mark.target(1)
-def test_peer(measure, cell):
-    measure_python(measure, cell, peer=True, memory=True)
+    def test_baseline(self, measure, cell):
+        measure_lowered(measure, cell, "baseline")

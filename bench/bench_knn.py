@@ -1,9 +1,3 @@
-"""k-NN, fit + predict.
-
-Each peer gets every algorithm and precision that can win the cell, and is left out where it is
-known to be wrong or to take many seconds. The geometric mean should reach 4x.
-"""
-
 from functools import partial
 from typing import NamedTuple
 
@@ -11,9 +5,11 @@ import numpy as np
 import pytest
 from scipy.spatial import cKDTree
 from scipy.spatial.distance import cdist
+from sklearn.neighbors import KNeighborsClassifier
 
 import medfast
 from bench import data
+from bench.support import peer
 
 
 class Cell(NamedTuple):
@@ -40,7 +36,6 @@ CELLS = [
     *(Cell(50_000, 12, 3000, kind) for kind in ("clustered", "tight", "discrete", "duplicated")),
     *(Cell(300_000, n, 20_000, kind) for n in (1, 2) for kind in ("normal", "skewed")),
 ]
-cells = pytest.mark.parametrize("cell", CELLS, ids=str)
 
 
 def problem(cell):
@@ -96,57 +91,79 @@ def measure_estimator(measure, cell, estimator):
     measure(*settings, check=check)
 
 
-@cells
-def test_medfast(measure, cell):
+class TestFitAndPredict:
+    """k-NN, fit + predict.
+
+    Each peer gets every algorithm and precision that can win the cell, and is left out where it is
+    known to be wrong or to take many seconds. The geometric mean should reach 4×.
+    """
+
+    cells, quick = CELLS, (CTG, SHAPES[2], CELLS[-1])
+
+    def test_medfast(self, measure, cell):
+        train, labels, queries, check = problem(cell)
+        model = partial(medfast.KNNClassifier, cell.k, cell.p)
+        measure(lambda: model().fit(train, labels).predict(queries), check=check)
+
+    def test_sklearn(self, measure, cell):
+        measure_estimator(measure, cell, KNeighborsClassifier)
+
+    def test_intelex(self, measure, cell):
+        if cell.n_train * cell.n_columns > 2e6 and cell.p == np.inf:
+            pytest.skip("it has no vector path for this, and takes many seconds")
+        measure_estimator(measure, cell, peer("sklearnex.neighbors").KNeighborsClassifier)
+
+    def test_faiss(self, measure, cell):
+        faiss = peer("faiss")
+        if cell.kind == "tight":
+            pytest.skip("float32 gives wrong neighbours here")
+        if cell.n_columns <= 2:
+            pytest.skip("a scan takes seconds here")
+        train, labels, queries, check = problem(cell)
+        metrics = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}
+
+        def run():
+            index = faiss.IndexFlat(cell.n_columns, metrics.get(cell.p, faiss.METRIC_Lp))
+            index.metric_arg = cell.p
+            index.add(train.astype(np.float32))
+            return vote(labels[index.search(queries.astype(np.float32), cell.k)[1]])
+
+        measure(run, check=check)
+
+    def test_ckdtree(self, measure, cell):
+        if cell.n_train * cell.n_columns > 2e6 and (cell.n_columns > 21 or cell.p <= 2):
+            pytest.skip("a k-d tree prunes nothing here, and takes many seconds")
+        train, labels, queries, check = problem(cell)
+
+        def run():
+            tree = cKDTree(train, leafsize=32, balanced_tree=False, compact_nodes=False)
+            indices = tree.query(queries, cell.k, p=cell.p, workers=-1)[1]
+            return vote(labels[indices.reshape(len(queries), -1)])
+
+        measure(run, check=check)
+
+
+def measure_models(measure, cell, *models):
     train, labels, queries, check = problem(cell)
-    model = partial(medfast.KNNClassifier, cell.k, cell.p)
-    measure(lambda: model().fit(train, labels).predict(queries), check=check)
-
-
-@cells
-def test_sklearn(measure, cell):
-    from sklearn.neighbors import KNeighborsClassifier
-
-    measure_estimator(measure, cell, KNeighborsClassifier)
-
-
-@cells
-def test_intelex(measure, cell):
-    if cell.n_train * cell.n_columns > 2e6 and cell.p == np.inf:
-        pytest.skip("it has no vector path for this, and takes many seconds")
-    measure_estimator(
-        measure, cell, pytest.importorskip("sklearnex.neighbors").KNeighborsClassifier
+    fitted = [model.fit(train, labels) for model in models]
+    measure(
+        *(lambda model=model: model.predict(queries) for model in fitted), check=check, target=5
     )
 
 
-@cells
-def test_faiss(measure, cell):
-    faiss = pytest.importorskip("faiss")
-    if cell.kind == "tight":
-        pytest.skip("float32 gives wrong neighbours here")
-    if cell.n_columns <= 2:
-        pytest.skip("a scan takes seconds here")
-    train, labels, queries, check = problem(cell)
-    metrics = {1: faiss.METRIC_L1, 2: faiss.METRIC_L2, np.inf: faiss.METRIC_Linf}
+class TestOneRow:
+    """k-NN, predicting one row with a fitted model.
 
-    def run():
-        index = faiss.IndexFlat(cell.n_columns, metrics.get(cell.p, faiss.METRIC_Lp))
-        index.metric_arg = cell.p
-        index.add(train.astype(np.float32))
-        return vote(labels[index.search(queries.astype(np.float32), cell.k)[1]])
+    The target is 5×.
+    """
 
-    measure(run, check=check)
+    cells = tuple(cell._replace(n_queries=1) for cell in SHAPES)
+    quick = cells[:1]
 
+    def test_medfast(self, measure, cell):
+        measure_models(measure, cell, medfast.KNNClassifier())
 
-@cells
-def test_ckdtree(measure, cell):
-    if cell.n_train * cell.n_columns > 2e6 and (cell.n_columns > 21 or cell.p <= 2):
-        pytest.skip("a k-d tree prunes nothing here, and takes many seconds")
-    train, labels, queries, check = problem(cell)
-
-    def run():
-        tree = cKDTree(train, leafsize=32, balanced_tree=False, compact_nodes=False)
-        indices = tree.query(queries, cell.k, p=cell.p, workers=-1)[1]
-        return vote(labels[indices.reshape(len(queries), -1)])
-
-    measure(run, check=check)
+    def test_sklearn(self, measure, cell):
+        measure_models(
+            measure, cell, *(KNeighborsClassifier(algorithm=a) for a in ("brute", "kd_tree"))
+        )

@@ -1,33 +1,32 @@
-"""The risk score: fit and predict with six items, on one fold of each table in MEDFAST_SUITE.
-
-FasterRisk chooses among deciles, categories and missingness. It needs NumPy below 2.3, so it is no
-part of the extra `bench`. `python -m bench.risk_scores` compares accuracy over all five folds.
-"""
-
-import numpy as np
-import pytest
 from sklearn.metrics import roc_auc_score
 
 from bench import risk_scores
+from bench.support import peer
 
-pytestmark = pytest.mark.parametrize("cell", risk_scores.TABLES, ids=lambda path: path.stem)
 
-
-def run(measure, cell, model):
-    train, labels, test, truth, is_categorical = next(risk_scores.folds(cell))
+def measure_model(measure, cell, model):
+    train, labels, test, truth, is_categorical = next(risk_scores.folds(risk_scores.TABLES[cell]))
 
     def check(risks):
         assert roc_auc_score(truth, risks) > 0.5
 
-    measure(lambda: model(train, labels, test, is_categorical), check=check)
+    measure(lambda: model(train, labels, test, is_categorical), check=check, target=20)
 
 
-@pytest.mark.target(20)
-def test_medfast(measure, cell):
-    run(measure, cell, risk_scores.points)
+class TestPoints:
+    """The risk score, fit + predict.
 
+    Six items, on one fold of each table of two classes in `MEDFAST_SUITE`. FasterRisk chooses among
+    deciles, categories and missingness. The target is 20×; [accuracy](methods/points.md) is
+    compared over all five folds.
+    """
 
-@pytest.mark.skipif(not hasattr(np.ndarray, "tostring"), reason="FasterRisk needs NumPy below 2.3")
-def test_fasterrisk(measure, cell):
-    pytest.importorskip("fasterrisk")
-    run(measure, cell, risk_scores.fasterrisk)
+    cells = risk_scores.TABLES
+    quick = tuple(cells)[3:4]
+
+    def test_medfast(self, measure, cell):
+        measure_model(measure, cell, risk_scores.points)
+
+    def test_fasterrisk(self, measure, cell):
+        peer("fasterrisk")
+        measure_model(measure, cell, risk_scores.fasterrisk)

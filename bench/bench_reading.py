@@ -1,9 +1,3 @@
-"""Reading large files.
-
-`read_table` against `pyarrow.csv`, which looks for no titles, footers, codes or spellings and makes
-no data frame. Reading may take twice its time.
-"""
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,40 +5,40 @@ import pyarrow.csv
 import pytest
 
 import medfast
-from bench.data import synthetic
+from bench.data import labelled, synthetic
 
-CELLS = {
-    "1Mx21": (1_000_000, 21, "normal"),
-    "500x5000": (500, 5000, "normal"),
-    "300kx21-text-and-gaps": (300_000, 21, "mixed"),
-}
+SHAPES = {"1Mx21": (1_000_000, 21), "500x5000": (500, 5000), "300kx21 mixed": (300_000, 21)}
 
 
-@pytest.fixture(params=CELLS)
-def table(request, tmp_path):
+@pytest.fixture
+def table(cell, tmp_path):
     """The cell's file, and a check of the table that comes from it."""
-    n_rows, n_columns, kind = CELLS[request.param]
-    X, y = synthetic(n_rows, n_columns, kind=kind)
-    n_texts = 6 if kind == "mixed" else 0
-    texts = np.array(["never", "former", "current"])[(X[:, :n_texts] % 3).astype(int)]
-    numbers = X[:, n_texts:].round(4)
-    if kind == "mixed":
-        numbers[:, :6][numbers[:, :6] > 1.5] = np.nan
-    frame = pd.DataFrame(dict(enumerate([*texts.T, *numbers.T]))).add_prefix("x").assign(y=y)
-    if kind == "mixed":
-        frame.insert(0, "patient_id", [f"P{row // 2:07}" for row in range(n_rows)])
+    X, y = synthetic(*SHAPES[cell])
+    frame = labelled(X.round(4), y)
+    if "mixed" in cell:
+        words = pd.DataFrame(np.array(["never", "former", "current"])[(X[:, :6] % 3).astype(int)])
+        frame[frame.columns[:6]] = words
+        frame[frame.columns[6:12]] = np.where(X[:, 6:12] > 1.5, np.nan, X[:, 6:12].round(4))
+        frame.insert(0, "patient_id", [f"P{row // 2:07}" for row in range(len(X))])
     options = pyarrow.csv.WriteOptions(quoting_style="none")
     pyarrow.csv.write_csv(pa.table(frame), path := tmp_path / "table.csv", options)
     yield path, lambda got: np.testing.assert_array_equal(got["y"], y)
     path.unlink()
 
 
-def test_medfast(measure, table):
-    path, check = table
-    measure(lambda: medfast.read_table(path), check=check)
+class TestReading:
+    """Reading large files.
 
+    `read_table` against `pyarrow.csv`, which looks for no titles, footers, codes or spellings and
+    makes no data frame. Reading may take twice its time. The mixed table has text and gaps.
+    """
 
-@pytest.mark.target(0.5)
-def test_pyarrow(measure, table):
-    path, check = table
-    measure(lambda: pyarrow.csv.read_csv(path), check=check)
+    cells, quick = SHAPES, ("300kx21 mixed",)
+
+    def test_medfast(self, measure, cell, table):
+        path, check = table
+        measure(lambda: medfast.read_table(path), check=check)
+
+    def test_pyarrow(self, measure, cell, table):
+        path, check = table
+        measure(lambda: pyarrow.csv.read_csv(path), check=check, target=0.5)

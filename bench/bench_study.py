@@ -1,28 +1,18 @@
-"""The default study, against release 0.1.0.
-
-Every model in five folds, as a Python call on a data frame and as a command with its report.
-`MEDFAST_RELEASED` names the Python of an environment with that release (commit 13a077b). The
-target for the calls is 3× in geometric mean.
-"""
-
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
-import pandas as pd
-import pytest
-
-from bench.data import paper_file, synthetic
+import medfast
+from bench import scripts
+from bench.data import ctg, labelled, paper_table, synthetic
+from bench.support import path_in
 
 TABLES = {
-    "heart": lambda: pd.read_csv(paper_file("heart.csv")),
-    "ctg": lambda: pd.read_csv(paper_file("fetal_health.csv")),
-    "20kx30": lambda: labelled(20_000),
-    "100kx30": lambda: labelled(100_000),
+    "heart": lambda: paper_table("heart.csv"),
+    "ctg": lambda: paper_table("fetal_health.csv"),
+    "20kx30": lambda: labelled(*synthetic(20_000, 30)),
+    "100kx30": lambda: labelled(*synthetic(100_000, 30)),
 }
-CELLS = [f"{table} {way}" for way in ("call", "command") for table in TABLES]
 # Answers each line on its input with a study, so that a call is timed without its imports.
 SERVER = """import sys, medfast, pandas
 table = pandas.read_csv("table.csv")
@@ -33,57 +23,97 @@ for _ in sys.stdin:
     print(len(study.models), study.best_scores.metrics["auc"].value, flush=True)"""
 
 
-def labelled(n_rows):
-    X, y = synthetic(n_rows, 30)
-    return pd.DataFrame(X).add_prefix("x").assign(label=y)
+def measure_study(measure, cell, run):
+    def check(answer):
+        n_models, auc = answer
+        assert n_models >= 14
+        assert auc > 0.8
+
+    measure(run, check=check, rounds=3 if cell in ("heart", "ctg") else None)
 
 
-def check(answer):
-    n_models, auc = answer
-    assert n_models >= 14
-    assert auc > 0.8
+def measure_call(measure, cell, folder, python):
+    TABLES[cell]().to_csv(folder / "table.csv", index=False)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([python, "-c", SERVER], cwd=folder, **pipes) as server:
+
+        def run():
+            print(file=server.stdin, flush=True)
+            return map(float, server.stdout.readline().split())
+
+        server.stdout.readline()
+        measure_study(measure, cell, run)
 
 
-@pytest.fixture(params=CELLS)
-def measure_study(request, measure, tmp_path):
-    table, way = request.param.split()
-    TABLES[table]().to_csv(tmp_path / "table.csv", index=False)
+class TestCall:
+    """The default study as a call, against release 0.1.0.
 
-    def as_command(python):
-        command = [
-            python,
-            "-m",
-            "medfast",
-            "compare",
-            "table.csv",
-            "--json",
-            "--report",
-            "out.html",
-        ]
-        found = json.loads(subprocess.check_output(command, cwd=tmp_path))
+    Every model in five folds, on a data frame. `MEDFAST_RELEASED` names the Python of an
+    environment with that release (commit 13a077b). The geometric mean should reach 3×.
+    """
+
+    cells, quick = TABLES, ("heart",)
+
+    def test_medfast(self, measure, cell, tmp_path):
+        measure_call(measure, cell, tmp_path, sys.executable)
+
+    def test_released(self, measure, cell, tmp_path):
+        measure_call(measure, cell, tmp_path, path_in("MEDFAST_RELEASED"))
+
+
+def measure_command(measure, cell, folder, python):
+    TABLES[cell]().to_csv(folder / "table.csv", index=False)
+    command = [python, "-m", "medfast", "compare", "table.csv", "--json", "--report", "out.html"]
+
+    def run():
+        found = json.loads(subprocess.check_output(command, cwd=folder))
         n_models = sum("metrics" in model for model in found["models"].values())
         return n_models, found["best_metrics"]["auc"]["value"]
 
-    def as_call(server):
-        print(file=server.stdin, flush=True)
-        return map(float, server.stdout.readline().split())
-
-    def measure_study(python):
-        if way == "command":
-            return measure(lambda: as_command(python), check=check)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([python, "-c", SERVER], cwd=tmp_path, **pipes) as server:
-            server.stdout.readline()
-            measure(lambda: as_call(server), check=check)
-
-    return measure_study
+    measure_study(measure, cell, run)
 
 
-def test_medfast(measure_study):
-    measure_study(sys.executable)
+class TestCommand:
+    """The default study as a command with its report, against release 0.1.0."""
+
+    cells, quick = TABLES, ("heart",)
+
+    def test_medfast(self, measure, cell, tmp_path):
+        measure_command(measure, cell, tmp_path, sys.executable)
+
+    def test_released(self, measure, cell, tmp_path):
+        measure_command(measure, cell, tmp_path, path_in("MEDFAST_RELEASED"))
 
 
-def test_released(measure_study):
-    if "MEDFAST_RELEASED" not in os.environ:
-        pytest.skip("MEDFAST_RELEASED does not name a Python with release 0.1.0")
-    measure_study(Path(os.environ["MEDFAST_RELEASED"]).absolute())
+def check_accuracies(accuracies):
+    assert accuracies.pop("majority") < min(accuracies["mlp"], accuracies["knn"]) - 0.05
+    assert min(accuracies.values()) > 0.45
+
+
+ARRAYS = {"ctg": ctg, "20kx21": lambda: synthetic(20_000, 21)}
+
+
+class TestScript:
+    """A study of seven models, against a scikit-learn script.
+
+    Five folds of knn, naive-bayes, tree, mlp and svm, beside logistic and majority. The script
+    tunes on one inner split of the same rows over grids of the same size, with a process per core.
+    It is spared the rest of what `compare` does: the audit, calibration and all intervals. The
+    target is 5×.
+    """
+
+    cells = ARRAYS
+
+    def test_medfast(self, measure, cell):
+        frame = labelled(*ARRAYS[cell]())
+
+        def run():
+            study = medfast.compare(frame, "y", models=scripts.MODELS)
+            assert not study.unfinished
+            return study.to_frame()["accuracy"].to_dict()
+
+        measure(run, check=check_accuracies)
+
+    def test_sklearn(self, measure, cell):
+        X, y = ARRAYS[cell]()
+        measure(lambda: scripts.accuracies(X, y), check=check_accuracies, target=5)

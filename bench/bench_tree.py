@@ -1,7 +1,4 @@
-"""The decision tree. A fit grows a full tree."""
-
 import numpy as np
-import pytest
 from sklearn import tree
 
 import medfast
@@ -23,9 +20,6 @@ TARGETS = {
     "predict 20k x 21, tree": 1,
     "predict_proba 20k x 21 in 50 classes, tree": 1,
 }
-cells = pytest.mark.parametrize(
-    "cell", [pytest.param(cell, marks=pytest.mark.target(ratio)) for cell, ratio in TARGETS.items()]
-)
 
 
 def run(measure, cell, tree_class):
@@ -37,7 +31,7 @@ def run(measure, cell, tree_class):
         def check(model):
             assert model.score(X, y) > 0.998
 
-        measure(lambda: tree_class(criterion=setting).fit(X, y), check=check)
+        measure(lambda: tree_class(criterion=setting).fit(X, y), check=check, target=TARGETS[cell])
         return
     peer = tree.DecisionTreeClassifier().fit(X, y)
     # Full trees differ in their ties, but agree on the training rows.
@@ -46,14 +40,20 @@ def run(measure, cell, tree_class):
     measure(
         lambda: getattr(model, method)(X),
         check=lambda found: np.testing.assert_allclose(found, expected, atol=1e-12),
+        target=TARGETS[cell],
     )
 
 
-@cells
-def test_medfast(measure, cell):
-    run(measure, cell, medfast.DecisionTreeClassifier)
+class TestTree:
+    """The decision tree.
 
+    A fit grows a full tree, with a target of 5× on 100k rows. Prediction must not be slower.
+    """
 
-@cells
-def test_sklearn(measure, cell):
-    run(measure, cell, tree.DecisionTreeClassifier)
+    cells, quick = TARGETS, tuple(cell for cell in TARGETS if "CTG" in cell)
+
+    def test_medfast(self, measure, cell):
+        run(measure, cell, medfast.DecisionTreeClassifier)
+
+    def test_sklearn(self, measure, cell):
+        run(measure, cell, tree.DecisionTreeClassifier)

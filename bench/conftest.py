@@ -1,29 +1,41 @@
-"""Fixtures: `measure` checks an answer and then times it; others lower the instruction set."""
+"""Each test runs once for each of its class's `cells`, and hands its calls to `measure`."""
 
-import ctypes
+import json
 import math
-import re
-import sys
+import statistics
 import time
-from pathlib import Path
 
 import pytest
-from numpy._core._multiarray_umath import __cpu_features__
 
-import medfast
-
-
-def pytest_configure(config):
-    config.addinivalue_line("markers", "target(ratio): how many times faster medfast should be")
-    config.addinivalue_line("markers", "context: shown beside medfast, but not a peer")
+#: Seconds. A call that takes longer is timed once, on the run whose answer is checked.
+LONG = 3
+#: Seconds to spend on repeating a quick call.
+ENOUGH = 0.25
 
 
-def seconds(run, check, may_fail=False):
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only each class's `quick` cells")
+
+
+def pytest_generate_tests(metafunc):
+    is_quick = metafunc.config.getoption("--quick")
+    cells = getattr(metafunc.cls, "quick", []) if is_quick else metafunc.cls.cells
+    metafunc.parametrize("cell", list(cells), ids=str)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        # Peers warn of the few epochs and iterations that cells allow them.
+        item.add_marker(pytest.mark.filterwarnings("ignore"))
+
+
+def seconds(run, check=None, may_fail=False):
     start = time.perf_counter()
     answer = run()
     elapsed = time.perf_counter() - start
     try:
-        check(answer)
+        if check:
+            check(answer)
     except AssertionError:
         if not may_fail:
             raise
@@ -31,57 +43,24 @@ def seconds(run, check, may_fail=False):
     return elapsed
 
 
-def peak_megabytes(run):
-    """How far a call makes the process grow, as Linux counts it."""
-
-    def high_water_mark():
-        return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
-
-    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
-    Path("/proc/self/clear_refs").write_text("5")  # lowers the mark to the present size
-    before = high_water_mark()
-    run()
-    return high_water_mark() - before
-
-
-def use_isa(isa, monkeypatch):
-    monkeypatch.setenv("MEDFAST_ISA", isa)
-    assert medfast.info()["isa"] in (isa, "neon"), "this needs a process of its own"
-
-
 @pytest.fixture
-def baseline(monkeypatch):
-    use_isa("baseline", monkeypatch)
+def measure(cell, record_property):
+    def measure(*settings, check, target=2, memory=None, rounds=None):
+        """Time the fastest of a library's settings, of those whose answer passes `check`.
 
-
-@pytest.fixture
-def avx2(monkeypatch):
-    if not __cpu_features__.get("AVX512_SKX"):
-        pytest.skip("the first column is already the best that this processor has")
-    use_isa("avx2", monkeypatch)
-
-
-@pytest.fixture
-def measure(benchmark, request):
-    """measure(run, ..., check=f): time the fastest of a library's settings, each checked by f."""
-
-    def measure(*settings, check, memory=False):
-        # A peer's setting that gives a wrong answer is passed over, if another is right.
-        first = [seconds(run, check, may_fail=len(settings) > 1) for run in settings]
-        assert min(first) < math.inf, "no setting gives the right answer"
-        # A first call may pay for imports and caches, so quick settings get a second chance.
-        best = [
-            min(took, seconds(run, check)) if took < 1 else took
-            for took, run in zip(first, settings, strict=True)
-        ]
-        target = request.node.get_closest_marker("target")
-        benchmark.extra_info["target"] = target.args[0] if target else 2
-        benchmark.extra_info["peer"] = request.node.get_closest_marker("context") is None
-        took = min(best)
-        rounds = 1 if took > 2 else min(max(3, int(0.4 / took)), 500)
-        fastest = settings[best.index(took)]
-        benchmark.pedantic(fastest, rounds=rounds)
-        if memory and sys.platform == "linux":
-            benchmark.extra_info["peak_mb"] = peak_megabytes(fastest)
+        `target` is how many times faster medfast should be, or None if this is no peer. `memory`
+        takes the fastest setting, and gives its megabytes.
+        """
+        times = [seconds(run, check, may_fail=len(settings) > 1) for run in settings]
+        assert min(times) < math.inf, "no setting gives the right answer"
+        if rounds or min(times) < LONG:
+            # A first call may pay for imports and caches, so those that may win run again.
+            again = [took < min(LONG, 20 * min(times)) or took == min(times) for took in times]
+            times = [seconds(s) if a else t for s, a, t in zip(settings, again, times, strict=True)]
+        fastest, found = settings[times.index(min(times))], [min(times)]
+        rounds = rounds or (1 if found[0] > 1 else min(max(3, int(ENOUGH / found[0])), 500))
+        found += [seconds(fastest) for _ in range(rounds - 1)]
+        timing = {"seconds": statistics.median(found), "target": target}
+        record_property(str(cell), json.dumps(timing | {"peak_mb": memory and memory(fastest)}))
 
     return measure

@@ -1,46 +1,13 @@
-"""The tables on which the forest and boosting are timed, each with rows to predict."""
-
-from functools import cache
+"""What the benchmarks of the forest and of boosting share: the timed calls, and their check."""
 
 import numpy as np
-from sklearn.model_selection import train_test_split
-from threadpoolctl import threadpool_limits
+import pytest
+from sklearn.metrics import log_loss, roc_auc_score
 
-from bench.data import SEED, ctg, synthetic
+from bench.data import split
 
-SHAPES = {
-    "500 x 15": (500, 15),
-    "CTG": None,
-    "100k x 30": (100_000, 30),
-    "300 x 5,000": (300, 5000),
-}
-MIXED = {"500 x 15 mixed": (500, 15), "100k x 30 mixed": (100_000, 30)}
-
-
-def categorical(cell):
-    return list(range(0, MIXED[cell][1], 3)) if cell in MIXED else None
-
-
-@cache
-def split(cell):
-    """Training rows, as many new rows, and both sets of labels. CTG is cut at 80%.
-
-    At most 30 columns bear on the class. In a mixed table a third of the columns are categories,
-    and a tenth of the values are missing.
-    """
-    if cell == "CTG":
-        X, y = ctg()
-        return train_test_split(X, y, test_size=0.2, random_state=SEED, stratify=y)
-    n_rows, n_columns = (SHAPES | MIXED)[cell]
-    with threadpool_limits(1):  # or BLAS's idle threads would slow what is timed next
-        X, y = synthetic(2 * n_rows, min(n_columns, 30), 2)
-    rng = np.random.default_rng(SEED + 1)
-    X = np.hstack([X, rng.normal(size=(len(X), n_columns - X.shape[1]))])
-    if cell in MIXED:
-        for column in categorical(cell):
-            X[:, column] = rng.permutation(8)[(2 * X[:, column] + 4).clip(0, 7).astype(int)]
-        X[rng.random(X.shape) < 0.1] = np.nan
-    return X[:n_rows], X[n_rows:], y[:n_rows], y[n_rows:]
+#: How far a library's AUC may be from medfast's. On small tables the seed alone moves it.
+AUC_TOLERANCES = {"100k x 30": 0.003, "100k x 30 mixed": 0.003, "300 x 5,000": 0.15}
 
 
 def settings(make, cell, dtypes=(np.float64,), **fit_arguments):
@@ -54,3 +21,22 @@ def settings(make, cell, dtypes=(np.float64,), **fit_arguments):
         )
         for dtype in dtypes
     ]
+
+
+def checker(make, cell, log_loss_tolerance=None):
+    labels = split(cell)[3]
+
+    def auc(probabilities):
+        return roc_auc_score(labels[:, None] == np.arange(probabilities.shape[1]), probabilities)
+
+    # One thread, so that no idle pool of medfast's is left beside a peer's.
+    (reference,) = settings(lambda: make(n_threads=1), cell)
+    ours = reference()
+
+    def check(found):
+        assert auc(found) == pytest.approx(auc(ours), abs=AUC_TOLERANCES.get(cell, 0.03))
+        if log_loss_tolerance:
+            loss = log_loss(labels, found / found.sum(axis=1, keepdims=True))
+            assert loss == pytest.approx(log_loss(labels, ours), log_loss_tolerance)
+
+    return check

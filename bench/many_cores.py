@@ -15,10 +15,8 @@ import time
 from contextlib import ExitStack
 from unittest.mock import patch
 
-import pandas as pd
-
 import medfast
-from bench.data import synthetic
+from bench.data import labelled, synthetic
 from medfast.study.executor import CoreQueue, Executor, Task
 from medfast.study.thread_limits import thread_limit
 
@@ -81,9 +79,9 @@ def main() -> None:
     parser.add_argument("--cores", type=int, default=16)
     parser.add_argument("--rows", type=int, default=100_000)
     options = parser.parse_args()
-    X, y = synthetic(options.rows, 30)
-    table = pd.DataFrame(X).add_prefix("x").assign(label=y)
+    table = labelled(*synthetic(options.rows, 30))
     medfast.compare(table[:300])  # imports
+    print(f"\n## A study of {options.rows:,} x 30 on {options.cores} simulated cores\n")
     print(
         f"| job | tasks on 1 core, s | on {options.cores}, s | outside tasks, s | busy | speed-up |"
     )

@@ -5,10 +5,8 @@
 MEDFAST_SUITE names a folder of CSV files, with the target last. Those of two classes are used.
 """
 
-import os
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,11 +14,13 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 
 import medfast
+from bench.data import SUITE
 from medfast.pipeline.transform import Scaling, Transform
 
 N_ITEMS = 6
-_FILES = sorted(Path(folder).glob("*.csv")) if (folder := os.getenv("MEDFAST_SUITE")) else []
-TABLES = [path for path in _FILES if pd.read_csv(path).iloc[:, -1].nunique() == 2]
+TABLES = {
+    name: path for name, path in SUITE.items() if pd.read_csv(path).iloc[:, -1].nunique() == 2
+}
 
 
 def folds(path):
@@ -78,7 +78,7 @@ def main(names):
     print("| table | model | AUC | log loss | processor ms a fit |\n|---|---|--:|--:|--:|")
     for name in names:
         means = []
-        for path in TABLES:
+        for path in TABLES.values():
             results = []
             for train, labels, test, truth, is_categorical in folds(path):
                 start = time.process_time()

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <medfast/bayes.hpp>
+#include <medfast/cox.hpp>
+#include <medfast/ensembles.hpp>
 #include <medfast/hmm.hpp>
+#include <medfast/linear.hpp>
 #include <medfast/neighbors.hpp>
 #include <medfast/network.hpp>
+#include <medfast/points.hpp>
 #include <medfast/svm.hpp>
 #include <medfast/tree.hpp>
 #include <memory>
+#include <numeric>
 #include <string_view>
 
 namespace {
@@ -19,6 +24,62 @@ using Labels = std::span<const std::int32_t>;
 using Scores = MatrixView<double>;
 
 constexpr std::size_t kClasses = 3;
+
+// Two classes have one score, which goes beside a 0.
+void curve_scores(const Curves& curves, Rows queries, Scores scores) {
+  const CurvesView view{curves.intercepts, curves.slopes, curves.starts,
+                        curves.knots,      curves.values, curves.missing};
+  if (scores.n_columns > 2) return additive_scores(queries, view, scores);
+  std::vector<double> log_odds(queries.n_rows);
+  additive_scores(queries, view, {log_odds.data(), queries.n_rows, 1});
+  for (std::size_t row = 0; row < queries.n_rows; ++row) scores.row(row)[1] = log_odds[row];
+}
+
+void logistic(Rows rows, Labels labels, Rows queries, Scores scores) {
+  const std::array alpha{1.0};
+  const LogisticOptions options{.search = {alpha}, .standardize = false};
+  curve_scores(fit_logistic(rows, {labels, kClasses}, options).curves, queries, scores);
+}
+
+void additive(Rows rows, Labels labels, Rows queries, Scores scores) {
+  const std::vector<std::int32_t> n_levels(rows.n_columns);
+  curve_scores(fit_additive(rows, n_levels, {labels, kClasses}).curves, queries, scores);
+}
+
+void points(Rows rows, Labels labels, Rows queries, Scores scores) {
+  const std::vector<std::int32_t> n_levels(rows.n_columns);
+  curve_scores(fit_points(rows, n_levels, {labels}).curves, queries, scores);
+}
+
+void cox(Rows rows, Labels labels, Rows queries, Scores scores) {
+  std::vector<double> times(rows.n_rows);
+  std::iota(times.begin(), times.end(), 1.0);
+  const std::array alpha{0.0};
+  const CoxFit fit = fit_cox(rows, {times, labels}, {}, {.search = {alpha}});
+  curve_scores(fit.model.curves, queries, scores);
+}
+
+void leaf_sums(const TreeEnsemble& trees, Rows queries, Scores scores) {
+  const std::size_t n_nodes = trees.feature.size();
+  const Rows values{trees.values.data(), n_nodes, trees.values.size() / n_nodes};
+  sum_leaves(trees.nodes(), trees.roots, values, queries, scores);
+}
+
+void forest(Rows rows, Labels labels, Rows queries, Scores scores) {
+  const auto is_categorical = std::make_unique<bool[]>(rows.n_columns);
+  const TrainingTable table{rows, labels, kClasses, {is_categorical.get(), rows.n_columns}};
+  const ForestOptions options{.n_trees = 10, .limits = {.max_features = 4}, .n_draws = rows.n_rows};
+  leaf_sums(fit_forest(table, options), queries, scores);
+}
+
+void boosting(Rows rows, Labels labels, Rows queries, Scores scores) {
+  const auto is_categorical = std::make_unique<bool[]>(rows.n_columns);
+  const TrainingTable table{rows, labels, kClasses, {is_categorical.get(), rows.n_columns}};
+  const Boosting fit = fit_boosting(table, {.n_rounds = 10});
+  leaf_sums(fit, queries, scores);
+  for (std::size_t at = 0; at < scores.size(); ++at)
+    scores.data[at] += fit.intercepts[at % kClasses];
+}
 
 void knn(Rows rows, Labels labels, Rows queries, Scores scores) {
   const std::array<std::size_t, 1> k{5};
@@ -89,16 +150,19 @@ void hmm(Rows rows, Labels, Rows queries, Scores scores) {
 
 }  // namespace
 
-// Writes n_queries × 3 scores, of which the highest is the prediction.
+// Writes n_queries × n_classes scores, of which the highest is the prediction.
 extern "C" void fit_and_predict(const char* family, const double* rows, const std::int32_t* labels,
-                                int n_rows, int n_columns, int n_queries, double* scores) {
+                                int n_rows, int n_columns, double* scores, int n_queries,
+                                int n_classes) {
   using Job = void (*)(Rows, Labels, Rows, Scores);
   constexpr std::pair<std::string_view, Job> kJobs[] = {
-      {"knn", knn}, {"bayes", bayes}, {"tree", tree}, {"mlp", mlp}, {"svm", svm}, {"hmm", hmm}};
+      {"logistic", logistic}, {"additive", additive}, {"points", points}, {"cox", cox},
+      {"forest", forest},     {"boosting", boosting}, {"knn", knn},       {"bayes", bayes},
+      {"tree", tree},         {"mlp", mlp},           {"svm", svm},       {"hmm", hmm}};
   const auto size = [](int count) { return static_cast<std::size_t>(count); };
   for (const auto& [name, job] : kJobs) {
     if (name != family) continue;
     job({rows, size(n_rows), size(n_columns)}, {labels, size(n_rows)},
-        {rows, size(n_queries), size(n_columns)}, {scores, size(n_queries), kClasses});
+        {rows, size(n_queries), size(n_columns)}, {scores, size(n_queries), size(n_classes)});
   }
 }

@@ -1,6 +1,6 @@
 """How often the intervals of `show` hold the truth: those of ratios, and the curves' bands.
 
-    python -m bench.ratio_coverage [TABLES]
+    python -m bench.coverage.ratios [TABLES]
 
 Each table has eight correlated measurements, of which one is strong, three are weak and four have
 no effect, and a column of three categories. For `additive` a ninth measurement has a U shape.

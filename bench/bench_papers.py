@@ -1,8 +1,3 @@
-"""The CTG paper's runs.
-
-One run is a 70:30 split, min-max scaling where the paper has it, fitting and scoring.
-"""
-
 import math
 from collections import Counter
 
@@ -51,19 +46,25 @@ def plain_knn(train, labels, queries, k):
     return predicted
 
 
-@pytest.mark.parametrize("cell", CELLS)
-def test_medfast(measure, benchmark, cell):
-    X, y, queries, truth = split()
-    name = CELLS[cell]
-    model = ctg.models()[name]
-    # The paper gives one time for k-NN, whatever k is.
-    benchmark.extra_info["reported"] = ctg.SECONDS.get(name, ctg.SECONDS["k-NN, k = 1"])
-    measure(lambda: model.fit(X, y).predict(queries), check=near_the_paper(name, truth))
+class TestCtg:
+    """The CTG paper's runs.
 
+    One run is a 70:30 split, min-max scaling where the paper has it, fitting and scoring. The
+    paper, on other hardware, reports 173 s for k-NN, 0.3 s for naive Bayes and 4 s for the soft
+    set.
+    """
 
-@pytest.mark.context
-@pytest.mark.parametrize("k", [1, 2, 3, 4], ids="knn-k{}".format)
-def test_plain_python(measure, k):
-    *arrays, truth = split()
-    lists = [array.tolist() for array in arrays]
-    measure(lambda: plain_knn(*lists, k), check=near_the_paper(f"k-NN, k = {k}", truth))
+    cells = CELLS
+
+    def test_medfast(self, measure, cell):
+        X, y, queries, truth = split()
+        name = CELLS[cell]
+        model = ctg.models()[name]
+        measure(lambda: model.fit(X, y).predict(queries), check=near_the_paper(name, truth))
+
+    def test_plain_python(self, measure, cell):
+        if not cell.startswith("knn"):
+            pytest.skip("the paper's time is short")
+        *arrays, truth = split()
+        lists, check = [array.tolist() for array in arrays], near_the_paper(CELLS[cell], truth)
+        measure(lambda: plain_knn(*lists, int(cell[-1])), check=check, target=None)

@@ -1,6 +1,6 @@
 """How often the intervals of scores at a horizon hold the truth, under censoring.
 
-    python -m bench.censoring_coverage [TABLES]
+    python -m bench.coverage.censoring [TABLES]
 
 A fixed model, the true risk with some noise, is scored on many simulated tables. Its true scores
 come from a large table with no censoring. The last line is the interval of the observed risk.

@@ -1,6 +1,6 @@
 """How often the intervals of `--site`, `--split-at` and `--baseline` hold the truth.
 
-    python -m bench.site_coverage [--studies N] [--seed N] [--only TEXT]
+    python -m bench.coverage.sites [--studies N] [--seed N] [--only TEXT]
 
 Sites differ in their case mix, their prevalence and the strength of their predictors. A study draws
 its sites from a population of 200, whose patients' true risks are known, and fits logistic

@@ -1,0 +1,1 @@
+"""Simulations of how often the 95% intervals hold the truth."""
