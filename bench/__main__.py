@@ -95,7 +95,7 @@ class Run:
         lines = {
             "Processor": f"{cpu.get('brand_raw')} (family {cpu.get('family')}), {facts['isa']}, "
             f"{facts['threads']} threads",
-            "medfast": f"{medfast.__version__}, `MEDFAST_BENCH_SEED={SEED}`, {minutes:.0f} minutes",
+            "medfast": f"{medfast.__version__}, `MEDFAST_BENCH_SEED={SEED}`, {minutes:.0f} min",
             "Peers": peers,
             "Left out for want of": "; ".join(sorted(self.missing)),
             "Failed in some cell": "; ".join(self.failed),

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-#: Seconds. A call that takes longer is timed once, on the run whose answer is checked.
+#: Seconds. A longer call is timed on the run that is checked, unless it is a process's first.
 LONG = 3
 #: Seconds to spend on repeating a quick call.
 ENOUGH = 0.25
@@ -43,8 +43,14 @@ def seconds(run, check=None, may_fail=False):
     return elapsed
 
 
+@pytest.fixture(scope="session")
+def measured():
+    """The cells that this process has timed."""
+    return []
+
+
 @pytest.fixture
-def measure(cell, record_property):
+def measure(cell, record_property, measured):
     def measure(*settings, check, target=2, memory=None, rounds=None):
         """Time the fastest of a library's settings, of those whose answer passes `check`.
 
@@ -53,9 +59,11 @@ def measure(cell, record_property):
         """
         times = [seconds(run, check, may_fail=len(settings) > 1) for run in settings]
         assert min(times) < math.inf, "no setting gives the right answer"
-        if rounds or min(times) < LONG:
-            # A first call may pay for imports and caches, so those that may win run again.
-            again = [took < min(LONG, 20 * min(times)) or took == min(times) for took in times]
+        # A first call may pay for imports, caches and workers, so those that may win run again.
+        limit = LONG if measured and not rounds else math.inf
+        measured.append(cell)
+        if (least := min(times)) < limit:
+            again = [took < min(limit, 20 * least) for took in times]
             times = [seconds(s) if a else t for s, a, t in zip(settings, again, times, strict=True)]
         fastest, found = settings[times.index(min(times))], [min(times)]
         rounds = rounds or (1 if found[0] > 1 else min(max(3, int(ENOUGH / found[0])), 500))

@@ -7,13 +7,14 @@ import sys
 import threading
 from concurrent.futures import Future
 
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster, get_worker
 
 import medfast
 from medfast.study import cluster as remote
 from medfast.study.executor import Executor, Task
-from tests.study.tables import QUICK, table, without_times
+from tests.study.tables import QUICK, hospitals, table, without_times
 
 LOOPBACK = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
 
@@ -39,6 +40,30 @@ def test_a_cluster_gives_the_local_scores_also_when_a_worker_is_killed():
 
 def one_worker():
     return LocalCluster(n_workers=1, threads_per_worker=1, processes=False, **LOOPBACK)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"site": "hospital", "baseline": "x0"},
+        {"split_at": "year=2003", "drop": "hospital"},
+        {"time": "days", "horizon": 50, "drop": "hospital"},
+    ],
+    ids=["site", "year", "horizon"],
+)
+def test_every_scheme_and_outcome_gives_the_local_scores(options):
+    frame, rng = hospitals(), np.random.default_rng(0)
+    frame["year"] = rng.integers(2000, 2005, len(frame))
+    if "time" in options:
+        frame["days"] = rng.uniform(1, 200, len(frame)).round()
+
+    def scores(**more):
+        study = medfast.compare(frame, "ill", models="blend", **options, **more)
+        assert not study.unfinished
+        return without_times(study.to_dict())
+
+    with one_worker() as cluster:
+        assert scores(scheduler=cluster.scheduler_address) == scores()
 
 
 def remotely(address, function):

@@ -95,6 +95,25 @@ def test_ctrl_c_leaves_no_model_to_score(monkeypatch):
     assert set(study.models) == {"majority", "logistic", "naive-bayes"}
 
 
+def test_ctrl_c_during_the_baseline_keeps_the_study(monkeypatch):
+    fit = CATALOGUE["logistic"].fit
+
+    def stop_on_one_column(settings, examples, seed):
+        if examples.inputs.shape[1] == 1:
+            _thread.interrupt_main()
+            while True:
+                checkpoint()
+                time.sleep(0.001)
+        return fit(settings, examples, seed)
+
+    change(monkeypatch, "logistic", fit=stop_on_one_column)
+    study = medfast.compare(table(), "label", models=[], baseline="x1", n_threads=1)
+    assert study.interrupted
+    assert study.baseline is None
+    assert study.recommended == "logistic"
+    assert study.recommended_scores.metrics["auc"].value > 0.8
+
+
 def test_a_part_in_another_process_takes_its_share_of_the_time():
     with pickle.loads(pickle.dumps(Deadline(50, n_parts=100))).part(0):
         time.sleep(0.55)

@@ -146,7 +146,7 @@ def _posterior(hit: Estimate, other_hit: Estimate, prior: float) -> Estimate:
     false_alarm = _complement(other_hit)
     if not hit.value + false_alarm.value > 0:
         return Estimate(math.nan)
-    odds = prior / (1 - prior)
+    odds = prior / max(1 - prior, math.ulp(1.0))  # 1 less a tiny prevalence rounds to 1
     least, inverse_of_most = _least_ratio(hit, false_alarm), _least_ratio(false_alarm, hit)
     return Estimate(
         odds * hit.value / (odds * hit.value + false_alarm.value),

@@ -54,12 +54,12 @@ class HeldOut:
         used = [cutoff for cutoff in cutoffs if cutoff]
         return cls(design.data, design.tested, repeats, design.scheme.replicate, seed, used)
 
-    def scores(self, places: Rows | None = None) -> Scores:
-        """Those of all tested rows, or of the rows at these `places` among them."""
-        places = np.arange(len(self.tested)) if places is None else places
-        patients = self.data.patients_of(self.tested[places])
-        bootstrap = Bootstrap.draw(patients, len(places), self.seed)
-        repeats = [predictions.take(places) for predictions in self.repeats]
+    def scores(self, indices: Rows | None = None) -> Scores:
+        """Those of all tested rows, or of the rows at these `indices` among them."""
+        indices = np.arange(len(self.tested)) if indices is None else indices
+        patients = self.data.patients_of(self.tested[indices])
+        bootstrap = Bootstrap.draw(patients, len(indices), self.seed)
+        repeats = [predictions.take(indices) for predictions in self.repeats]
         return self.replicate(repeats, bootstrap).scores()
 
     def threshold(self, sensitivity: float | None) -> Threshold | None:
@@ -74,9 +74,9 @@ class HeldOut:
         """Those of the `levels` whose scores would not give away a patient's diagnosis."""
         found = []
         for level in levels:
-            places = np.flatnonzero(np.isin(self.tested, level.rows))
-            if self.data.count_patients(self.tested[places]) >= MIN_PATIENTS:
-                found.append(self._subgroup(level, places))
+            indices = np.flatnonzero(np.isin(self.tested, level.rows))
+            if self.data.count_patients(self.tested[indices]) >= MIN_PATIENTS:
+                found.append(self._subgroup(level, indices))
         return found
 
     def by_site(self) -> AcrossSites | None:
@@ -84,13 +84,13 @@ class HeldOut:
             return None
         return across_sites(self.repeats[0], self.data, self.data.sites, self.tested, self.seed)
 
-    def _subgroup(self, level: Level, places: Rows) -> Subgroup:
-        outcome = self.repeats[0].outcome.take(places)
+    def _subgroup(self, level: Level, indices: Rows) -> Subgroup:
+        outcome = self.repeats[0].outcome.take(indices)
         counts = outcome.counts.tolist()
         events = None if outcome.positive is None else counts[outcome.positive]
-        by_class = self.data.patient_counts(self.tested[places[outcome.known]])
-        scores = self.scores(places)
-        return Subgroup(level.column, level.name, len(places), events, counts, by_class, scores)
+        by_class = self.data.patient_counts(self.tested[indices[outcome.known]])
+        scores = self.scores(indices)
+        return Subgroup(level.column, level.name, len(indices), events, counts, by_class, scores)
 
 
 def withheld_subgroups(levels: Sequence[Level], shown: Sequence[Subgroup]) -> Iterator[str]:
