@@ -37,4 +37,30 @@ TEST_CASE("naive Bayes follows Bayes' rule, skips NaN, and mixes densities") {
   CHECK(train.accuracy(posteriors) > 0.97);
 }
 
+TEST_CASE("weighted batches add up, for Gaussians and for categories") {
+  const double rows[] = {0, 1, 1, 0, 1}, weights[] = {3, 1, 2, 1, 4};
+  const std::int32_t labels[] = {0, 0, 1, 1, 1}, columns[] = {0}, n_categories[] = {2};
+  Matrix means(2, 1), variances(2, 1);
+  std::vector<double> moments(6), counts(4), logarithms;
+  for (const auto& [first, size] : {std::pair<std::size_t, std::size_t>{0, 3}, {3, 2}}) {
+    const MatrixView<const double> batch{rows + first, size, 1};
+    fit_gaussians(batch, {labels + first, size}, means.view(), variances.view(), {},
+                  {{weights + first, size}, moments});
+    logarithms =
+        fit_category_log_probabilities(batch, {labels + first, size}, 2, columns, n_categories, 1,
+                                       {}, {{weights + first, size}, counts});
+  }
+  CHECK(means(1, 0) == doctest::Approx(6.0 / 7));
+  CHECK(variances(1, 0) == doctest::Approx(6.0 / 49));
+  CHECK(counts == std::vector<double>{3, 1, 1, 6});
+
+  const std::array priors{0.5, 0.5};
+  NaiveBayesModel model{};
+  model.priors = priors, model.categorical_columns = columns, model.n_categories = n_categories;
+  model.category_log_probabilities = logarithms;
+  std::vector<std::int32_t> classes(5);
+  naive_bayes_classes(model, {rows, 5, 1}, classes);
+  CHECK(classes == std::vector{0, 1, 1, 0, 1});
+}
+
 }  // namespace medfast

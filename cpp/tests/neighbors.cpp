@@ -1,5 +1,7 @@
 #include "medfast/neighbors.hpp"
 
+#include <numeric>
+
 #include "table.hpp"
 
 namespace medfast {
@@ -107,6 +109,21 @@ TEST_CASE("rows vote until they count for k") {
   NeighborIndex({rows, 4, 1}, 2)
       .vote({rows, 1, 1}, ks, {.labels = labels, .n_classes = 3, .counts = counts}, probabilities);
   CHECK(probabilities == std::vector{0.25, 0.125, 0.625});
+}
+
+TEST_CASE("a query among light rows is searched again") {
+  Matrix train(41, 1);
+  std::iota(train.values.begin(), train.values.end(), 0.0);
+  std::vector<std::int32_t> labels(41, 1);
+  std::vector<double> counts(41, 1), probabilities(4);
+  std::fill_n(labels.begin(), 24, 0);
+  std::fill_n(counts.begin(), 24, 1.0 / 32);
+  const double queries[] = {40, 0};
+  const std::size_t ks[] = {1};
+  NeighborIndex(train.view(), 2)
+      .vote({queries, 2, 1}, ks, {.labels = labels, .n_classes = 2, .counts = counts},
+            probabilities);
+  CHECK(probabilities == std::vector{0.0, 1.0, 0.75, 0.25});
 }
 
 TEST_CASE("the index refuses NaN, and a k above the rows") {
