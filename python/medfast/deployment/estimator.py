@@ -12,6 +12,7 @@ from medfast.data.label_types import typed_classes
 from medfast.deployment.prediction import predict_probabilities
 from medfast.deployment.trained import TrainedModel
 from medfast.errors import InputError
+from medfast.models.base import Classifier
 from medfast.options import PredictOptions
 from medfast.tables.wording import counted
 
@@ -50,10 +51,7 @@ class ModelClassifier(ClassifierMixin, BaseEstimator):
         """Each class's probability, rows × classes, in the order of `classes_`."""
         return self._probabilities(X)[:, self._order]
 
-    def predict_log_proba(self, X: Any) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+    predict_log_proba = Classifier.predict_log_proba
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's class: by the model's threshold if it has one, else the most probable."""

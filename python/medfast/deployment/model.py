@@ -17,6 +17,7 @@ from medfast.deployment.prediction import (
     predict_probabilities,
 )
 from medfast.deployment.trained import TrainedModel
+from medfast.deployment.units import refuse_changed_units
 from medfast.files import HTML, check_output
 from medfast.options import (
     CompareOptions,
@@ -208,7 +209,7 @@ class Model(TrainedModel):
         1.0
         """
         from medfast.deployment.site_table import read_site_table
-        from medfast.deployment.updating import recalibrate, refuse_changed_units
+        from medfast.deployment.updating import recalibrate
         from medfast.deployment.validation import validate
         from medfast.study.protocol import checked
 

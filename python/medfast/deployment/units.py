@@ -9,8 +9,9 @@ from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.trained import TrainedModel
+from medfast.errors import InputError
 from medfast.tables.cells.missing import advice
-from medfast.tables.wording import number_text
+from medfast.tables.wording import counted, number_text
 
 _SHARE_OUTSIDE = 0.9
 #: Fewer values, or four that are equal, may be unusual patients.
@@ -63,6 +64,16 @@ class RangeCheck:
             else:
                 cause = _likely_unit(column, self.total[at] / self.n_filled[at])
             yield Finding("unit-change", [column.name], f"{start}. {cause}")
+
+
+def refuse_changed_units(findings: list[Finding]) -> None:
+    """Predictions from a column in the wrong unit are wrong, and recalibration only hides that."""
+    if changed := [finding.message for finding in findings if finding.kind == "unit-change"]:
+        more = f" So are {counted(len(changed) - 5, 'more column')}." if changed[5:] else ""
+        raise InputError(
+            f"{' '.join(changed[:5])}{more} Convert the values or, if they are right, pass "
+            "--extrapolate."
+        )
 
 
 def _likely_unit(column: TrainingColumn, mean: float) -> str:

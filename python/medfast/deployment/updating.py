@@ -8,7 +8,6 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.data.dataset import Dataset
 from medfast.data.disclosure import MIN_PATIENTS
-from medfast.data.finding import Finding
 from medfast.data.schema import Feature, Schema
 from medfast.deployment.trained import Recalibration, TrainedModel
 from medfast.deployment.validation import Validation
@@ -68,12 +67,6 @@ def recalibrate(
         operating_point=threshold.operating_point if threshold else None,
         recalibration=Recalibration(len(data), fitted.calibration, before.scores.metrics),
     )
-
-
-def refuse_changed_units(findings: list[Finding]) -> None:
-    """A slope and an offset would hide a column in the wrong unit, and mend nothing."""
-    if changed := [finding.message for finding in findings if finding.kind == "unit-change"]:
-        raise InputError(f"{' '.join(changed)} To recalibrate all the same, pass --extrapolate.")
 
 
 def _check(model: TrainedModel, data: Dataset, before: Validation) -> None:
