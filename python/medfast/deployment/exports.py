@@ -6,6 +6,7 @@ from pathlib import Path
 
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.finding import Finding
+from medfast.deployment.intake import model_errors
 from medfast.deployment.showing import ModelDescription
 from medfast.deployment.trained import TrainedModel
 from medfast.errors import InputError
@@ -39,10 +40,11 @@ def export_model(model: TrainedModel, path: str | os.PathLike[str]) -> list[Find
     if (contents_of := FORMATS.get(Path(path).suffix.lower())) is None:
         raise InputError(f"cannot write {path}: its name must end in {', '.join(FORMATS)}")
     check_output(path)
-    contents = contents_of(model)
+    with model_errors("be exported, and its file may have been edited"):
+        contents, findings = contents_of(model), _rare_categories(model)
     with atomic_write(path) as file:
         file.write(contents)
-    return _rare_categories(model)
+    return findings
 
 
 def _rare_categories(model: TrainedModel) -> list[Finding]:

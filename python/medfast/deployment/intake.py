@@ -140,13 +140,24 @@ def pipeline_rows(model: TrainedModel, values: Floats) -> Floats:
     return (np.where(is_unseen, np.nan, values) if is_unseen.any() else values).T
 
 
+def probabilities_of(model: TrainedModel, rows: Floats) -> Floats:
+    """Rows × classes. Loading tried only one row, which reaches few of a tree's leaves."""
+    with model_errors():
+        probabilities = model.pipeline.predict_proba(rows)
+        if not (probabilities.min() >= 0 and abs(probabilities.sum(axis=1) - 1).max() < 1e-4):
+            raise ValueError("it gives no probabilities")
+    return probabilities
+
+
 @contextmanager
-def model_errors() -> Iterator[None]:
-    """Report an estimator's refusal, which only absurd values or a forged model can cause."""
+def model_errors(action: str = "score these rows") -> Iterator[None]:
+    """Report a model's failure, which only absurd values or an edited file can cause."""
     try:
         yield
-    except (ValueError, IndexError, TypeError) as error:
-        raise InputError(f"the model cannot score these rows: {error}") from error
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, ArithmeticError, AttributeError) as error:
+        raise InputError(f"the model cannot {action}: {error}") from error
 
 
 def _plain_numbers(model: TrainedModel, data: Source) -> Floats | None:

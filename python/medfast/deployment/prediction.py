@@ -11,7 +11,7 @@ import pyarrow as pa
 from medfast.data.arrays import Floats, Mask
 from medfast.data.finding import Finding
 from medfast.data.label_types import typed_classes
-from medfast.deployment.intake import model_errors, pipeline_rows, read_values
+from medfast.deployment.intake import model_errors, pipeline_rows, probabilities_of, read_values
 from medfast.deployment.outputs import SUFFIXES, in_digits, write_tables
 from medfast.deployment.row_warnings import row_warnings
 from medfast.deployment.trained import TrainedModel
@@ -57,8 +57,7 @@ def predict_probabilities(model: TrainedModel, data: Source, options: PredictOpt
     """See `Model.predict_proba`."""
     parts = []
     for batch in _batches(model, data, options, []):
-        with model_errors():
-            parts.append(model.pipeline.predict_proba(batch.rows))
+        parts.append(probabilities_of(model, batch.rows))
         parts[-1][batch.is_refused] = np.nan
     return np.vstack(parts)
 
@@ -138,7 +137,7 @@ def _tables(
     n_warned = n_refused = 0
     for values, carried, rows, is_refused in _batches(model, data, options, findings):
         with model_errors():
-            scores = {"probability": pipeline.predict_proba(rows)} | pipeline.details(rows)
+            scores = {"probability": probabilities_of(model, rows)} | pipeline.details(rows)
         decided = pipeline.decide(scores["probability"])
         mask = is_refused if is_refused.any() else None
         columns = {"prediction": pa.DictionaryArray.from_arrays(decided, labels, mask=mask)}

@@ -43,7 +43,7 @@ def _in_words(model: TrainedModel, is_blank: Mask, is_outside: Mask, is_refused:
 
 
 def _naming(fault: str, flags: Mask, names: list[str]) -> pa.Array:
-    """The fault with each row's columns as `listed` would give them, or null for a row with none."""
+    """The fault with each row's columns as `listed` would give them; null if it has none."""
     counts, used = flags.sum(axis=1), np.flatnonzero(flags.any(axis=0))
     _, places = (flags & (flags.cumsum(axis=1) <= _MAX_NAMED))[:, used].nonzero()
     shown = pa.array([listed([names[at]]) for at in used]).take(places)

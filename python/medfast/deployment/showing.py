@@ -4,12 +4,15 @@ import os
 from dataclasses import fields
 from typing import Any, Self
 
+from medfast.deployment.intake import model_errors
 from medfast.deployment.trained import TrainedModel
 from medfast.files import write_html
 from medfast.report.description import Description
 from medfast.report.model_json import model_facts
 from medfast.report.model_text import model_lines
 from medfast.tables.wording import printable
+
+_describing = model_errors("be described, and its file may have been edited")
 
 
 class ModelDescription(Description):
@@ -21,10 +24,12 @@ class ModelDescription(Description):
         rows = model.recalibration.rows if model.recalibration else None
         return cls(**{name: getattr(model, name) for name in shared}, recalibrated_on=rows)
 
+    @_describing
     def to_dict(self) -> dict[str, Any]:
         """What `medfast show --json` prints."""
         return model_facts(self)
 
+    @_describing
     def to_html(self) -> str:
         """One page with the plots, which works offline and holds no patient's row."""
         from medfast.report.model_page import model_page
@@ -40,5 +45,6 @@ class ModelDescription(Description):
 
         return in_frame(self.to_html())
 
+    @_describing
     def __repr__(self) -> str:
         return "\n".join(map(printable, model_lines(self)))

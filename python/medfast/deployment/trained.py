@@ -8,7 +8,7 @@ import numpy as np
 from medfast.data.arrays import Floats, Mask
 from medfast.data.codebook import Codebook
 from medfast.data.follow_up import Endpoint
-from medfast.data.label_types import LabelType, typed_classes
+from medfast.data.label_types import LabelType
 from medfast.data.notation import Notation
 from medfast.data.summary import TrainingSummary
 from medfast.data.training_columns import Ranges, TrainingColumn
@@ -154,28 +154,6 @@ class TrainedModel:
     def lacks_too_much(self, rows: Floats) -> Mask:
         """Whether each row lacks too many features to be given a prediction."""
         return np.isnan(rows).sum(axis=1) > self.blank_limit
-
-    def check(self) -> None:
-        """Raise an exception unless the parts fit each other and give probabilities."""
-        pipeline, classes, cutoff = self.pipeline, self.classes, self.pipeline.threshold
-        features = [(feature.name, feature.categories) for feature in pipeline.schema.features]
-        if not (
-            len(classes) >= 2
-            and self.positive in (None, *classes)
-            and (cutoff is None or classes.index(self.positive or "") == cutoff.positive)
-            and set(classes[bool(self.endpoint) :]) <= set(self.class_of.values()) <= set(classes)
-            and (self.endpoint is None or classes[1:] == [self.positive])
-            and [(column.name, column.categories) for column in self.columns] == features
-            and self.table_columns
-            and len(set(pipeline.schema.names)) == len(features)
-            and all(len(column.counts) == len(column.categories or ()) for column in self.columns)
-        ):
-            raise ValueError("its parts do not fit each other")
-        typed_classes(classes, self.label_type)
-        with np.errstate(all="ignore"):
-            probabilities = pipeline.predict_proba(np.full((1, len(features)), np.nan))
-        if probabilities.shape != (1, len(classes)) or not np.isclose(probabilities.sum(), 1):
-            raise ValueError("it gives no probabilities")
 
     def __repr__(self) -> str:
         n_rows, auc = sum(self.class_counts.values()), self.metrics.get("auc")

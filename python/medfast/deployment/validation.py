@@ -1,6 +1,5 @@
 """Scoring a frozen model on another site's table."""
 
-import math
 import os
 from dataclasses import replace
 from itertools import repeat
@@ -11,12 +10,13 @@ import numpy as np
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
 from medfast.data.outcome import Outcome
-from medfast.deployment.intake import model_errors
+from medfast.deployment.intake import probabilities_of
 from medfast.deployment.shift import measure_shift
 from medfast.deployment.site_table import SiteTable
 from medfast.deployment.trained import TrainedModel
 from medfast.files import write_html
 from medfast.options import CompareOptions
+from medfast.report.strict_json import with_nulls
 from medfast.report.validation_text import validation_lines
 from medfast.stats.scores import plain
 from medfast.study.external import ValidationResult, evaluate
@@ -29,7 +29,7 @@ class Validation(ValidationResult):
     def to_dict(self) -> dict[str, Any]:
         """What `medfast validate --json` prints."""
         counts = np.bincount(self.labels, minlength=len(self.classes)).tolist()
-        return {
+        facts = {
             "rows": len(self.labels),
             "model": self.model,
             "target": self.target,
@@ -48,12 +48,10 @@ class Validation(ValidationResult):
             "subgroups": [subgroup.to_dict() for subgroup in self.subgroups],
             **site_keys(self.by_site),
             "expected": plain(self.expected),
-            "shifts": [
-                {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in items}
-                for items in (vars(shift).items() for shift in self.shifts)
-            ],
+            "shifts": [vars(shift) for shift in self.shifts],
             "findings": [finding.to_dict() for finding in self.findings],
         }
+        return with_nulls(facts)
 
     def to_html(self) -> str:
         """The report: one page that works offline and holds no patient's row."""
@@ -71,8 +69,7 @@ class Validation(ValidationResult):
 
 def validate(model: TrainedModel, table: SiteTable, options: CompareOptions) -> Validation:
     """See `Model.validate`."""
-    with model_errors():
-        probabilities = model.pipeline.predict_proba(table.data.values)
+    probabilities = probabilities_of(model, table.data.values)
     findings = list(table.findings)
     if _was_recalibrated_on(model, table.data.outcome, probabilities):
         message = (

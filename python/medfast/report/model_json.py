@@ -1,6 +1,5 @@
 """A model's description as JSON. docs/show.md states the keys, and how a risk follows from them."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from medfast.data.arrays import Floats
 from medfast.pipeline.decision_rules import Condition, Rule
 from medfast.pipeline.equation import Curve, Equation, Levels, Slope
 from medfast.report.description import Description, Input, Ratio
+from medfast.report.strict_json import with_nulls
 from medfast.stats.intervals import Estimate
 from medfast.stats.scores import plain
 
@@ -40,7 +40,7 @@ def model_facts(model: Description) -> dict[str, Any]:
         facts["rules"] = [_rule(model, rule) for rule in model.rules]
     if summary is not None and summary.importance:
         facts |= _reliance(model)
-    return facts | {"example": _example(model), "stability": _stability(model)}
+    return with_nulls(facts | {"example": _example(model), "stability": _stability(model)})
 
 
 def _input(model: Description, place: int) -> dict[str, Any]:
@@ -51,8 +51,8 @@ def _input(model: Description, place: int) -> dict[str, Any]:
         "label": item.name,
         "unit": item.unit,
         "categories": column.categories,
-        "low": _number(column.low),
-        "high": _number(column.high),
+        "low": column.low,
+        "high": column.high,
         "missing": column.missing,
         "missing_codes": item.missing_codes,
         "fill": item.stored(item.fill),
@@ -92,11 +92,8 @@ def _equation(model: Description, equation: Equation) -> dict[str, Any]:
 
 
 def _term(model: Description, equation: Equation, ratio: Ratio) -> dict[str, Any]:
-    item, free, key = (
-        model.inputs[ratio.place],
-        ratio.unpenalised,
-        model.ratio_name.replace(" ", "_"),
-    )
+    item, free = model.inputs[ratio.place], ratio.unpenalised
+    key = model.ratio_name.replace(" ", "_")
     with np.errstate(over="ignore"):
         value, low, high, exact = np.exp([ratio.coefficient, free.low, free.high, free.value])
     return {
@@ -105,7 +102,7 @@ def _term(model: Description, equation: Equation, ratio: Ratio) -> dict[str, Any
         "class": model.classes[equation.classes[ratio.score]],
         "coefficient": ratio.coefficient,
         key: Estimate(value, low, high).to_dict(),
-        f"unpenalised_{key}": _number(exact),
+        f"unpenalised_{key}": exact,
     }
 
 
@@ -127,7 +124,7 @@ def _rule(model: Description, rule: Rule) -> dict[str, Any]:
     return {
         "conditions": None if rule.conditions is None else conditions,
         "probabilities": _by_class(model, rule.probabilities),
-        "rows": _number(rule.n_rows),
+        "rows": rule.n_rows,
     }
 
 
@@ -135,7 +132,7 @@ def _condition(item: Input, test: Condition) -> dict[str, Any]:
     facts: dict[str, Any] = {"column": item.column.name, "missing": test.takes_blank}
     if test.codes is not None or not test.takes_values:
         return facts | {"levels": [item.stored(code) for code in sorted(test.codes or ())]}
-    return facts | {"above": _number(test.low), "at_most": _number(test.high)}
+    return facts | {"above": test.low, "at_most": test.high}
 
 
 def _reliance(model: Description) -> dict[str, Any]:
@@ -186,7 +183,3 @@ def _by_score(model: Description, values: Floats) -> float | dict[str, float]:
     if len(values) == 1:
         return float(values[0])
     return dict(zip(model.classes[1:], values.tolist(), strict=True))
-
-
-def _number(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None

@@ -43,7 +43,19 @@ class Number:
         return float(stored if stored in ("nan", "inf", "-inf") else expect(stored, float, int))
 
 
-TEXT, INTEGER, BOOLEAN, NUMBER = Scalar(str), Scalar(int), Scalar(bool), Number()
+class Count:
+    """A whole number from 0 that an array can hold."""
+
+    def write(self, value: int) -> int:
+        return int(value)
+
+    def read(self, stored: Any) -> int:
+        if not 0 <= expect(stored, int) < 2**53:
+            raise ValueError("a count is out of range")
+        return stored
+
+
+TEXT, COUNT, BOOLEAN, NUMBER = Scalar(str), Count(), Scalar(bool), Number()
 
 
 class OneOf:

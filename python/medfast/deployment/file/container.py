@@ -18,6 +18,7 @@ from medfast.tables.limits import check_limit
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 4 * 2**30
 MAX_HEADER_BYTES = 64 * 2**20
+_MAX_AXES = 8
 
 # The first and last bytes give away a transfer that changed the file as if it were text.
 _MAGIC = b"\x89medfast\r\n\x1a\n"
@@ -68,23 +69,23 @@ def read_container(path: str | os.PathLike[str]) -> tuple[int, Any]:
     if checksum.digest() != rest[-_CHECKSUM_BYTES:]:
         raise InputError(f"{path} is damaged: it was cut short or altered, as its checksum shows")
     header = json.loads(bytes(body[:n_header]))
-    arrays, offset = [], n_header
-    for entry in header["arrays"]:
+    arrays, offset = {}, n_header
+    for index, entry in enumerate(header["arrays"]):
         kind, shape = _TYPES[entry["type"]], entry["shape"]
-        if not all(type(length) is int and 0 <= length <= size for length in shape):
+        if len(shape) > _MAX_AXES or not all(type(n) is int and 0 <= n <= size for n in shape):
             raise ValueError("an array has an impossible shape")
         stored = np.frombuffer(body, kind, math.prod(shape), offset)
         offset += stored.nbytes
-        arrays.append(stored.astype(entry["type"]).reshape(shape))
+        arrays[index] = stored.astype(entry["type"]).reshape(shape)
     if offset != len(body):
         raise ValueError("the arrays do not fill the file")
     return version, _with_arrays(header["content"], arrays)
 
 
-def _with_arrays(content: Any, arrays: list[NDArray[Any]]) -> Any:
+def _with_arrays(content: Any, arrays: dict[int, NDArray[Any]]) -> Any:
     match content:
         case {"array": int(index)}:
-            return arrays[index]
+            return arrays.pop(index)  # once, or a small file could stand for a huge model
         case dict():
             return {key: _with_arrays(item, arrays) for key, item in content.items()}
         case list():

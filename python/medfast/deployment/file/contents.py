@@ -14,7 +14,7 @@ from medfast.data.summary import Stability, TrainingSummary, Unpenalised
 from medfast.data.training_columns import TrainingColumn
 from medfast.deployment.file.codec import (
     BOOLEAN,
-    INTEGER,
+    COUNT,
     NUMBER,
     TEXT,
     Array,
@@ -51,7 +51,7 @@ NOTATION = Record(
     value_labels=ByName(TEXT),
     is_coded=BOOLEAN,
     source=TEXT,
-    half=INTEGER,
+    half=COUNT,
 )
 
 LEGEND = Record(Legend, label=TEXT, unit=TEXT, levels=ByName(TEXT))
@@ -120,7 +120,7 @@ def _pipeline(predictors: dict[str, Record]) -> Record:
         transform=Record(Transform, columns=CODES, scaling=OrNull(SCALING)),
         predictor=Tagged(predictors),
         link=LINK,
-        threshold=OrNull(Record(Cutoff, positive=INTEGER, value=NUMBER)),
+        threshold=OrNull(Record(Cutoff, positive=COUNT, value=NUMBER)),
     )
 
 
@@ -135,7 +135,7 @@ TRAINING_COLUMN = Record(
     mean=NUMBER,
     sd=NUMBER,
     categories=OrNull(TEXTS),
-    counts=ListOf(INTEGER),
+    counts=ListOf(COUNT),
 )
 
 ESTIMATE = Record(Estimate, value=NUMBER, low=NUMBER, high=NUMBER)
@@ -146,7 +146,7 @@ OPERATING_POINT = Record(
 
 STABILITY = Record(
     Stability,
-    n_refits=INTEGER,
+    n_refits=COUNT,
     share=NUMBER,
     example=Array("float64", 2),
     mean_change=NUMBER,
@@ -155,14 +155,12 @@ STABILITY = Record(
 
 SUMMARY = Record(
     TrainingSummary,
-    n_candidates=INTEGER,
+    n_candidates=COUNT,
     rows_per_patient=NUMBER,
     rare=ByName(CODES),
     example=FLOATS,
     stability=OrNull(STABILITY),
-    unpenalised=OrNull(
-        Record(Unpenalised, n_refits=INTEGER, estimates=ByName(Array("float64", 3)))
-    ),
+    unpenalised=OrNull(Record(Unpenalised, n_refits=COUNT, estimates=ByName(Array("float64", 3)))),
     metric=TEXT,
     importance=ByName(FLOATS),
     effects=ByName(Array("float64", 2)),
@@ -178,20 +176,20 @@ MODEL = Record(
     positive=OrNull(TEXT),
     group=OrNull(TEXT),
     endpoint=OrNull(Record(Endpoint, time=TEXT, horizon=NUMBER, censored=TEXTS)),
-    class_counts=ByName(INTEGER),
+    class_counts=ByName(COUNT),
     class_of=ByName(TEXT),
     table_columns=TEXTS,
     identifiers=TEXTS,
     codebook=Record(Codebook, legends=ByName(LEGEND)),
     target_notation=NOTATION,
     label_type=OneOf(*get_args(LabelType)),
-    most_blanks=INTEGER,
+    most_blanks=COUNT,
     columns=ListOf(TRAINING_COLUMN),
     metrics=ByName(ESTIMATE),
     operating_point=OrNull(OPERATING_POINT),
     sensitivity=OrNull(NUMBER),
     recalibration=OrNull(
-        Record(Recalibration, rows=INTEGER, calibration=CALIBRATION, before=ByName(ESTIMATE))
+        Record(Recalibration, rows=COUNT, calibration=CALIBRATION, before=ByName(ESTIMATE))
     ),
     summary=OrNull(SUMMARY),
     pipeline=PIPELINE,

@@ -4,6 +4,7 @@ import os
 import re
 
 from medfast.deployment.file import version1
+from medfast.deployment.file.consistency import check_model
 from medfast.deployment.file.container import read_container, write_container
 from medfast.deployment.file.contents import MODEL
 from medfast.deployment.trained import TrainedModel
@@ -35,7 +36,7 @@ def read_model(path: str | os.PathLike[str]) -> TrainedModel:
         while version in _MIGRATIONS:
             version, content = version + 1, _MIGRATIONS[version](content)
         model: TrainedModel = MODEL.read(content)
-        model.check()
+        check_model(model)
     except (InputError, MemoryError):
         raise
     except Exception as error:

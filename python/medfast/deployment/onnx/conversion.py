@@ -6,7 +6,6 @@ import numpy as np
 from onnx import TensorProto, ValueInfoProto, checker, helper
 
 import medfast
-from medfast.deployment.intake import model_errors
 from medfast.deployment.onnx.builder import GraphBuilder, Tensor
 from medfast.deployment.onnx.curve_nodes import curve_scores
 from medfast.deployment.onnx.input_nodes import ML_DOMAIN, encoded, transformed
@@ -36,9 +35,8 @@ def to_onnx(model: TrainedModel) -> bytes:
     # An input gives way if it has the output's name.
     names = unique_names([OUTPUT, *model.pipeline.schema.names])[1:]
     graph, n_classes = GraphBuilder(set(names)), len(model.classes)
-    with model_errors():
-        values = encoded(graph, model, names)
-        probabilities = _probabilities(values, model.pipeline, n_classes)
+    values = encoded(graph, model, names)
+    probabilities = _probabilities(values, model.pipeline, n_classes)
     n_blanks = values.is_known().apply("Not").astype(float).sum(axis=1, keepdims=True)
     is_refused = n_blanks.apply("Greater", float(model.blank_limit))
     graph.node("Where", is_refused, np.nan, probabilities, name=OUTPUT)
