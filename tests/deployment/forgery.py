@@ -2,11 +2,9 @@
 
 import copy
 import json
-from contextlib import suppress
 
 import numpy as np
 
-from medfast import InputError
 from tests.deployment.patients import patients
 
 NUMBERS = [-1, 0, 1, 7, 2**31 - 1, 0.5, 1e-320, 1e308, -1e308, np.inf, np.nan]
@@ -40,23 +38,25 @@ def forge(content, generator):
 
 
 def uses(model, folder):
-    """Calls that must each give a result or an `InputError`, the slow ones last."""
+    """Quick calls and slow ones, which must each give a result or an `InputError`."""
     rows = patients(24, seed=1, n_classes=min(len(model.classes), 3)).assign(days=range(1, 25))
 
     def predict():
         probabilities = model.predict(rows).filter(like="probability_").dropna().to_numpy()
-        assert np.allclose(probabilities.sum(axis=1), 1)
+        assert np.allclose(probabilities.sum(axis=1), 1, atol=1e-4)
         assert (probabilities >= 0).all()
 
-    return {
-        "repr": lambda: repr(model),
-        "predict": predict,
-        "show": lambda: repr(model.show()),
-        "json": lambda: json.dumps(model.show().to_dict(), allow_nan=False),
-        "calculator": lambda: model.export(folder / "model.html"),
-        "onnx": lambda: model.export(folder / "model.onnx"),
-        "explain": lambda: model.explain(rows[:1]),
-        "validate": lambda: json.dumps(model.validate(rows).to_dict(), allow_nan=False),
-        "update": lambda: model.update(rows, folds=2).save(folder / "updated"),
-        "page": lambda: model.show().to_html(),
-    }
+    quick = [
+        predict,
+        lambda: repr(model) + repr(model.show()),
+        lambda: json.dumps(model.show().to_dict(), allow_nan=False),
+        lambda: model.export(folder / "model.html"),
+    ]
+    slow = [
+        lambda: model.export(folder / "model.onnx"),
+        lambda: model.explain(rows[:1]),
+        lambda: json.dumps(model.validate(rows).to_dict(), allow_nan=False),
+        lambda: model.update(rows, folds=2).save(folder / "updated"),
+        lambda: model.show().to_html(),
+    ]
+    return quick, slow

@@ -1,7 +1,6 @@
 """The model file: old ones still open, and damaged or forged ones are refused."""
 
 import contextlib
-import copy
 import json
 import os
 import pickle
@@ -19,19 +18,17 @@ from medfast import InputError
 from medfast.deployment.file import container
 from medfast.deployment.file.container import read_container, write_container
 from medfast.pipeline.catalogue import CATALOGUE
+from tests.deployment.forgery import forge, uses
 from tests.deployment.patients import patients
 from tests.tables.test_formats import damage
 
 VERSION_1 = Path(__file__).with_name("version1")
 ROWS = VERSION_1 / "rows.csv"
-VERSION_1_MODELS = sorted(path.stem for path in VERSION_1.glob("*.medfast"))
+VERSION_2 = VERSION_1.with_name("version2")
+FILES = sorted(VERSION_1.parent.glob("version*/*.medfast"))
 
 
-@pytest.mark.parametrize(
-    "path",
-    sorted(VERSION_1.parent.glob("version*/*.medfast")),
-    ids=lambda p: "/".join(p.parts[-2:]),
-)
+@pytest.mark.parametrize("path", FILES, ids=lambda p: "/".join(p.parts[-2:]))
 def test_saved_files_give_their_probabilities(path, tmp_path):
     expected = json.loads(path.with_name("expected.json").read_text())[path.stem]
     model = medfast.load(path)
@@ -109,52 +106,63 @@ def test_a_parameter_that_the_file_lacks_takes_its_default(tmp_path):
     assert medfast.load(path).pipeline.predictor.estimator.tie_break == "nearest"
 
 
-VALUES = [None, True, -1, 0, 2, 2**31, 10**30, 0.5, "x", [], [[1]], {"array": 0}, "nan"]
+def forged(name, path):
+    """The contents of a file of that model, and a call that loads them as they are by then."""
+    _, content = read_container(VERSION_2 / f"{name}.medfast")
+    return content, lambda: write_container(path, content) or medfast.load(path)
 
 
-def places(node):
-    for key, child in list(node.items() if isinstance(node, dict) else enumerate(node)):
-        yield node, key
-        if isinstance(child, dict | list):
-            yield from places(child)
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("logistic", lambda pipeline: pipeline["transform"]["scaling"]["level"]),
+        ("logistic", lambda pipeline: pipeline["transform"]["scaling"]["fill"]),
+        ("forest", lambda pipeline: pipeline["predictor"]["branch_category"]),
+        ("blend", lambda p: p["predictor"]["members"][-1]["predictor"]["branch_category"]),
+    ],
+)
+def test_a_code_cannot_size_an_allocation(name, place, tmp_path):
+    content, load = forged(name, tmp_path / "model")
+    place(content["pipeline"])[-1] = 2**31 - 2
+    with pytest.raises(InputError, match="a category that no column has"):
+        load()
 
 
-def forge(content, generator):
-    content = copy.deepcopy(content)
-    if generator.random() < 0.5:
-        node, key = generator.choice(list(places(content)))
-        node[key] = generator.choice(VALUES)
-        return content
-    node, key = generator.choice([(n, k) for n, k in places(content) if hasattr(n[k], "shape")])
-    array = node[key]
-    if generator.random() < 0.5 and array.size:
-        value = np.array(generator.choice([-1, 0, 1, 7, 2**31 - 1])).astype(array.dtype)
-        array.flat[generator.randrange(array.size)] = value
-    else:
-        node[key] = generator.choice([array[1:], array.T, array[None], array > 0, array[:0]])
-    return content
+def test_an_array_serves_once(tmp_path):
+    content, load = forged("logistic", tmp_path / "model")
+    content["summary"]["importance"] = [["age", {"array": 0}]]
+    with pytest.raises(InputError, match=r"not a valid model.*KeyError"):
+        load()
+
+
+def test_a_leaf_that_holds_no_probabilities_is_noticed_when_a_row_reaches_it(tmp_path):
+    content, load = forged("tree", tmp_path / "model")
+    trees, link = content["pipeline"]["predictor"], content["pipeline"]["link"]
+    link["calibration"] = None
+    of_blanks = load().pipeline.predict_proba(np.full((1, 4), np.nan))
+    trees["values"][(trees["values"] != of_blanks).any(axis=1)] = 0.9
+    model = load()
+    with pytest.raises(InputError, match="no probabilities"):
+        model.predict(patients())
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("name", "version"), [*((name, 1) for name in VERSION_1_MODELS), *((n, 2) for n in CATALOGUE)]
-)
-def test_a_forged_file_with_a_right_checksum_works_or_is_refused(
-    name, version, tmp_path, monkeypatch
-):
+@pytest.mark.parametrize("source", FILES, ids=lambda p: "/".join(p.parts[-2:]))
+def test_a_forged_file_with_a_right_checksum_works_or_is_refused(source, tmp_path, monkeypatch):
+    version, original = read_container(source)
     monkeypatch.setattr(os, "fsync", lambda _: None)
-    generator, rows, path = random.Random(name), patients(12), tmp_path / "model"
-    if version == 2:
-        medfast.train(patients(40), model=name, folds=2, output=path)
-    _, original = read_container(path if version == 2 else VERSION_1 / f"{name}.medfast")
     monkeypatch.setattr(container, "FORMAT_VERSION", version)
-    n_trials, n_worked = 40, 0
+    generator, path = random.Random(source.stem), tmp_path / "model"
+    n_trials, n_loaded = 40, 0
     for _ in range(n_trials):
         write_container(path, forge(original, generator))
         with contextlib.suppress(InputError):
-            medfast.load(path).predict(rows)
-            n_worked += 1
-    assert 0 < n_worked < n_trials
+            quick, slow = uses(medfast.load(path), tmp_path)
+            n_loaded += 1
+            for use in quick + [generator.choice(slow)] * (generator.random() < 0.3):
+                with contextlib.suppress(InputError):
+                    use()
+    assert 0 < n_loaded < n_trials
 
 
 def test_a_damaged_table_is_scored_or_refused(tmp_path):

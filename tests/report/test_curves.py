@@ -87,3 +87,21 @@ def test_a_legend_of_long_names_stays_above_the_curves():
     box = figure.legends[0].get_window_extent()
     assert figure.axes[0].bbox.y1 <= box.y0
     assert figure.bbox.count_contains(box.corners()) == 4
+
+
+@pytest.mark.parametrize("plot", [curves.calibration, curves.decision_curve])
+def test_a_rare_outcome_fills_its_axes(plot):
+    rng = np.random.default_rng(0)
+    risks = rng.uniform(0, 0.03, 20_000)
+    figure = plot([curves.Risks("model", rng.random(len(risks)) < risks, risks)])
+    assert figure.axes[0].get_xlim()[1] == pytest.approx(0.051)
+    assert np.sum(line(figure)[0] < 0.03) >= 80
+
+
+def test_a_threshold_or_a_prevalence_above_every_risk_stays_in_sight():
+    events, risks = draw(2000)
+    rare = [curves.Risks("model", events & (risks < 0.05), risks / 50)]
+    assert curves.decision_curve(rare, curves.Mark(0.3, 0, 1)).axes[0].get_xlim()[1] > 0.3
+    underrated = [curves.Risks("model", events, risks / 50)]
+    for plot in curves.decision_curve, curves.calibration:
+        assert plot(underrated).axes[0].get_xlim()[1] > events.mean()

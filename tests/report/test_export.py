@@ -85,3 +85,10 @@ def test_without_the_extra_the_error_names_it_before_any_work(monkeypatch, tmp_p
     with pytest.raises(medfast.InputError, match=r"pip install python-docx"):
         medfast.compare(tmp_path / "absent.csv", export=tmp_path / "out")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_train_exports_too_and_refuses_a_used_folder_before_it_reads(folder, tmp_path):
+    with pytest.raises(medfast.InputError, match="nothing is overwritten"):
+        medfast.train("absent.csv", export=folder)
+    medfast.train(model="majority", select=2, folds=2, export=tmp_path)
+    assert "The model in full" in text_of(docx.Document(tmp_path / "report.docx"))

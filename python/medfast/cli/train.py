@@ -27,10 +27,11 @@ def train(
     output: Output,
     model: Name = None,
     report: flags.Report = None,
+    export: flags.Export = None,
     as_json: flags.Json = False,
 ) -> None:
     """Cross-validate a model, fit it on all rows and save it."""
-    options = context.obj | {"model": model, "output": output, "report": report}
+    options = context.obj | {"model": model, "output": output, "report": report, "export": export}
     seen: list[Study] = []
     with progress_bar() as progress:
         trained = medfast.train(file, **options, progress=progress, on_comparison=seen.append)
@@ -50,6 +51,8 @@ def train(
         print("", *map(printable, _describe(trained, study, output)), sep="\n")
         if report is not None:
             print(f"The report is in {printable(report)}")
+        if export is not None:
+            print(f"The figures and the Word file are in {printable(export)}")
 
 
 def _describe(model: "Model", study: "Study", path: str) -> list[str]:

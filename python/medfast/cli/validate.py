@@ -47,12 +47,10 @@ def validate(
 
 def print_validation(result: "Validation", report: str | None, as_json: bool) -> None:
     """Print what `validate` or `score` found."""
-    from medfast.report.validation_text import validation_lines
-
     if as_json:
         print_json(result.to_dict())
         return
-    print(*map(printable, validation_lines(result)), sep="\n")
+    print(result)
     print_findings([finding for finding in result.findings if finding.kind != "unit-change"])
     if report is not None:
         print(f"\nThe report is in {printable(report)}")

@@ -53,6 +53,11 @@ class TrainingColumn:
         return cls(name, missing, low, high, mean, sd, categories, counts)
 
 
+def blank_limit(n_columns: int, most_in_training: int) -> int:
+    """A row may lack half of the features, or as many as any training row did."""
+    return max(n_columns // 2, most_in_training)
+
+
 def rounded(value: float, column: TrainingColumn, more_digits: int = 0) -> float:
     """A value with the few digits that tell it from others of its column."""
     if not column.sd > 0 or value in (column.low, column.high):

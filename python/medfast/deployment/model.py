@@ -9,7 +9,7 @@ import pandas as pd
 
 from medfast.data.arrays import Floats
 from medfast.data.finding import Finding
-from medfast.deployment.file.storage import read_model, write_model
+from medfast.deployment.file.storage import check_model_name, read_model, write_model
 from medfast.deployment.prediction import (
     plot_contributions,
     predict_file,
@@ -216,6 +216,7 @@ class Model(TrainedModel):
         reading, asked = split_options(CompareOptions, target, options, UpdateKeywords)
         reading, asked = replace(reading, drop=drop), checked(asked)
         check_output(output, data)
+        check_model_name(output)
         table = read_site_table(self, data, reading, negative, None)
         if not extrapolate:
             refuse_changed_units(table.findings)

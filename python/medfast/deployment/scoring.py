@@ -11,7 +11,7 @@ from medfast.data.dataset import Dataset
 from medfast.data.finding import Finding
 from medfast.data.outcome import Outcome
 from medfast.data.schema import Schema
-from medfast.deployment.site_table import levels_of, patients_and_sites
+from medfast.deployment.site_table import left_out, levels_of, patients_and_sites
 from medfast.deployment.validation import Validation
 from medfast.errors import InputError
 from medfast.files import HTML, check_output
@@ -27,7 +27,7 @@ from medfast.tables.formats.raw import RawTable, Request, is_null
 from medfast.tables.identifiers import is_identifier_name
 from medfast.tables.names import find_column, find_columns
 from medfast.tables.reading import Source, read_whole
-from medfast.tables.wording import counted, listed, number_text, quoted
+from medfast.tables.wording import listed, number_text, quoted
 
 
 def score(
@@ -131,9 +131,7 @@ def _complete_rows(
     if not known.any():
         raise InputError(f"no row has all of {listed(needed)}")
     if lacking := [name for name in needed if is_blank[name].any()]:
-        rows = counted(int((~known).sum()), "row")
-        message = f"Left out for having no {' or no '.join(lacking)}: {rows}."
-        findings.append(Finding("no-target", lacking, message))
+        findings.append(left_out(lacking, int((~known).sum())))
     return {name: profile_column(name, values[known]) for name, values in typed.columns.items()}
 
 

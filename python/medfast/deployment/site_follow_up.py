@@ -8,20 +8,17 @@ from medfast.data.arrays import Floats, Mask
 from medfast.data.finding import Finding
 from medfast.data.follow_up import CENSORED, Endpoint, FollowUp
 from medfast.data.notation import Notation
-from medfast.data.schema import Feature
-from medfast.data.training_columns import UNSEEN
 from medfast.deployment.intake import Intake
-from medfast.deployment.new_cells import read_categories
+from medfast.deployment.site_labels import match_labels, unknown_labels
 from medfast.deployment.trained import TrainedModel
 from medfast.errors import InputError
 from medfast.options import TableOptions
 from medfast.tables.audit import horizon
 from medfast.tables.audit.profiles import profile_column
-from medfast.tables.cells.missing import advice
 from medfast.tables.cells.parser import ColumnParser
 from medfast.tables.formats.raw import RawTable, is_null
 from medfast.tables.names import find_column
-from medfast.tables.wording import listed, quoted
+from medfast.tables.wording import quoted
 
 
 def asks_for_follow_up(model: TrainedModel, options: TableOptions) -> bool:
@@ -88,20 +85,13 @@ def _read_status(
     model: TrainedModel, parser: ColumnParser, options: TableOptions
 ) -> tuple[dict[str, int], Floats]:
     """What each label means, as the options say or else as in training; and each row's status."""
-    texts = parser.as_categories()
-    present = texts.levels.to_pylist()
     if model.endpoint is None or options.positive is not None or options.censored is not None:
-        meaning = horizon.read_meaning(parser.name, present, options)
+        texts = parser.as_categories()
+        meaning = horizon.read_meaning(parser.name, texts.levels.to_pylist(), options)
         return meaning, np.array([*meaning.values(), np.nan])[texts.codes]
     events = [label for label, name in model.class_of.items() if name == model.positive]
     meaning = horizon.meaning_of([*model.class_of], events, model.endpoint.censored)
-    parser.n_blanked.clear()
-    places = read_categories(Feature(parser.name, [*meaning], model.target_notation), parser)
-    places[texts.codes < 0] = np.nan
-    if unknown := [present[code] for code in np.unique(texts.codes[places == UNSEEN])]:
-        raise InputError(
-            f"the target {quoted(parser.name)} has labels that the model does not know: "
-            f"{listed(unknown)}. It knows {listed([*meaning])}. Say what they mean with --positive "
-            f"and --censored or, to leave their rows out, pass {advice(parser.name, unknown[:5])}."
-        )
+    places, unknown = match_labels(model, parser, [*meaning])
+    if unknown:
+        raise unknown_labels(model, parser.name, unknown, "--positive and --censored")
     return meaning, np.array([*meaning.values(), np.nan])[np.nan_to_num(places, nan=-1).astype(int)]

@@ -25,8 +25,8 @@ def read_classes(
     findings: list[Finding],
 ) -> tuple[Floats, str | None]:
     """Each row's place among the model's classes or NaN, and the positive class."""
-    texts = parser.as_categories()
-    present, class_of, chosen = texts.levels.to_pylist(), dict(model.class_of), model.positive
+    present = parser.as_categories().levels.to_pylist()
+    class_of, chosen = dict(model.class_of), model.positive
     sick, healthy = (
         find_labels(split(option, present), [*dict.fromkeys([*class_of, *present])], parser.name)
         for option in (positive, negative)
@@ -39,15 +39,13 @@ def read_classes(
         (other,) = set(model.classes) - {chosen}
         class_of = dict.fromkeys(class_of, other) if sick else class_of
         class_of |= dict.fromkeys(healthy, other) | dict.fromkeys(sick, chosen)
-    parser.n_blanked.clear()
-    places = read_categories(Feature(parser.name, [*class_of], model.target_notation), parser)
-    places[texts.codes < 0] = np.nan
+    places, unknown = match_labels(model, parser, [*class_of])
     is_known = places >= 0
     classes = np.full(len(places), np.nan)
     classes[is_known] = np.take(
         [*map(model.classes.index, class_of.values())], places[is_known].astype(int)
     )
-    if not (unknown := [present[code] for code in np.unique(texts.codes[places == UNSEEN])]):
+    if not unknown:
         return classes, chosen
     # Of two labels, the one that is not disease is health. A third may mean "pending".
     if (
@@ -60,10 +58,25 @@ def read_classes(
         message = f"The label {unknown[0]}, which the model does not know, is taken as negative."
         findings.append(Finding("positive", [parser.name], message))
         return classes, chosen
-    ways = f"To leave their rows out, pass {advice(parser.name, unknown[:5])}."
-    if model.positive:
-        ways += " Or say what they mean with --positive and --negative."
-    raise InputError(
-        f"the target {quoted(parser.name)} has labels that the model does not know: "
-        f"{listed(unknown)}. It knows {listed([*model.class_of])}. {ways}"
+    options = "--positive and --negative" if model.positive else ""
+    raise unknown_labels(model, parser.name, unknown, options)
+
+
+def match_labels(
+    model: TrainedModel, parser: ColumnParser, labels: list[str]
+) -> tuple[Floats, list[str]]:
+    """Each row's place among `labels`, NaN or `UNSEEN`; and the labels that are unseen."""
+    texts = parser.as_categories()
+    parser.n_blanked.clear()  # the next reading counts the same cells
+    places = read_categories(Feature(parser.name, labels, model.target_notation), parser)
+    places[texts.codes < 0] = np.nan
+    return places, texts.levels.take(np.unique(texts.codes[places == UNSEEN])).to_pylist()
+
+
+def unknown_labels(model: TrainedModel, target: str, labels: list[str], options: str) -> InputError:
+    """The error for labels that must not be guessed at. `options` can say what they mean."""
+    return InputError(
+        f"the target {quoted(target)} has labels that the model does not know: {listed(labels)}. "
+        f"It knows {listed([*model.class_of])}. To leave their rows out, pass "
+        f"{advice(target, labels[:5])}.{options and f' Or say what they mean with {options}.'}"
     )

@@ -88,6 +88,12 @@ def read_site_table(
     return SiteTable(target, data, values, levels, findings)
 
 
+def left_out(lacking: list[str], n_rows: int) -> Finding:
+    """The finding on rows that cannot be scored, since they lack one of these columns."""
+    message = f"Left out for having no {' or no '.join(lacking)}: {counted(n_rows, 'row')}."
+    return Finding("no-target", lacking, message)
+
+
 def levels_of(columns: Mapping[str, Values], n_rows: int) -> list[Level]:
     """The subgroups that these columns give."""
     return list(subgroup_levels(to_frame(dict(columns), n_rows), columns)) if columns else []
@@ -151,8 +157,7 @@ def _read_outcome(
         outcome = Outcome(classes[known].astype(np.int32), model.classes, place)
     intake.codes.count(parser.name, "", parser.n_blanked)
     if n_lacking := int((~known).sum()):
-        message = f"Left out for having no {' or no '.join(needed)}: {counted(n_lacking, 'row')}."
-        findings.append(Finding("no-target", needed, message))
+        findings.append(left_out(needed, n_lacking))
     return outcome, known
 
 

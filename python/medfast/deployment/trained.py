@@ -11,7 +11,7 @@ from medfast.data.follow_up import Endpoint
 from medfast.data.label_types import LabelType
 from medfast.data.notation import Notation
 from medfast.data.summary import TrainingSummary
-from medfast.data.training_columns import Ranges, TrainingColumn
+from medfast.data.training_columns import Ranges, TrainingColumn, blank_limit
 from medfast.pipeline.calibration import Calibration
 from medfast.pipeline.grids import Settings
 from medfast.pipeline.pipeline import Pipeline
@@ -148,8 +148,8 @@ class TrainedModel:
 
     @property
     def blank_limit(self) -> int:
-        """A row may lack half of the features, or as many as any training row did."""
-        return max(len(self.columns) // 2, self.most_blanks)
+        """The most blanks with which a row still gets a prediction."""
+        return blank_limit(len(self.columns), self.most_blanks)
 
     def lacks_too_much(self, rows: Floats) -> Mask:
         """Whether each row lacks too many features to be given a prediction."""

@@ -12,6 +12,7 @@ from medfast.deployment.model import Model
 from medfast.errors import InputError
 from medfast.files import HTML, check_output
 from medfast.options import StudyKeywords, StudyOptions, Target, split_options
+from medfast.report.export import check_export
 from medfast.study.assessment import assess
 from medfast.study.baseline import baseline_dataset
 from medfast.study.cross_validation import Progress
@@ -33,6 +34,7 @@ def train(
     model: str | None = None,
     output: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
+    export: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
     on_comparison: Callable[[Study], object] | None = None,
     **options: Unpack[StudyKeywords],
@@ -50,6 +52,8 @@ def train(
         Where to save the model.
     report : path, optional
         Where to write the study's HTML report, which states the model in full.
+    export : path, optional
+        A folder for that report's figures as PDF and PNG, and the whole of it as a Word file.
     models, folds, repeats, seed, metric, select, time_limit, scheduler, n_threads, progress
         As for `compare`.
     site, split_at, baseline
@@ -76,6 +80,7 @@ def train(
     check_output(output, data, table_options.labels)
     check_model_name(output)
     check_output(report, data, table_options.labels, suffixes=HTML)
+    check_export(export)
     if report and output and Path(report).resolve() == Path(output).resolve():
         raise InputError("the report would overwrite the model")
     cohort = read_cohort(data, table_options, study_options.folds)
@@ -104,6 +109,8 @@ def train(
         trained.save(output)
     if report is not None:
         study.save_report(report)
+    if export is not None:
+        study.export(export)
     return trained
 
 

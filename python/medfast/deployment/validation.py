@@ -21,6 +21,7 @@ from medfast.report.validation_text import validation_lines
 from medfast.stats.scores import plain
 from medfast.study.external import ValidationResult, evaluate
 from medfast.study.sites import site_keys
+from medfast.tables.wording import printable
 
 
 class Validation(ValidationResult):
@@ -64,7 +65,7 @@ class Validation(ValidationResult):
         write_html(path, self.to_html())
 
     def __repr__(self) -> str:
-        return "\n".join(validation_lines(self))
+        return "\n".join(map(printable, validation_lines(self)))
 
 
 def validate(model: TrainedModel, table: SiteTable, options: CompareOptions) -> Validation:

@@ -49,7 +49,7 @@ def _facts(model: Description, equation: Equation) -> dict[str, Any]:
         "perPoint": model.card and model.card.per_point,
         "floor": PROBABILITY_FLOOR,
         "threshold": cutoff and vars(cutoff),
-        "mostBlanks": max(len(model.inputs) / 2, model.most_blanks),
+        "mostBlanks": model.blank_limit,
     }
 
 

@@ -22,6 +22,7 @@ from medfast.report.canvas import (
     plain,
     styled,
 )
+from medfast.report.phrases import percent
 
 MAX_COLUMNS = 12
 _LOWERS, _RAISES = colour(0), colour(1)
@@ -49,7 +50,7 @@ def waterfall(base: float, contributions: Floats, labels: Sequence[str], outcome
     axes.vlines(totals, np.append(0, places), np.append(places, ends[1]), MUTED, linewidth=0.6)
     axes.scatter(totals[[0, -1]], ends, 26, INK, marker="D", zorder=3)
     texts = [f"{step:+.2f}".replace("-", "−") for step in steps]
-    texts = [_percent(totals[0]), *texts, _percent(totals[-1])]
+    texts = [percent(expit(totals[0])), *texts, percent(expit(totals[-1]))]
     rights = [totals[0], *np.maximum(totals[:-1], totals[1:]), totals[-1]]
     for place, (text, right) in enumerate(zip(texts, rights, strict=True)):
         weight = "bold" if place in ends else "normal"
@@ -119,8 +120,3 @@ def _spread(x: Floats, span: float) -> Floats:
     layers[order] = np.arange(len(x)) - bins[order].searchsorted(bins[order])
     heights = np.ceil(layers / 2) * (-1) ** layers
     return 0.38 * heights / max(abs(heights).max(), 4)
-
-
-def _percent(log_odds: float) -> str:
-    risk = expit(log_odds)
-    return "under 0.1%" if risk < 0.001 else "over 99.9%" if risk > 0.999 else f"{risk:.1%}"

@@ -26,8 +26,10 @@ from medfast.report.canvas import (
 from medfast.stats.calibration_curve import calibration_curve
 
 MAX_CURVES = 6  # more cannot be told apart
-_N_BINS = 40
-_SPREAD_LEVEL, _SPREAD_HEIGHT = -0.14, 0.11  # under the calibration curve, in its units
+_N_BINS, _N_CELLS = 40, 400
+#: Where an axis of risks may end. Those of a rare outcome would else huddle in a corner.
+_AXIS_ENDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
+_SPREAD_LEVEL, _SPREAD_HEIGHT = -0.14, 0.11  # under the calibration curve, as shares of its height
 
 
 class Risks(NamedTuple):
@@ -133,22 +135,33 @@ def calibration(series: Sequence[Risks]) -> Figure:
     """The observed risk as a smooth curve of the predicted one, above the spread of the risks."""
     figure, axes = unit_square("Predicted probability", "Observed share")
     is_one_class = _tint(series, 0) is None
-    guide(axes, [0, 1], [0, 1])
-    for index, line in enumerate(series):
-        at = np.linspace(*_shared_range(line), 80)
-        curve = calibration_curve(line.events, line.risks, at, line.weights, line.patients)
-        is_point = at[-1] - at[0] < 0.01
+    grids = [np.linspace(*_shared_range(line), 80) for line in series]
+    curves = [
+        calibration_curve(line.events, line.risks, at, line.weights, line.patients)
+        for line, at in zip(series, grids, strict=True)
+    ]
+    end = _axis_end([*map(np.max, grids), *(np.max(curve.observed) for curve in curves)])
+    guide(axes, [0, end], [0, end])
+    for index, (line, at, curve) in enumerate(zip(series, grids, curves, strict=True)):
+        is_point = at[-1] - at[0] < 0.01 * end
         _curve(axes, index, line.name, at, curve.observed, marker="o" if is_point else "")
         if index == 0 or not is_one_class:  # a second model's band and spread would hide these
             alpha = 0.16 if is_one_class else 0.3 / len(series)
             axes.fill_between(at, curve.low, curve.high, color=colour(index), alpha=alpha, lw=0)
-            _draw_spread(axes, line, colour(index), is_filled=is_one_class)
-    axes.axhline(_SPREAD_LEVEL, color=MUTED, linewidth=0.6)
-    axes.set(ylim=(_SPREAD_LEVEL - _SPREAD_HEIGHT - 0.02, 1.02), yticks=np.linspace(0, 1, 6))
+            _draw_spread(axes, line, end, colour(index), is_filled=is_one_class)
+    axes.axhline(_SPREAD_LEVEL * end, color=MUTED, linewidth=0.6)
+    ticks, bottom = np.linspace(0, end, 6), _SPREAD_LEVEL - _SPREAD_HEIGHT - 0.02
+    axes.set(xticks=ticks, yticks=ticks)
+    axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(bottom * end, 1.02 * end))
     for side, words in ((1, "in class"), (-1, "not")):
-        level, across = _SPREAD_LEVEL + side * _SPREAD_HEIGHT / 2, axes.get_yaxis_transform()
+        level = end * (_SPREAD_LEVEL + side * _SPREAD_HEIGHT / 2)
+        across = axes.get_yaxis_transform()
         axes.text(-0.015, level, words, transform=across, ha="right", va="center", size=6.5)
     return _with_legend(figure, axes)
+
+
+def _axis_end(risks: Sequence[float]) -> float:
+    return next((end for end in _AXIS_ENDS if max(risks, default=1) <= end), 1)
 
 
 def _shared_range(line: Risks) -> tuple[float, float]:
@@ -156,15 +169,15 @@ def _shared_range(line: Risks) -> tuple[float, float]:
     order = np.argsort(line.risks)
     ends = []
     for rows in (order, order[::-1]):
-        patients = np.arange(len(rows)) if line.patients is None else line.patients[rows]
-        firsts = np.sort(np.unique(patients, return_index=True)[1])
-        ends.append(line.risks[rows[firsts[:MIN_PATIENTS][-1]]])
+        if line.patients is not None:  # each patient's outermost row
+            rows = rows[np.sort(np.unique(line.patients[rows], return_index=True)[1])]
+        ends.append(line.risks[rows[:MIN_PATIENTS][-1]])
     return min(ends), max(ends)
 
 
-def spread(line: Risks, rows: Mask) -> tuple[Floats, Floats]:
+def spread(line: Risks, rows: Mask, n_bins: int = _N_BINS) -> tuple[Floats, Floats]:
     """A histogram's densities and edges, in which a bar grows until it holds enough patients."""
-    bins = np.minimum((line.risks * _N_BINS).astype(np.intp), _N_BINS - 1)
+    bins = np.minimum((line.risks * n_bins).astype(np.intp), n_bins - 1)
     used = np.unique(bins[rows]).tolist()
     edges = [used[0]]
     for last in used:
@@ -174,15 +187,15 @@ def spread(line: Risks, rows: Mask) -> tuple[Floats, Floats]:
     edges.append(used[-1] + 1)
     weights = None if line.weights is None else line.weights[rows]
     densities, _ = np.histogram(bins[rows], edges, weights=weights, density=True)
-    return densities, np.divide(edges, _N_BINS)
+    return densities, np.divide(edges, n_bins)
 
 
-def _draw_spread(axes: Axes, line: Risks, tint: str, is_filled: bool) -> None:
+def _draw_spread(axes: Axes, line: Risks, end: float, tint: str, is_filled: bool) -> None:
     for side, rows in zip((1, -1), line.sides, strict=True):
-        densities, edges = spread(line, rows)
+        densities, edges = spread(line, rows, round(_N_BINS / end))
         # Roots keep the thin tails in sight beside a bar that holds most rows.
         tops = _SPREAD_LEVEL + side * _SPREAD_HEIGHT * np.sqrt(densities / densities.max())
-        x, y = edges.repeat(2), np.r_[_SPREAD_LEVEL, tops.repeat(2), _SPREAD_LEVEL]
+        x, y = edges.repeat(2), end * np.r_[_SPREAD_LEVEL, tops.repeat(2), _SPREAD_LEVEL]
         if is_filled:
             axes.fill(x, y, color=tint if side == 1 else MUTED, alpha=0.75, linewidth=0)
         else:
@@ -193,7 +206,9 @@ def _draw_spread(axes: Axes, line: Risks, tint: str, is_filled: bool) -> None:
 def decision_curve(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     """The net benefit of acting on the model, beside acting on everyone and on no one."""
     figure, axes = unit_square("Threshold probability", "Net benefit")
-    thresholds = np.linspace(0.005, 0.99, 198)
+    highest = [max(*_shared_range(line), line.prevalence) for line in series]
+    end = _axis_end([*highest, mark.threshold] if mark else highest)
+    thresholds = end * np.linspace(0.005, 0.99, 198)
     for index, line in enumerate(series):
         benefit = net_benefit(line.events, line.risks, thresholds, line.weights)
         _curve(axes, index, line.name, thresholds, benefit)
@@ -203,7 +218,7 @@ def decision_curve(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     if mark:
         axes.axvline(mark.threshold, color=INK, linewidth=0.8, linestyle=":")
     most = max((line.prevalence for line in series), default=1)
-    axes.set_ylim(-0.12 * most, 1.08 * most)
+    axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.12 * most, 1.08 * most))
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     return _with_legend(figure, axes)
 
@@ -222,11 +237,12 @@ def net_benefit(
 
 
 def _curve(axes: Axes, index: int, name: str, x: Floats, y: Floats, **style: str | float) -> None:
-    # A point for each cell of a fine grid keeps the page small, however many rows there are.
-    cells = np.round(np.column_stack([x, y]) * 400)
-    kept = np.r_[True, np.diff(cells, axis=0).any(axis=1)]
-    kept[-1] = True
-    (line,) = axes.plot(x[kept], y[kept], color=colour(index), label=plain(name, 22))
+    if len(x) > _N_CELLS:  # a point for each cell of a fine grid keeps the page small
+        cells = np.round(np.column_stack([x, y]) * _N_CELLS)
+        kept = np.r_[True, np.diff(cells, axis=0).any(axis=1)]
+        kept[-1] = True
+        x, y = x[kept], y[kept]
+    (line,) = axes.plot(x, y, color=colour(index), label=plain(name, 22))
     line.set(zorder=3 - index / 10, **style)
 
 

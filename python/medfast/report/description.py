@@ -15,7 +15,7 @@ from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.data.follow_up import Endpoint
 from medfast.data.summary import Stability, TrainingSummary
-from medfast.data.training_columns import TrainingColumn, rounded
+from medfast.data.training_columns import TrainingColumn, blank_limit, rounded
 from medfast.models.linear.risk_card import RiskCard
 from medfast.pipeline.decision_rules import Rule, rules_of
 from medfast.pipeline.equation import Equation, Levels, Slope
@@ -176,6 +176,11 @@ class Description:
         return sum(self.class_counts.values())
 
     @property
+    def blank_limit(self) -> int:
+        """The most blanks with which a row still gets a prediction."""
+        return blank_limit(len(self.columns), self.most_blanks)
+
+    @property
     def few_rows(self) -> float:
         """Fewer training rows than this could point to a person."""
         return MIN_PATIENTS * (self.summary.rows_per_patient if self.summary else 1)
@@ -199,10 +204,8 @@ class Description:
         """The same, without the names of rare categories."""
         legends = {}
         for item in self.inputs:
-            legend, categories = (
-                self.codebook.legend(item.column.name),
-                item.column.categories or [],
-            )
+            legend = self.codebook.legend(item.column.name)
+            categories = item.column.categories or []
             hidden = {categories[code]: "a rare category" for code in item.rare}
             legends[item.column.name] = replace(legend, levels=legend.levels | hidden)
         label = self.shown_classes[0]

@@ -26,6 +26,7 @@ from medfast.stats.metrics import METRICS
 from medfast.tables.wording import counted, listed, printable
 
 _PAGE_ROWS, _PAGE_LINES, _PLOTTED_RATIOS, _CURVES_AT_ONCE = 60, 400, 30, 12
+_MAX_SUMS = 5  # columns of the worked example, one for each score
 _SEE_SHOW = "medfast show prints them all."
 
 
@@ -127,11 +128,17 @@ class ModelSections:
         header = ["Term", title, "Unpenalised", "95% interval"]
         if not (model.summary and model.summary.unpenalised):
             header, rows = header[:2], [row[:2] for row in rows]
-        yield self._table(f"{title}s", words.ratios_caption(model), header, rows)
+        caption = words.ratios_caption(model)
+        by_size = sorted(plotted, key=lambda name: -abs(plotted[name].value))
+        if self.is_page and len(rows) > _PAGE_ROWS:
+            caption += f" The {_PAGE_ROWS} largest of {len(rows):,}; {_SEE_SHOW}"
+            largest = set(by_size[:_PAGE_ROWS])
+            rows = [row for row in rows if row[0] in largest][:_PAGE_ROWS]
+        yield self._table(f"{title}s", caption, header, rows)
         if self.is_page:
             from medfast.report.model_plots import plot_ratios
 
-            leading = set(sorted(plotted, key=lambda n: -abs(plotted[n].value))[:_PLOTTED_RATIOS])
+            leading = set(by_size[:_PLOTTED_RATIOS])
             caption = (
                 "The model's own, on the intervals of the table. Blue: the interval excludes 1."
             )
@@ -214,7 +221,7 @@ class ModelSections:
         header, rows = ["Input", "Value"], [[i.title, self._value(i, value)] for i, value in pairs]
         if model.card is not None:
             header, rows = with_points(model, header, rows)
-        elif model.equation is not None:
+        elif model.equation is not None and len(model.equation.classes) <= _MAX_SUMS:
             header, rows = _with_sums(model, model.equation, header, rows)
         yield self._table("A made-up patient", "Usual values, and no one's row.", header, rows)
         yield words.example_sentence(model)
@@ -250,6 +257,6 @@ def _effect_rows(model: Description) -> Iterator[list[str]]:
             yield [
                 title,
                 item.text(value),
-                *(words.percent(risks[at]) for at in model.shown_classes),
+                *(phrases.percent(risks[at]) for at in model.shown_classes),
             ]
             title = ""

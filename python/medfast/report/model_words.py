@@ -1,22 +1,20 @@
 """The sentences and labels of a model's description."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
+from medfast.data.arrays import Floats
 from medfast.data.summary import Stability
 from medfast.pipeline.decision_rules import Condition, Rule
 from medfast.pipeline.equation import Levels
 from medfast.report import phrases
 from medfast.report.description import Description, Input, Ratio
+from medfast.report.phrases import percent
 from medfast.tables.wording import counted, number_text
 
-
-def percent(probability: float) -> str:
-    if 0.0005 <= probability <= 0.9995:
-        return f"{probability:.1%}"
-    return "under 0.1%" if probability < 0.5 else "over 99.9%"
+_MOST_PROBABLE = 6
 
 
 def ratio(logarithm: float) -> str:
@@ -57,7 +55,7 @@ def inputs_sentence(model: Description) -> str:
     if model.summary and model.summary.n_candidates > n_inputs:
         chooser = "its fit" if model.card else "--select"
         text += f", which {chooser} chose from {model.summary.n_candidates:,}"
-    if (most := max(n_inputs // 2, model.most_blanks)) < n_inputs:
+    if (most := model.blank_limit) < n_inputs:
         text += f", and gives no prediction if more than {most:,} of them are blank"
     return f"{text}."
 
@@ -118,17 +116,21 @@ def refits(stability: Stability) -> str:
     return f"{stability.n_refits} refits on resampled patients"
 
 
-def probabilities_text(model: Description, probabilities: Sequence[float]) -> str:
-    parts = (
-        f'{percent(probabilities[at])} for "{model.class_names[at]}"' for at in model.shown_classes
-    )
-    return ", ".join(parts)
+def probabilities_text(model: Description, probabilities: Floats, is_brief: bool) -> str:
+    """Each shown class's or, in brief, those of the few most probable."""
+    shown, rest = model.shown_classes, ""
+    if is_brief and len(shown) > _MOST_PROBABLE + 1:
+        shown = np.argsort(-probabilities, kind="stable")[:_MOST_PROBABLE].tolist()
+        rest = f", and {percent(1 - probabilities[shown].sum())} for the other classes together"
+    parts = (f'{percent(probabilities[at])} for "{model.class_names[at]}"' for at in shown)
+    return ", ".join(parts) + rest
 
 
 def example_sentence(model: Description) -> str:
     """The example's result, and how far it moves between refits."""
     probabilities = model.example_probabilities
-    text = f"The model gives this patient {probabilities_text(model, probabilities.tolist())}."
+    given = probabilities_text(model, probabilities, is_brief=True)
+    text = f"The model gives this patient {given}."
     if (stability := model.stability) is None:
         return text
     shown = model.shown_classes
@@ -158,7 +160,7 @@ def rule_lines(model: Description, rule: Rule, withholds: bool, has_gaps: bool) 
         test = _test(item, condition, item.rare if withholds else frozenset())
         yield f"{'and' if index else 'if '} {item.title} is {test}"
     rows = f" ({counted(round(rule.n_rows), 'training row')})" if rule.n_rows > 0 else ""
-    yield f"  -> {probabilities_text(model, rule.probabilities.tolist())}{rows}"
+    yield f"  -> {probabilities_text(model, rule.probabilities, withholds)}{rows}"
 
 
 def _test(item: Input, condition: Condition, hidden: frozenset[int]) -> str:

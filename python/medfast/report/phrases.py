@@ -24,7 +24,7 @@ def title(metric: str) -> str:
 def number(value: float, digits: int = 3) -> str:
     """A measurement with so many significant digits, or all of its whole digits."""
     is_long = 10 ** (digits - 1) <= abs(value) < 1e12
-    return _signed(format(value, ",.0f" if is_long else f".{digits}g"))
+    return _signed(format(value, ",.0f" if is_long else f"z.{digits}g"))
 
 
 def score(value: float, metric: str = "auc") -> str:
@@ -40,6 +40,13 @@ def interval(estimate: Estimate, metric: str = "auc") -> str:
     if not estimate.low < estimate.high:
         return ""
     return f"{score(estimate.low, metric).rstrip('%')} to {score(estimate.high, metric)}"
+
+
+def percent(probability: float) -> str:
+    """A patient's risk, which is never said to be 0% or 100%."""
+    if 0.0005 <= probability <= 0.9995:
+        return f"{probability:.1%}"
+    return "under 0.1%" if probability < 0.5 else "over 99.9%"
 
 
 def count(value: float) -> str:

@@ -1,6 +1,7 @@
 """The forest plot of a model's scores at each site, with a panel for each metric."""
 
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,32 +11,37 @@ from matplotlib.ticker import MaxNLocator
 from medfast.report import phrases
 from medfast.report.canvas import FULL, colour, guide, label_rows, panels, styled
 from medfast.report.exhibits import Plot
+from medfast.report.site_text import omitted_sites, shown_sites
 from medfast.stats.intervals import Estimate
 from medfast.stats.pooling import Pooled
 from medfast.study.sites import AcrossSites, Site
 
-MAX_SITES = 40
 #: What a metric is for a model that is calibrated.
 _IDEAL = {"observed_expected": 1, "calibration_slope": 1, "calibration_intercept": 0}
 
 
-def site_plot(by_site: AcrossSites) -> Plot:
-    """`site_forest` with its caption."""
-    n_sites = len(by_site.sites)
-    which = f"The {MAX_SITES} largest of {n_sites} sites" if n_sites > MAX_SITES else "Each site"
+class SiteExhibits(NamedTuple):
+    """What a page shows of the sites: the table's rows, what it omits, and the plot."""
+
+    rows: list[Site]
+    omitted: str
+    plot: Plot
+
+
+def site_exhibits(by_site: AcrossSites) -> SiteExhibits:
     caption = (
-        f"{which}, with 95% intervals; a square's area follows its rows. The diamond is the pooled "
-        "score with its interval, and the bar under it the range to expect at a new site. Dashed: "
-        "perfect calibration, or else the pooled score. An arrow runs off the scale."
+        "The table's sites, with 95% intervals; a square's area follows its rows. The diamond is "
+        "the pooled score with its interval, and the bar under it the range to expect at a new "
+        "site. Dashed: perfect calibration, or else the pooled score. An arrow runs off the scale."
     )
-    return Plot("Forest plot of the sites", caption, partial(site_forest, by_site))
+    plot = Plot("Forest plot of the sites", caption, partial(site_forest, by_site))
+    return SiteExhibits(shown_sites(by_site), omitted_sites(by_site), plot)
 
 
 @styled
 def site_forest(by_site: AcrossSites) -> Figure:
     """The sites in their order, above the pooled score and the range for a new site."""
-    largest = sorted(by_site.sites, key=lambda site: -site.rows)[:MAX_SITES]
-    sites, metrics = [site for site in by_site.sites if site in largest], by_site.shown_metrics
+    sites, metrics = shown_sites(by_site), by_site.shown_metrics
     names = [*(site.name for site in sites), "Pooled", "At a new site"]
     figure, all_axes = panels(len(metrics), len(metrics), FULL, 0.7 + 0.2 * len(names))
     figure.set_layout_engine("constrained", wspace=0.06)

@@ -10,7 +10,7 @@ from medfast.report.exhibits import Plot
 from medfast.report.model_sections import ModelSections
 from medfast.report.naming import named, named_groups
 from medfast.report.page import Page, render_page
-from medfast.report.site_plot import site_plot
+from medfast.report.site_plot import site_exhibits
 from medfast.report.withholding import shareable
 from medfast.stats.bootstrap import N_OUT_OF_BAG, N_RESAMPLES
 from medfast.stats.metrics import METRICS
@@ -68,7 +68,7 @@ def study_page(study: StudyResult) -> Page:
         ],
         ranking=_ranking_plot(result),
         curves=performance.curve_plots(risks, lines + pooled, plots.threshold_mark(result)),
-        site_plot=result.by_site and site_plot(result.by_site),
+        sites=result.by_site and site_exhibits(result.by_site),
         confusion=_confusion_plot(result),
         risk_groups=incidence.exhibits(named_groups(result.risk_groups, cohort.codebook)),
         importance=_importance_plot(study) if important else None,

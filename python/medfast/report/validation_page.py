@@ -11,7 +11,7 @@ from medfast.report.exhibits import Plot
 from medfast.report.matrices import draw_matrices
 from medfast.report.naming import named_groups, named_sites, named_time
 from medfast.report.page import render
-from medfast.report.site_plot import site_plot
+from medfast.report.site_plot import site_exhibits
 from medfast.report.withholding import few_patients_note, of_part, of_sites, withheld
 from medfast.stats.bootstrap import N_RESAMPLES
 from medfast.stats.operating_point import OperatingPoint
@@ -54,7 +54,7 @@ def validation_html(result: ValidationResult) -> str:
         shown_classes=[
             classes[at] for at in curves.shown_classes(outcome.labels, outcome.positive)
         ],
-        site_plot=result.by_site and site_plot(result.by_site),
+        sites=result.by_site and site_exhibits(result.by_site),
         counts=dict(zip(classes, counts, strict=True)),
         hundreds=performance.hundreds(scores, positive, class_name),
         curves=performance.curve_plots(

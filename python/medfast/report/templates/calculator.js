@@ -157,7 +157,7 @@ function update(isStarted) {
   if (!isStarted) refusal = "Enter the patient’s values.";
   else if (wrong.length) refusal = `Correct ${listed(wrong)}.`;
   else if (lacking.length > model.mostBlanks) {
-    refusal = `Too few values: enter at least ${lacking.length - Math.floor(model.mostBlanks)} more.`;
+    refusal = `Too few values: enter at least ${lacking.length - model.mostBlanks} more.`;
   }
   byId("reasons").hidden = Boolean(refusal);
   byId("filled").textContent = lacking.length && !refusal ? `Filled in: ${listed(lacking)}.` : "";
