@@ -128,6 +128,13 @@ def test_a_code_cannot_size_an_allocation(name, place, tmp_path):
         load()
 
 
+def test_a_card_cannot_have_totals_without_end(tmp_path):
+    content, load = forged("points", tmp_path / "model")
+    content["pipeline"]["predictor"]["point_scale"]["per_point"] = 1e-9
+    with pytest.raises(InputError, match="too many points"):
+        load()
+
+
 def test_an_array_serves_once(tmp_path):
     content, load = forged("logistic", tmp_path / "model")
     content["summary"]["importance"] = [["age", {"array": 0}]]

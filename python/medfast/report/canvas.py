@@ -137,9 +137,13 @@ def text_width(labels: Iterable[str], size: float = 8) -> float:
         )
 
 
-def unit_square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
-    """A half-page panel on which both axes run from 0 to 1, with room for a legend above."""
-    figure, (axes,) = framed(HALF, 3.3, Margins(0.56, 0.06, 0.3, 0.42))
+def unit_square(xlabel: str, ylabel: str, decimals: int = 1) -> tuple[Figure, Axes]:
+    """A half-page panel on which both axes run from 0 to 1, with room for a legend above.
+
+    The vertical axis has room for numbers with so many `decimals`.
+    """
+    left = 0.56 + 0.07 * max(decimals - 3, 0)
+    figure, (axes,) = framed(HALF, 3.3, Margins(left, 0.06, 0.3, 0.42))
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=xlabel, ylabel=ylabel)
     axes.grid()
     return figure, axes

@@ -1,5 +1,6 @@
 """The curves by which a diagnostic model is judged: discrimination, calibration and utility."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -205,7 +206,9 @@ def _draw_spread(axes: Axes, line: Risks, end: float, tint: str, is_filled: bool
 @styled
 def decision_curve(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     """The net benefit of acting on the model, beside acting on everyone and on no one."""
-    figure, axes = unit_square("Threshold probability", "Net benefit")
+    most = max((line.prevalence for line in series), default=1)
+    decimals = math.ceil(-math.log10(most / 5))
+    figure, axes = unit_square("Threshold probability", "Net benefit", decimals)
     highest = [max(*_shared_range(line), line.prevalence) for line in series]
     end = _axis_end([*highest, mark.threshold] if mark else highest)
     thresholds = end * np.linspace(0.005, 0.99, 198)
@@ -217,7 +220,6 @@ def decision_curve(series: Sequence[Risks], mark: Mark | None = None) -> Figure:
     axes.axhline(0, color="black", linewidth=0.6)
     if mark:
         axes.axvline(mark.threshold, color=INK, linewidth=0.8, linestyle=":")
-    most = max((line.prevalence for line in series), default=1)
     axes.set(xlim=(-0.02 * end, 1.02 * end), ylim=(-0.12 * most, 1.08 * most))
     axes.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     return _with_legend(figure, axes)

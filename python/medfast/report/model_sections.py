@@ -26,7 +26,7 @@ from medfast.stats.metrics import METRICS
 from medfast.tables.wording import counted, listed, printable
 
 _PAGE_ROWS, _PAGE_LINES, _PLOTTED_RATIOS, _CURVES_AT_ONCE = 60, 400, 30, 12
-_MAX_SUMS = 5  # columns of the worked example, one for each score
+_MAX_ACROSS = 5  # classes, where a table has a column for each
 _SEE_SHOW = "medfast show prints them all."
 
 
@@ -211,9 +211,12 @@ class ModelSections:
 
             yield Plot("Effects of the leading inputs", caption, partial(plot_effects, model))
         elif summary.effects:
-            names = [f'Probability of "{model.class_names[at]}"' for at in model.shown_classes]
+            shown = model.shown_classes[:_MAX_ACROSS]
+            if shown != model.shown_classes:
+                caption += f" The first {len(shown)} classes; --json has them all."
+            names = [f'Probability of "{model.class_names[at]}"' for at in shown]
             header = ["Input", "Value", *names]
-            yield self._table("Effects", caption, header, list(_effect_rows(model)))
+            yield self._table("Effects", caption, header, list(_effect_rows(model, shown)))
 
     def _example(self) -> Iterator[str | Exhibit]:
         model = self.model
@@ -221,7 +224,7 @@ class ModelSections:
         header, rows = ["Input", "Value"], [[i.title, self._value(i, value)] for i, value in pairs]
         if model.card is not None:
             header, rows = with_points(model, header, rows)
-        elif model.equation is not None and len(model.equation.classes) <= _MAX_SUMS:
+        elif model.equation is not None and len(model.equation.classes) <= _MAX_ACROSS:
             header, rows = _with_sums(model, model.equation, header, rows)
         yield self._table("A made-up patient", "Usual values, and no one's row.", header, rows)
         yield words.example_sentence(model)
@@ -247,16 +250,12 @@ def _with_sums(
     ]
 
 
-def _effect_rows(model: Description) -> Iterator[list[str]]:
+def _effect_rows(model: Description, classes: list[int]) -> Iterator[list[str]]:
     assert model.summary is not None
     items = {item.column.name: item for item in model.inputs}
     for name, table in model.summary.effects.items():
         item, title = items[name], items[name].title
         picked = np.unique(np.linspace(0, len(table) - 1, 4).round().astype(int))
         for value, *risks in table[picked] if item.is_number else table:
-            yield [
-                title,
-                item.text(value),
-                *(phrases.percent(risks[at]) for at in model.shown_classes),
-            ]
+            yield [title, item.text(value), *(phrases.percent(risks[at]) for at in classes)]
             title = ""

@@ -4,9 +4,13 @@ import numpy as np
 
 from medfast.data.label_types import typed_classes
 from medfast.deployment.trained import TrainedModel
+from medfast.pipeline.additive_predictor import Additive
 from medfast.pipeline.blend import Blend
 from medfast.pipeline.pipeline import Pipeline
 from medfast.pipeline.trees import Trees
+
+#: For one column. A card lists every total, and without a bound each column could double them.
+_MOST_POINTS = 2000
 
 
 def check_model(model: TrainedModel) -> None:
@@ -27,6 +31,10 @@ def check_model(model: TrainedModel) -> None:
         raise ValueError("its parts do not fit each other")
     if _largest_code(pipeline) > max(len(column.counts) for column in model.columns):
         raise ValueError("it refers to a category that no column has")
+    if isinstance(additive := pipeline.predictor, Additive) and (scale := additive.point_scale):
+        effects = np.append(additive.curves.values, additive.curves.missing)
+        if not (abs(effects) <= _MOST_POINTS * scale.per_point).all():
+            raise ValueError("its card has too many points")
     typed_classes(classes, model.label_type)
     with np.errstate(all="ignore"):
         probabilities = pipeline.predict_proba(np.full((1, len(features)), np.nan))
