@@ -134,3 +134,17 @@ def test_adaboost_and_bagging():
 def test_weights_far_apart_still_give_pure_leaves(criterion):
     weights = 10 ** np.random.default_rng(0).uniform(-40, 40, len(y))
     assert DecisionTreeClassifier(criterion).fit(X, y, weights).score(X, y) == 1
+
+
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "gain_ratio"])
+def test_skipping_cuts_within_a_class_leaves_the_tree_of_repeated_rows(criterion):
+    for seed in range(60):
+        generator = np.random.default_rng(seed)
+        X = generator.normal(size=(120, 3)).round(1 + seed % 3)
+        y = np.digitize(X[:, 0] + 0.3 * generator.normal(size=120), [-1.5, 0, 1.7])
+        X[generator.random(X.shape) < 0.1 * (seed % 2)] = np.nan
+        tree = DecisionTreeClassifier(criterion, min_weight_fraction_leaf=seed % 4 / 32)
+        least = 1 + seed % 7
+        weighed = tree.set_params(min_samples_leaf=least).fit(X, y, np.full(120, 2)).threshold_
+        tree.set_params(min_samples_leaf=2 * least).fit(X.repeat(2, axis=0), y.repeat(2))
+        np.testing.assert_array_equal(weighed, tree.threshold_)

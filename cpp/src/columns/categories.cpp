@@ -103,7 +103,8 @@ bool are_coded(MatrixView<const double> rows, std::span<const std::int32_t> colu
       bool differs = false;
       for (std::size_t row = begin; row < end; ++row) {
         const double value = rows.row(row)[columns[index]];
-        differs |= !std::isnan(value) & (code_of(value, categories[index]) != value);
+        const double code = code_of(value, categories[index]);
+        differs |= (code != value) & !std::isnan(value);
       }
       if (differs) any_differs = true;
     }

@@ -68,7 +68,8 @@ SplitFinder<Count>::SplitFinder(const Impurity<Count>& impurity,
       n_classes_(n_classes),
       least_(least),
       counts_(round_up(n_classes, kCountsPerLine)),
-      pooled_counts_(counts_.size()) {}
+      pooled_counts_(counts_.size()),
+      entropy_(kWeighs<Count> ? n_classes : 0) {}
 
 template <class Count>
 void SplitFinder<Count>::count_classes(std::span<const RankedRow> rows,
@@ -97,12 +98,12 @@ void SplitFinder<Count>::scan_cuts(std::span<const RankedRow> sorted, std::size_
     else
       return terms[size];
   };
-  // Squared weights do not add up exactly, so their sums are taken afresh at each cut.
-  constexpr bool kRunningSums = !(kGini && kWeighs<Count>);
   const std::int32_t* labels = labels_.data();
   const Count* totals = tally.counts.data();
   Count* left_counts = counts_.data();
   std::ranges::fill(counts_, 0);
+  constexpr bool kWeighsEntropy = kWeighs<Count> && !kGini;
+  if constexpr (kWeighsEntropy) entropy_.start(totals, term);
   double left_sum = 0, right_sum = tally.term_sum;
   Size left_size = 0;
   const auto move_left = [&](RankedRow entry) {
@@ -110,7 +111,8 @@ void SplitFinder<Count>::scan_cuts(std::span<const RankedRow> sorted, std::size_
     const Size moved = size_of(entry), left = left_counts[label], right = totals[label] - left;
     left_counts[label] = static_cast<Count>(left + moved);
     left_size += moved;
-    if constexpr (kRunningSums) {
+    if constexpr (kWeighsEntropy) entropy_.mark(label);
+    if constexpr (!kWeighs<Count>) {
       left_sum += term(left + moved) - term(left);
       right_sum -= term(right) - term(right - moved);
     }
@@ -121,13 +123,24 @@ void SplitFinder<Count>::scan_cuts(std::span<const RankedRow> sorted, std::size_
   const Size size = tally.size;
   const RankedRow* entry = sorted.data();
   double least = best.impurity;
-  std::ptrdiff_t best_left = 0;
+  std::ptrdiff_t best_left = 0, last_allowed = -1;
   Size best_size = 0;
   for (std::ptrdiff_t n_left = n_preset + 1; n_left <= n_rows - min_leaf; ++n_left, ++entry) {
     move_left(*entry);
     if (entry[0].rank == entry[1].rank || n_left < min_leaf) continue;
-    if (kWeighs<Count> && std::min(left_size, size - left_size) < least_.weight) continue;
-    if constexpr (!kRunningSums) {
+    if constexpr (kWeighs<Count>) {
+      if (std::min(left_size, size - left_size) < least_.weight) continue;
+      // Impurity is concave in one class's weight, so a cut between two rows of one class cannot
+      // beat both of its neighbours (Fayyad and Irani, 1992).
+      const bool has_previous = std::exchange(last_allowed, n_left) == n_left - 1;
+      const bool has_next = n_left < n_rows - min_leaf && entry[1].rank != entry[2].rank &&
+                            size - left_size - size_of(entry[1]) >= least_.weight;
+      if (has_previous & has_next & (labels[entry[0].row] == labels[entry[1].row])) continue;
+    }
+    if constexpr (kWeighsEntropy) {
+      entropy_.update(left_counts, totals, term, left_sum, right_sum);
+    } else if constexpr (kWeighs<Count>) {
+      // Squared weights do not add up exactly, so their sums are taken afresh at each cut.
       left_sum = right_sum = 0;
       for (std::size_t label = 0; label < n_classes_; ++label) {
         const double left = left_counts[label], right = totals[label] - left;

@@ -20,6 +20,7 @@
 
 #include "columns/sorted_column.hpp"
 #include "medfast/tree.hpp"
+#include "tree/exact/lazy_terms.hpp"
 
 namespace medfast {
 
@@ -139,6 +140,7 @@ class SplitFinder {
   std::size_t n_classes_;
   LeastLeaf least_;
   Buffer<Count> counts_, pooled_counts_;
+  LazyTerms entropy_;
 };
 
 }  // namespace medfast
