@@ -12,6 +12,7 @@ from medfast.data.arrays import Mask
 from medfast.data.codebook import Codebook
 from medfast.data.disclosure import MIN_PATIENTS, WITHHELD
 from medfast.report.phrases import number
+from medfast.report.withholding import count_patients
 from medfast.tables.audit.cohort import Cohort
 from medfast.tables.wording import number_text
 
@@ -82,9 +83,7 @@ def missing_cells(cohort: Cohort) -> Summary:
 
 def n_patients(cohort: Cohort, rows: Mask) -> int:
     """How many different people the rows belong to, as far as the table tells."""
-    if cohort.groups is None or cohort.group is None:
-        return int(rows.sum())
-    return int(np.count_nonzero(np.bincount(cohort.groups[rows])))
+    return count_patients(None if cohort.group is None else cohort.groups, rows)
 
 
 def _strata(cohort: Cohort) -> list[tuple[str, Mask]]:

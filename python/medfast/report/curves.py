@@ -24,6 +24,7 @@ from medfast.report.canvas import (
     text_width,
     unit_square,
 )
+from medfast.report.withholding import count_patients
 from medfast.stats.calibration_curve import calibration_curve
 
 MAX_CURVES = 6  # more cannot be told apart
@@ -56,9 +57,7 @@ class Risks(NamedTuple):
         return self.events & is_known, ~self.events & is_known
 
     def n_patients(self, rows: Mask) -> int:
-        if self.patients is None:
-            return int(rows.sum())
-        return int(np.count_nonzero(np.bincount(self.patients[rows])))
+        return count_patients(self.patients, rows)
 
 
 class Mark(NamedTuple):

@@ -6,7 +6,9 @@ from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from medfast.data.arrays import Mask
 from medfast.data.disclosure import MIN_PATIENTS
 from medfast.stats.intervals import Estimate
 from medfast.stats.metrics import METRICS
@@ -38,6 +40,11 @@ def shareable(result: StudyResult) -> StudyResult:
         subgroups=[of_part(part, positive) for part in result.subgroups],
         by_site=result.by_site and of_sites(result.by_site, positive),
     )
+
+
+def count_patients(patients: NDArray[np.integer] | None, rows: Mask) -> int:
+    """How many people these rows belong to. Without `patients`, each row is one."""
+    return int(np.count_nonzero(rows if patients is None else np.bincount(patients[rows])))
 
 
 def few_patients_note(patients: Sequence[int]) -> list[str]:

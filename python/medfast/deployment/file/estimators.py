@@ -1,37 +1,37 @@
 """A public estimator in a model file: its name, its parameters and its fitted attributes."""
 
 import math
-import pkgutil
 import re
 from typing import Any
 
 import numpy as np
 
+import medfast
 from medfast.deployment.file.codec import NUMBER, OneOf, expect
 
-#: Only these can come out of a file, which names each by its key.
-ESTIMATORS = {
-    "CategoricalHMM": "medfast",
-    "DecisionTableClassifier": "medfast",
-    "FisherHMMClassifier": "medfast",
-    "FisherSelector": "medfast",
-    "GaussianHMM": "medfast",
-    "HMMClassifier": "medfast",
-    "KNNClassifier": "medfast",
-    "MLPClassifier": "medfast",
-    "NaiveBayesClassifier": "medfast",
-    "NeutrosophicRoughNetClassifier": "medfast",
-    "RoughNetClassifier": "medfast",
-    "SVMClassifier": "medfast",
-    "SoftSetClassifier": "medfast",
-}
+#: Only these public classes can come out of a file.
+ESTIMATORS = (
+    "CategoricalHMM",
+    "DecisionTableClassifier",
+    "FisherHMMClassifier",
+    "FisherSelector",
+    "GaussianHMM",
+    "HMMClassifier",
+    "KNNClassifier",
+    "MLPClassifier",
+    "NaiveBayesClassifier",
+    "NeutrosophicRoughNetClassifier",
+    "RoughNetClassifier",
+    "SVMClassifier",
+    "SoftSetClassifier",
+)
 _FITTED = re.compile(r"[a-z]\w*_")
 
 
 class Estimator:
     def write(self, value: Any) -> dict[str, Any]:
         name = type(value).__name__
-        if name not in ESTIMATORS or type(value) is not _find(name):
+        if name not in ESTIMATORS or type(value) is not getattr(medfast, name):
             raise TypeError(f"a {name} cannot be saved in a model file")
         parameters = value.get_params(deep=False)
         for key in ("n_threads", "n_jobs", "verbose"):  # which belong to the run, not to the model
@@ -45,7 +45,7 @@ class Estimator:
 
     def read(self, stored: Any) -> Any:
         """A parameter that the file does not have takes its default."""
-        kind = _find(OneOf(*ESTIMATORS).read(expect(stored, dict)["estimator"]))
+        kind = getattr(medfast, OneOf(*ESTIMATORS).read(expect(stored, dict)["estimator"]))
         estimator = kind(**{key: VALUE.read(item) for key, item in stored["parameters"].items()})
         for key, item in stored["fitted"].items():
             if not _FITTED.fullmatch(key) or hasattr(kind, key):
@@ -93,7 +93,3 @@ class Value:
 
 
 ESTIMATOR, VALUE = Estimator(), Value()
-
-
-def _find(name: str) -> Any:
-    return pkgutil.resolve_name(f"{ESTIMATORS[name]}:{name}")
