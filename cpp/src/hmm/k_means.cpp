@@ -4,6 +4,9 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/hmm_densities.hpp"
+#include "runtime/buffer.hpp"
+
 namespace medfast::hmm {
 namespace {
 
@@ -16,12 +19,14 @@ class Clustering {
       : n_columns_(n_columns),
         n_points_(rows.size() / n_columns),
         n_centres_(n_centres),
-        points_(rows.size()),
+        rows_(rows),
+        strips_(round_up(n_points_, kHmmStrip) * n_columns, 0),
         random_(random),
         job_(job) {
     for (std::size_t point = 0; point < n_points_; ++point) {
+      double* lane = &strips_[point / kHmmStrip * kHmmStrip * n_columns + point % kHmmStrip];
       for (std::size_t column = 0; column < n_columns; ++column) {
-        points_[column * n_points_ + point] = rows[point * n_columns + column];
+        lane[column * kHmmStrip] = rows[point * n_columns + column];
       }
     }
   }
@@ -49,19 +54,16 @@ class Clustering {
  private:
   std::vector<double> squared_distances(const double* centre) {
     job_.checkpoint();
-    std::vector<double> distances(n_points_);
-    for (std::size_t column = 0; column < n_columns_; ++column) {
-      const double *values = &points_[column * n_points_], middle = centre[column];
-      for (std::size_t point = 0; point < n_points_; ++point) {
-        distances[point] += (values[point] - middle) * (values[point] - middle);
-      }
-    }
+    std::vector<double> distances(strips_.size() / n_columns_);
+    hmm_density_kernels().squared_distances(strips_.data(), n_points_, n_columns_, centre,
+                                            distances.data());
+    distances.resize(n_points_);
     return distances;
   }
 
   // Greedy k-means++ (Arthur and Vassilvitskii, 2007).
   std::vector<double> seed_centres() {
-    std::vector<double> centres(n_centres_ * n_columns_), candidate(n_columns_);
+    std::vector<double> centres(n_centres_ * n_columns_);
     std::vector<double> nearest(n_points_, HUGE_VAL), cumulative(n_points_);
     std::iota(cumulative.begin(), cumulative.end(), 1.0);
     const int n_trials = 2 + static_cast<int>(std::log(static_cast<double>(n_centres_)));
@@ -71,9 +73,7 @@ class Clustering {
       for (int trial = 0; trial < (centre ? n_trials : 1); ++trial) {
         const double draw = random_.uniform() * cumulative.back();
         const std::size_t point = std::ranges::lower_bound(cumulative, draw) - cumulative.begin();
-        for (std::size_t column = 0; column < n_columns_; ++column) {
-          candidate[column] = points_[column * n_points_ + point];
-        }
+        const auto candidate = rows_.subspan(point * n_columns_, n_columns_);
         std::vector<double> distances = squared_distances(candidate.data());
         std::ranges::transform(distances, nearest, distances.begin(),
                                [](double left, double right) { return std::min(left, right); });
@@ -112,7 +112,7 @@ class Clustering {
       ++sizes[owners[point]];
       for (std::size_t column = 0; column < n_columns_; ++column) {
         const std::size_t at = owners[point] * n_columns_ + column;
-        moves[at] += points_[column * n_points_ + point] - centres[at];
+        moves[at] += rows_[point * n_columns_ + column] - centres[at];
       }
     }
     for (std::size_t at = 0; at < centres.size(); ++at) {
@@ -122,7 +122,8 @@ class Clustering {
   }
 
   const std::size_t n_columns_, n_points_, n_centres_;
-  std::vector<double> points_;  // column by column, so that distances vectorise
+  const std::span<const double> rows_;
+  Buffer<double> strips_;  // the same points, as the kernel reads them
   Random& random_;
   Job& job_;
 };

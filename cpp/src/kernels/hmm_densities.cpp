@@ -102,10 +102,29 @@ void add_rows(const double* rows, size_t stride, size_t n_steps, double* sum) {
   }
 }
 
+// Nothing is fused, so that a seed gives the same start on every instruction set.
+void squared_distances(const double* strips, size_t n_points, size_t n_columns,
+                       const double* centre, double* distances) {
+  constexpr size_t kVectors = kHmmStrip / kLanes;
+  for (size_t first = 0; first < n_points; first += kHmmStrip) {
+    Doubles sums[kVectors];
+    MEDFAST_UNROLL for (Doubles& sum : sums) sum = 0.0;
+    for (size_t column = 0; column < n_columns; ++column, strips += kHmmStrip) {
+      MEDFAST_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+        const Doubles gap = load(strips + v * kLanes) - centre[column];
+        sums[v] += gap * gap;
+      }
+    }
+    MEDFAST_UNROLL for (size_t v = 0; v < kVectors; ++v) {
+      sums[v].store_unaligned(distances + first + v * kLanes);
+    }
+  }
+}
+
 }  // namespace
 
 constinit const HmmDensityKernels hmm_density_kernels = {
     are_counts, count_densities, add_counts, matrix_densities, add_matrix_moments,
-    mix,        apportion,       add_rows};
+    mix,        apportion,       add_rows,   squared_distances};
 
 }  // namespace medfast::MEDFAST_ISA

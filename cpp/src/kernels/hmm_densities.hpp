@@ -10,6 +10,8 @@ namespace medfast {
 constexpr double kHmmLogOfZero = -1e300;
 // The steps whose products are summed in registers.
 constexpr std::size_t kHmmMomentSteps = 32;
+// A strip holds this many points, column by column.
+constexpr std::size_t kHmmStrip = 16;
 
 // Where row `index` starts in a lower triangle that is stored row by row.
 static constexpr std::size_t triangle(std::size_t index) { return index * (index + 1) / 2; }
@@ -43,6 +45,10 @@ struct HmmDensityKernels {
   void (*apportion)(double* terms, std::size_t n_components, std::size_t size,
                     const double* posteriors);
   void (*add_rows)(const double* rows, std::size_t stride, std::size_t n_steps, double* sum);
+
+  // For the k-means of a start: from a centre to the points of whole, aligned strips.
+  void (*squared_distances)(const double* strips, std::size_t n_points, std::size_t n_columns,
+                            const double* centre, double* distances);
 };
 MEDFAST_KERNEL_TABLE(HmmDensityKernels, hmm_density_kernels)
 
