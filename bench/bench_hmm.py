@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.feature_selection import SelectKBest
+from threadpoolctl import threadpool_limits
 
 import medfast
 from bench.data import SEED
@@ -54,7 +55,8 @@ class TestRecursions:
         task, kind, shape = CELLS[cell]
         run = runner(peer("hmmlearn.hmm"), task, kind, shape, "scaling")
         target = 2 if task != "fit" else 20 if shape[0] > 1 else 5
-        measure(run, check=checker(task, kind, shape), target=target)
+        with threadpool_limits(1, "blas"):  # whose threads only slow its tiny products
+            measure(run, check=checker(task, kind, shape), target=target)
 
     def test_dynamax(self, measure, cell):
         task, kind, shape = CELLS[cell]

@@ -233,7 +233,7 @@ def compare(
     table_options, study_options = split_options(CompareOptions, target, options)
     study_options = checked(study_options)
     learners = learners_of(study_options, has_times=table_options.time is not None)
-    check_output(report, data, suffixes=HTML)
+    check_output(report, data, table_options.labels, suffixes=HTML)
     check_export(export)
     cohort = read_cohort(data, table_options, study_options.folds)
     columns = find_columns(study_options.subgroup, list(cohort.frame), "--subgroup")

@@ -3,6 +3,7 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+import medfast
 from medfast.cli import app
 from tests.study.tables import table
 
@@ -33,3 +34,17 @@ def test_text_fits_80_columns_and_labels_stay_text(tmp_path):
     assert "\x1b" not in text
     assert "x0 5" in text
     assert "<svg" in report.read_text() or "<img" in report.read_text()
+
+
+@pytest.mark.parametrize(("report", "cause"), [("labels", "overwrite"), ("r.pdf", "must end in")])
+def test_a_report_that_must_not_be_written_is_refused_before_the_study(
+    tmp_path, monkeypatch, report, cause
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "labels").write_text(dictionary := "column,label\nmean radius,Radius\n")
+    monkeypatch.setattr("medfast.comparison.read_cohort", None)
+    with pytest.raises(medfast.InputError, match=cause):
+        run("--labels", "labels", "--report", report)
+    with pytest.raises(medfast.InputError, match=cause):
+        medfast.compare(labels="labels", report=report)
+    assert (tmp_path / "labels").read_text() == dictionary

@@ -8,7 +8,7 @@ import medfast
 from medfast.cli import flags
 from medfast.cli.inspect import print_cohort
 from medfast.cli.output import print_json, progress_bar
-from medfast.files import check_output
+from medfast.files import HTML, check_output
 from medfast.tables.wording import printable
 
 
@@ -27,7 +27,7 @@ def compare(
     from medfast.report.export import check_export
     from medfast.report.terminal import summary_lines
 
-    check_output(report, file)
+    check_output(report, file, context.obj.get("labels"), suffixes=HTML)
     check_export(export)
     with progress_bar() as progress:
         study = medfast.compare(file, progress=progress, **context.obj)
