@@ -103,6 +103,18 @@ def test_cutoffs_are_round(mean, sd, true, written):
     assert RiskScoreClassifier(1).fit(x, x[:, 0] >= true).card().items[0].at_least == written
 
 
+@pytest.mark.parametrize("n_rows", [100, 1000, 20_000])
+@pytest.mark.parametrize("log_odds_ratio", [4, 100])
+def test_one_step_gets_one_cutoff_and_a_slope_gets_several(n_rows, log_odds_ratio):
+    rng = np.random.default_rng(0)
+    age, chances = rng.integers(40, 80, n_rows), rng.random(n_rows)
+    step = chances < expit(log_odds_ratio * ((age >= 60) - 0.5))
+    items = RiskScoreClassifier().fit(age[:, None], step).card().items
+    assert [(item.condition, item.points) for item in items] == [("60 or more", 1)]
+    slope = chances < expit((age - 60) / 5)
+    assert len(RiskScoreClassifier().fit(age[:, None], slope).card().items) > 1
+
+
 def test_a_missing_value_goes_with_the_majority_unless_training_shows_otherwise():
     x = np.arange(200.0)[:, None]
     for cutoff, expected in [(50, 1), (150, 0)]:

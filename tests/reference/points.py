@@ -5,7 +5,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import expit
 
-RIDGE, PRICE_PER_LOG, PRICE_PER_POINT = 2, 0.4, 0.25
+RIDGE, PRICE_PER_LOG, PRICE_PER_POINT, PRICE_OF_FURTHER = 2, 0.4, 0.25, 1
 
 
 def conditions(X):
@@ -19,7 +19,10 @@ def costs(X, y, chosen, points):
     """The cost of each row of `points`, at its best intercept and log-odds per point."""
     scores = points @ np.array([X[:, column] >= cutoff for column, cutoff, _ in chosen])
     design = np.stack([np.ones_like(scores), scores], axis=1).astype(float)
-    ridge = np.outer(RIDGE * (points**2).sum(axis=1), [0, 1])
+    columns, squares = [column for column, *_ in chosen], (points**2).sum(axis=1)
+    for i, j in combinations(range(len(columns)), 2):
+        squares += (columns[i] == columns[j]) * np.maximum(points[:, i] * points[:, j], 0)
+    ridge = np.outer(RIDGE * squares, [0, 1])
     fitted = np.zeros((len(points), 2))
     for _ in range(7):
         risks = expit(np.einsum("pk,pkn->pn", fitted, design))
@@ -29,7 +32,13 @@ def costs(X, y, chosen, points):
         fitted -= np.linalg.solve(hessian, gradient[..., None])[..., 0]
     logits = np.einsum("pk,pkn->pn", fitted, design)
     loss = (np.logaddexp(0, logits) - y * logits).sum(axis=1) + (ridge * fitted**2).sum(axis=1) / 2
-    return loss + sum(price for *_, price in chosen) + PRICE_PER_POINT * (abs(points).max(1) - 1)
+    further = PRICE_OF_FURTHER * (len(columns) - len(set(columns)))
+    return (
+        loss
+        + further
+        + sum(price for *_, price in chosen)
+        + PRICE_PER_POINT * (abs(points).max(1) - 1)
+    )
 
 
 def least_cost(X, y, max_items, max_points):

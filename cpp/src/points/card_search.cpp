@@ -189,7 +189,7 @@ class CardSearch {
     if (free.loss + price_of(conditions, std::vector(conditions.size(), 1)) >= to_beat)
       return false;
     const auto [points, start] = round_to_points(free, conditions, limits_.max_points);
-    const CellFit fit = fit_per_point(cells, points, start, job_);
+    const CellFit fit = fit_per_point(cells, conditions, points, start, job_);
     if (fit.loss + price_of(conditions, points) >= to_beat || fit.coefficients[1] <= 0)
       return false;
     best_ = {{}, {}, fit.coefficients[0], fit.coefficients[1], fit.loss};

@@ -42,7 +42,7 @@ CellFit fit(const Cells& cells, Value value, double ridge, const Vector& start, 
       for (size_t j = 1; j < size; ++j) out[j * stride + slot] = value(cell, j - 1);
     }
   };
-  const Design design(sample.slots, size, fill, 0, job);
+  const Design design(sample.slots, size, fill, job);
   const Problem problem(design, sample, job);
   ClassObjective objective(problem, sample.weights, job);
   Penalty penalty{Vector(size, ridge), Vector(size)};
@@ -111,10 +111,23 @@ CellFit fit_freely(const Cells& cells, Vector start, Job& job) {
       cells, [&](size_t cell, size_t j) { return cells.meets(cell, j); }, kRidge, start, job);
 }
 
-CellFit fit_per_point(const Cells& cells, std::span<const int> points, const Vector& start,
-                      Job& job) {
+int cross_terms(std::span<const Condition> conditions, std::span<const int> points) {
+  int total = 0;
+  for (size_t i = 0; i < points.size(); ++i) {
+    for (size_t j = 0; j < i; ++j) {
+      const bool are_nested =
+          conditions[i].column == conditions[j].column && conditions[i].end == conditions[j].end;
+      if (are_nested) total += std::max(points[i] * points[j], 0);
+    }
+  }
+  return total;
+}
+
+CellFit fit_per_point(const Cells& cells, std::span<const Condition> conditions,
+                      std::span<const int> points, const Vector& start, Job& job) {
   const Vector scores = scores_of(cells, points);
-  const int squares = std::inner_product(points.begin(), points.end(), points.begin(), 0);
+  const int squares = std::inner_product(points.begin(), points.end(), points.begin(),
+                                         cross_terms(conditions, points));
   const auto score = [&](size_t cell, size_t) { return scores[cell]; };
   return fit(cells, score, kRidge * std::max(squares, 1), start, job);
 }

@@ -47,9 +47,13 @@ struct CellFit {
 // With a free coefficient for each condition. Those that `start` lacks start at 0.
 CellFit fit_freely(const Cells& cells, Vector start, Job& job);
 
+// The sum of the products of the points of each two conditions that climb one column. The prior
+// adds it to the squared points, or it would pay to spread one large step over several cut-offs.
+int cross_terms(std::span<const Condition> conditions, std::span<const int> points);
+
 // With one coefficient, the log-odds per point.
-CellFit fit_per_point(const Cells& cells, std::span<const int> points, const Vector& start,
-                      Job& job);
+CellFit fit_per_point(const Cells& cells, std::span<const Condition> conditions,
+                      std::span<const int> points, const Vector& start, Job& job);
 
 // The best intercept for a given log-odds per point.
 double fit_intercept(const Cells& cells, std::span<const int> points, double per_point,

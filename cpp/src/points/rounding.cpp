@@ -6,11 +6,16 @@ namespace medfast::points {
 namespace {
 
 constexpr double kPricePerPoint = 0.25;
+// As by Akaike's criterion: a column gets another line only if one does not do as well.
+constexpr double kPriceOfFurtherCondition = 1;
 
 class Quadratic {
  public:
-  explicit Quadratic(const CellFit& free)
-      : size_(free.coefficients.size() - 1), hessian_(size_ * size_), pulls_(size_) {
+  Quadratic(const CellFit& free, std::span<const Condition> conditions)
+      : conditions_(conditions),
+        size_(free.coefficients.size() - 1),
+        hessian_(size_ * size_),
+        pulls_(size_) {
     const linear::SquareMatrix& whole = free.hessian;
     for (size_t i = 0; i < size_; ++i) {
       for (size_t j = 0; j < size_; ++j) {
@@ -27,7 +32,7 @@ class Quadratic {
 
   // The gain is over having no points.
   Optimum optimum(std::span<const int> points) const {
-    double pull = 0, curvature = 0;
+    double pull = 0, curvature = kRidge * cross_terms(conditions_, points);
     for (size_t i = 0; i < size_; ++i) {
       pull += points[i] * pulls_[i];
       for (size_t j = 0; j < size_; ++j)
@@ -38,6 +43,7 @@ class Quadratic {
   }
 
  private:
+  std::span<const Condition> conditions_;
   size_t size_;
   Vector hessian_, pulls_;
 };
@@ -48,7 +54,12 @@ double price_of(std::span<const Condition> conditions, std::span<const int> poin
   double price = 0;
   int largest = 1;
   for (size_t j = 0; j < points.size(); ++j) {
-    price += points[j] == 0 ? 0 : conditions[j].price;
+    if (points[j] == 0) continue;
+    bool is_further = false;
+    for (size_t i = 0; i < j; ++i) {
+      is_further |= points[i] != 0 && conditions[i].column == conditions[j].column;
+    }
+    price += conditions[j].price + kPriceOfFurtherCondition * is_further;
     largest = std::max(largest, std::abs(points[j]));
   }
   return price + kPricePerPoint * (largest - 1);
@@ -56,7 +67,7 @@ double price_of(std::span<const Condition> conditions, std::span<const int> poin
 
 Rounding round_to_points(const CellFit& free, std::span<const Condition> conditions,
                          int max_points) {
-  const Quadratic quadratic(free);
+  const Quadratic quadratic(free, conditions);
   const auto slopes = std::span(free.coefficients).subspan(1);
   std::vector<int> best(slopes.size());
   double most = 0;

@@ -17,8 +17,9 @@ struct Rounding {
   Vector coefficients;
 };
 
-// What a card pays, in log-likelihood, for its conditions that have points and for its largest
-// number of points. So points are as small as the data allow.
+// What a card pays, in log-likelihood, for its conditions that have points, for each that is not
+// its column's first, and for its largest number of points. So a card is as plain as the data
+// allow.
 double price_of(std::span<const Condition> conditions, std::span<const int> points);
 
 Rounding round_to_points(const CellFit& free, std::span<const Condition> conditions,
