@@ -71,7 +71,14 @@ class Bootstrap:
 
     def sums(self, values: ArrayLike) -> Floats:
         """Statistics × replicates: the weighted sums of `values`, which is statistics × rows."""
-        totals = [np.bincount(self.clusters, row, len(self.weights)) for row in np.asarray(values)]
+        return self.sums_of_clusters(self.by_cluster(values))
+
+    def by_cluster(self, values: ArrayLike) -> list[Floats]:
+        """Statistics × clusters, from statistics × rows."""
+        return [np.bincount(self.clusters, row, len(self.weights)) for row in np.asarray(values)]
+
+    def sums_of_clusters(self, totals: ArrayLike) -> Floats:
+        """Statistics × replicates, from statistics × clusters."""
         return _core.metrics_sums(totals, self.weights, None)
 
     def mean(self, values: Floats, row_weights: Floats | None = None) -> Floats:
@@ -87,7 +94,7 @@ class Bootstrap:
         n_clusters, size = len(self.weights), n_codes * len(self.weights)
         cells = (codes.astype(np.intp) * n_clusters + self.clusters for codes in codings)
         totals = np.array([np.bincount(cell, row_weights, size)[:size] for cell in cells])
-        sums = _core.metrics_sums(totals.reshape(-1, n_clusters), self.weights, None)
+        sums = self.sums_of_clusters(totals.reshape(-1, n_clusters))
         return sums.reshape(len(codings), n_codes, -1)
 
     @cached_property

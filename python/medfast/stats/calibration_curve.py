@@ -51,9 +51,8 @@ def calibration_curve(
         fitted = basis @ point
         deviance = float(row_weights @ (np.logaddexp(0, fitted) - events * fitted))
         gradient = (row_weights * (expit(fitted) - events)) @ basis
-        return deviance + float(point @ point) / (
-            2 * _PRIOR_VARIANCE
-        ), gradient + point / _PRIOR_VARIANCE
+        pull = point / _PRIOR_VARIANCE
+        return deviance + float(point @ pull) / 2, gradient + pull
 
     def hessian(point: Floats) -> Floats:
         fitted = expit(basis @ point)

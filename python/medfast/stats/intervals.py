@@ -92,9 +92,8 @@ class _Prior(NamedTuple):
         mean = value + weight * (self.mean - value)
         of_real = n_patients * variance + (value - mean) ** 2
         of_pseudo = self.variance + (self.mean - mean) ** 2
-        return mean, ((1 - weight) * of_real + weight * of_pseudo) / (
-            n_patients + self.n_patients + 1
-        )
+        pooled = (1 - weight) * of_real + weight * of_pseudo
+        return mean, pooled / (n_patients + self.n_patients + 1)
 
 
 def _beta_interval(value: float, variance: float, n_patients: float, prior: _Prior) -> Estimate:

@@ -98,13 +98,18 @@ class Resampled:
     def calibration(self) -> Floats:
         """The slopes and the intercepts, each classes × replicates."""
         # A regression per resample would cost far more than all else, so each is one Newton step.
-        labels, columns = self.outcome.labels, self.predictions.probabilities.T
-        fits = [
-            slope_and_intercept(risks, labels == label, self.outcome.weights)
-            for label, risks in enumerate(columns)
-        ]
-        shifts = self.bootstrap.sums(np.concatenate([influence for _, influence in fits]))
-        shifts = (shifts - shifts[:, :1]) * (len(labels) / self.bootstrap.total)
-        values = np.array([fitted for fitted, _ in fits])
-        values[[self.predictions.is_constant(risks) for risks in columns], 0] = np.nan
-        return (values[..., None] + shifts.reshape(*values.shape, -1)).swapaxes(0, 1)
+        outcome, bootstrap = self.outcome, self.bootstrap
+        values, influences = [], []
+        for label in [1] if outcome.n_classes == 2 else range(outcome.n_classes):
+            risks = self.predictions.probabilities[:, label]
+            fitted, influence = slope_and_intercept(risks, outcome.labels == label, outcome.weights)
+            if self.predictions.is_constant(risks):
+                fitted[0] = np.nan
+            values.append(fitted)
+            influences += bootstrap.by_cluster(influence)
+        shifts = bootstrap.sums_of_clusters(influences)
+        shifts = (shifts - shifts[:, :1]) * (len(outcome) / bootstrap.total)
+        found = np.array(values)[..., None] + shifts.reshape(len(values), 2, -1)
+        if outcome.n_classes == 2:  # the first class's log-odds are minus the second's
+            found = np.array([found[0] * [[1], [-1]], found[0]])
+        return found.swapaxes(0, 1)

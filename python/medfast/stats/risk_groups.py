@@ -50,9 +50,8 @@ def risk_groups(
         return []
     risks, patients = probabilities[:, 1], patient_codes(patients, len(probabilities))
     n_groups = min(max((patients.max() + 1) // _USUAL_SIZE, 1), len(_NAMES))
-    codes = np.quantile(risks, np.arange(1, n_groups) / n_groups, method="lower").searchsorted(
-        risks
-    )
+    limits = np.quantile(risks, np.arange(1, n_groups) / n_groups, method="lower")
+    codes = limits.searchsorted(risks)
     parts = [np.flatnonzero(codes == code) for code in np.unique(codes)]
     parts = [rows for rows in parts if len(np.unique(patients[rows])) >= _LEAST_SIZE]
     groups = []

@@ -43,9 +43,8 @@ class SampleSize:
     def for_follow_up(cls, events_per_patient: float, n_parameters: int) -> Self:
         """For the time to an event, cautiously."""
         most = -math.expm1(2 * events_per_patient * (math.log(events_per_patient) - 1))
-        return cls(
-            _cautious(most), *_against_overfitting(n_parameters, _cautious(most), most), None
-        )
+        r_squared = _cautious(most)
+        return cls(r_squared, *_against_overfitting(n_parameters, r_squared, most), None)
 
     @property
     def needed(self) -> int:

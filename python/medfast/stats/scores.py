@@ -155,14 +155,11 @@ def plain(metrics: dict[str, Estimate]) -> dict[str, dict[str, float | None]]:
 def _distributions(rows: Resampled, names: list[str]) -> dict[Key, Distribution]:
     """A metric at a time, since with hundreds of classes each takes many megabytes."""
     found, patients_per_row = {}, rows.bootstrap.n_patients / len(rows.outcome)
+    drawn = rows.bootstrap.drawn
     for name in names:
         if measures := METRICS[name].measure(rows):
-            drawn = np.array(
-                [measure.values[rows.bootstrap.drawn] for measure in measures.values()]
-            )
-            for (label, (values, n_rows)), spread in zip(
-                measures.items(), variance(drawn), strict=True
-            ):
+            spreads = variance(np.array([item.values[drawn] for item in measures.values()]))
+            for (label, (values, n_rows)), spread in zip(measures.items(), spreads, strict=True):
                 found[name, label] = Distribution(values, spread, n_rows * patients_per_row)
     return found
 
