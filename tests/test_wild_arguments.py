@@ -45,6 +45,11 @@ def add_batch(estimator, X=X, y=y, **arguments):
     return model.partial_fit(X, y, **arguments).predict_proba(X)
 
 
+def fit_cox(X=X, time=X[:, 0] ** 2, event=y > 0, competing=None, groups=None, by=1, **parameters):
+    model = medfast.CoxModel(**parameters).fit(X, time, event, competing=competing, groups=groups)
+    return model.predict_risk(X, by)
+
+
 def calls():
     """Each function under test, with the names of its arguments."""
     for name, estimator in (ESTIMATORS | VARIANTS).items():
@@ -63,6 +68,8 @@ def calls():
         partial(fit_and_answer, search),
         search.get_params(deep=False).keys() - {"n_jobs"},
     )
+    follow_up = ["X", "time", "event", "competing", "groups", "by"]
+    yield "cox", fit_cox, [*follow_up, *medfast.CoxModel().get_params()]
     hmm = medfast.GaussianHMM(2, random_state=0).fit(X)
     counts = np.c_[y, 9 - y]
     for call in (

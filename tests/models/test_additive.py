@@ -82,6 +82,16 @@ def test_a_rare_value_and_a_thousand_levels_are_handled():
     assert model.curves_.curve(1)[1].std() < 0.05
 
 
+@pytest.mark.every_isa
+def test_a_design_too_large_to_keep_gives_the_fit_of_its_weighted_rows():
+    X, y = table(500)
+    X = with_gaps(np.c_[X, np.arange(500) % 120, np.ones(500)])
+    model = AdditiveClassifier(categorical_features=[4])
+    weighted = model.fit(X, y, np.full(500, 130)).decision_function(X)
+    repeated = model.fit(np.tile(X, (130, 1)), np.tile(y, 130)).decision_function(X)
+    assert_allclose(repeated, weighted, atol=1e-6)
+
+
 def test_the_fit_depends_on_no_row_order_unit_or_thread_count():
     X, y = table(3000)
     X = with_gaps(X)

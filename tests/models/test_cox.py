@@ -88,6 +88,14 @@ def test_the_chosen_penalty_shrinks_noise_even_when_patients_repeat():
     assert repeated.predict(noise).std() < spread / 3
 
 
+@pytest.mark.parametrize("shape", [(100, 200), (300, 5000)])
+def test_a_wide_table_with_no_penalty_stops_soon_and_says_so(shape):
+    rng = np.random.default_rng(0)
+    X, times = rng.normal(size=shape), rng.exponential(size=shape[0])
+    with pytest.warns(ConvergenceWarning, match="no optimum"):
+        assert CoxModel().fit(X, times, np.arange(len(X)) % 3 > 0).n_iter_ < 200
+
+
 def test_duplicate_and_constant_columns_leave_the_risks_as_they_are():
     X, times, status = arrays()
     wider = np.c_[X, X[:, 0], np.full(len(X), 7)]

@@ -102,6 +102,69 @@ void add_gram(const double* columns, size_t count, size_t stride, const double* 
   }
 }
 
+// There are so few knots that trying each is quicker than a search.
+void locate(const double* knots, size_t n_knots, size_t length, double* values) {
+  for (size_t at = 0; at < length; at += kLanes) {
+    const Doubles value = load(values + at);
+    Doubles index(0.0), low(knots[0]), high(knots[1]);
+    for (size_t knot = 1; knot + 1 < n_knots; ++knot) {
+      const auto is_reached = value >= knots[knot];
+      index = xsimd::incr_if(index, is_reached);
+      low = xsimd::select(is_reached, Doubles(knots[knot]), low);
+      high = xsimd::select(is_reached, Doubles(knots[knot + 1]), high);
+    }
+    // Halves do not overflow, but they may underflow.
+    const Doubles scale = xsimd::select(high - low < 1e300, Doubles(1.0), Doubles(0.5));
+    const Doubles inside = xsimd::clip(value, low, high);
+    const Doubles share = (scale * inside - scale * low) / (scale * high - scale * low);
+    const Doubles missing(static_cast<double>(n_knots));
+    xsimd::select(xsimd::isnan(value), missing, index + share).store_unaligned(values + at);
+  }
+}
+
+// Lanes from two vectors in turn, starting at this one of each.
+template <size_t kFirst>
+struct Interleaved {
+  static constexpr size_t get(size_t lane, size_t size) {
+    return kFirst + lane / 2 + lane % 2 * size;
+  }
+};
+
+// For AVX-512, xsimd's own goes through memory a value at a time.
+MEDFAST_INLINE void transpose(Doubles (&square)[kLanes]) {
+  constexpr size_t kHalf = kLanes / 2;
+  constexpr auto kLow = xsimd::make_batch_constant<std::uint64_t, Interleaved<0>>();
+  constexpr auto kHigh = xsimd::make_batch_constant<std::uint64_t, Interleaved<kHalf>>();
+  MEDFAST_UNROLL for (size_t round = 1; round < kLanes; round *= 2) {
+    Doubles mixed[kLanes];
+    MEDFAST_UNROLL for (size_t i = 0; i < kHalf; ++i) {
+      mixed[2 * i] = xsimd::shuffle(square[i], square[i + kHalf], kLow);
+      mixed[2 * i + 1] = xsimd::shuffle(square[i], square[i + kHalf], kHigh);
+    }
+    MEDFAST_UNROLL for (size_t i = 0; i < kLanes; ++i) square[i] = mixed[i];
+  }
+}
+
+// A point's functions are neighbours in the table, so vectors run along them and need no gather.
+void interpolate(FunctionTable table, const double* positions, size_t length, double* out,
+                 size_t stride) {
+  for (size_t first = 0; first < table.count; first += kLanes) {
+    for (size_t at = 0; at < length; at += kLanes) {
+      Doubles square[kLanes];
+      MEDFAST_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+        const auto knot = static_cast<std::ptrdiff_t>(positions[at + i]);
+        const double* below = table.values + knot * table.width + first;
+        const Doubles rise = load(below + table.width) - load(below);
+        square[i] = xsimd::fma(Doubles(positions[at + i] - knot), rise, load(below));
+      }
+      transpose(square);
+      MEDFAST_UNROLL for (size_t i = 0; i < kLanes; ++i) {
+        if (first + i < table.count) square[i].store_unaligned(out + (first + i) * stride + at);
+      }
+    }
+  }
+}
+
 // The compiler vectorises these two.
 void widen(const double* __restrict row, size_t n_columns, double* __restrict lows,
            double* __restrict highs) {
@@ -140,7 +203,8 @@ double sweep(const PenalisedQuadratic& quadratic, double* point, double* gradien
 
 }  // namespace
 
-constinit const LinearKernels linear_kernels = {dot,      add_scaled, multiply_each, lane_dots,
-                                                add_gram, widen,      add_moments,   sweep};
+constinit const LinearKernels linear_kernels = {dot,         add_scaled, multiply_each, lane_dots,
+                                                add_gram,    locate,     interpolate,   widen,
+                                                add_moments, sweep};
 
 }  // namespace medfast::MEDFAST_ISA

@@ -13,6 +13,12 @@ struct PenalisedQuadratic {
   const double *hessian, *ridge, *lasso;
 };
 
+// The values of `count` functions at each of some knots, `width` apart: whole vectors.
+struct FunctionTable {
+  const double* values;
+  std::size_t count, width;
+};
+
 constexpr std::size_t kGramBand = 6;
 
 struct LinearKernels {
@@ -29,6 +35,12 @@ struct LinearKernels {
   // are `stride` apart. Lengths are whole vectors, and the scratch holds kGramBand columns.
   void (*add_gram)(const double* columns, std::size_t count, std::size_t stride,
                    const double* weights, std::size_t length, double* scratch, double* sums);
+  // Replaces each value by its position among two or more rising knots: 2.5 is halfway from knot 2
+  // to knot 3. It is level beyond the ends, and n_knots for NaN. Lengths are whole vectors.
+  void (*locate)(const double* knots, std::size_t n_knots, std::size_t length, double* values);
+  // Writes each function, `stride` apart, at such positions. Lengths are whole vectors.
+  void (*interpolate)(FunctionTable table, const double* positions, std::size_t length, double* out,
+                      std::size_t stride);
   // Stretches each column's range to hold the row's value.
   void (*widen)(const double* row, std::size_t n_columns, double* lows, double* highs);
   // With z = (value - centre) * scale, adds weight * z to each column's sum, and weight * z^2 to

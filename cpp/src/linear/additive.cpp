@@ -27,6 +27,9 @@ constexpr std::array<double, 2> kGuesses = {0.1, 0.03};
 // The degrees of freedom that a guess, or a common variance, counts for.
 constexpr double kPriorFreedom = 2;
 constexpr size_t kMostLearnedSize = 1200;
+// A design is up to ten times its table. Beyond 64 MB, making it anew costs little more than
+// reading it back from memory.
+constexpr size_t kAlwaysKept = size_t{1} << 23;
 
 class Variances {
  public:
@@ -173,7 +176,7 @@ PenalisedFit fit_additive(MatrixView<const double> rows, std::span<const std::in
   const auto fill = [&](size_t block, double* out, size_t stride) {
     fill_terms(rows, sample.slots, terms, block, out, stride);
   };
-  const Design design(sample.slots, n_columns, fill, rows.size(), job);
+  const Design design(sample.slots, n_columns, fill, job, std::max(kAlwaysKept, 4 * rows.size()));
   Solution solution =
       fit(Problem(design, sample, job), Variances(components_of(terms), sample.n_scores()), job);
   solution.fit.curves = tabulate(terms, solution.coefficients, sample.n_scores());

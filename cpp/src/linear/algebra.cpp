@@ -76,7 +76,7 @@ void Cholesky::factor(const SquareMatrix& matrix, std::span<const double> diagon
       const double pivot = (values[row] + diagonal[kept[row]]) * (1 + damping);
       values[row] = pivot > 0 ? pivot : 1;  // a column of zeros
     }
-    if (try_to_factor(damping / 4)) return;
+    if (try_to_factor(damping / (1 + damping) / 4)) return;
   }
   throw std::invalid_argument("the values, the weights or the penalty are too large to fit");
 }

@@ -123,7 +123,7 @@ int ClassObjective::prepare(const Columns& columns, double cost) {
     };
     if (columns.size() < n_columns() && columns.size() * sample_.slots.size() < (1 << 21)) {
       gathered_columns_ = columns;
-      gathered_.emplace(sample_.slots, columns.size(), fill, 0, job_);
+      gathered_.emplace(sample_.slots, columns.size(), fill, job_);
     }
   }
   const int n_threads = job_.threads_for(cost / 8);

@@ -14,7 +14,6 @@ namespace medfast {
 namespace linear {
 namespace {
 
-constexpr size_t kDefaultFolds = 5;
 // The risk sets' means are multiplied in runs of this many, which stay in the cache.
 constexpr size_t kRun = 6 * kTile;
 
@@ -120,6 +119,8 @@ class CoxObjective final : public Objective {
     out.reset(width);
     for (size_t i = 0; i < width; ++i) {
       for (size_t j = i; j < width; ++j) out[i][j] = out[j][i] = gram[i * width + j];
+      // Where columns put the events in order, the two parts cancel and leave rounding error.
+      out[i][i] += 1e-14 * width * total_weight();
     }
   }
 
@@ -217,9 +218,7 @@ CoxFit fit_cox(MatrixView<const double> rows, const FollowUp& follow_up,
   sample.other_objective = [&](const Problem& problem, Vector weights, Job& job) {
     return std::make_unique<CoxObjective>(problem, times, std::move(weights), job);
   };
-  LogisticOptions in_folds = options;
-  if (options.search.n_folds == 0) in_folds.search.n_folds = kDefaultFolds;
-  CoxFit fit{fit_slopes(rows, sample, in_folds, execution), {}};
+  CoxFit fit{fit_slopes(rows, sample, options, execution), {}};
 
   Vector scores(rows.n_rows);
   additive_scores(rows, fit.model.view(), {scores.data(), rows.n_rows, 1}, execution);

@@ -6,8 +6,6 @@ namespace medfast::linear {
 namespace {
 
 constexpr size_t kMostBlockSize = 6 * kTile;
-// A design of this many values, a gibibyte, is always kept.
-constexpr size_t kAlwaysKept = size_t{1} << 27;
 
 }  // namespace
 
@@ -59,13 +57,13 @@ const double* BlockSums::operator()(size_t n_blocks, size_t size, int n_threads,
   return partial_.data();
 }
 
-Design::Design(const Slots& slots, size_t n_columns, Fill fill, size_t n_given, Job& job)
+Design::Design(const Slots& slots, size_t n_columns, Fill fill, Job& job, size_t most_kept)
     : slots_(slots),
       n_columns_(n_columns),
       stride_(padded_stride(slots.block_size)),
       fill_(std::move(fill)) {
   const size_t size = slots.n_blocks() * n_columns * stride_;
-  if (size > std::max(kAlwaysKept, 2 * n_given)) return;
+  if (size > most_kept) return;
   values_.resize(size);
   job.parallel_for(slots.n_blocks(), job.threads_for(4.0 * size), [&](size_t block, int) {
     fill_(block, &values_[block * n_columns_ * stride_], stride_);

@@ -61,9 +61,8 @@ class Design {
   // Writes every column of a block, `stride` apart, with finite values in the padding.
   using Fill = std::function<void(size_t block, double* out, size_t stride)>;
 
-  // A design far larger than the table that it came from, which has `n_given` values, is not kept:
-  // `fill` then makes a block whenever it is read.
-  Design(const Slots& slots, size_t n_columns, Fill fill, size_t n_given, Job& job);
+  // A design of more than `most_kept` values is not kept: `fill` makes a block whenever it is read.
+  Design(const Slots& slots, size_t n_columns, Fill fill, Job& job, size_t most_kept = SIZE_MAX);
 
   const Slots& slots() const { return slots_; }
   size_t n_columns() const { return n_columns_; }

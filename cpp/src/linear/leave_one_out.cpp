@@ -180,6 +180,7 @@ class Tile {
 }  // namespace
 
 bool can_leave_one_out(const Problem& problem, const Penalty& penalty) {
+  if (problem.sample.other_objective) return false;
   const Slots& slots = problem.sample.slots;
   const size_t n_scores = problem.sample.n_scores();
   // The lasso keeps about as many columns as there are rows, and a ridge needs no more. A mixture

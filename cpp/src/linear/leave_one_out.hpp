@@ -11,7 +11,7 @@
 
 namespace medfast::linear {
 
-// Whether it is likely to cost less than folds would.
+// Whether the loss is the log loss, and this is likely to cost less than folds would.
 bool can_leave_one_out(const Problem& problem, const Penalty& penalty);
 
 // The weighted sum, at the solver's last solution.

@@ -171,7 +171,8 @@ void finish(const Problem& problem, const Penalty& penalty, Solution& solution, 
     const double top = std::min(solver.entry_alpha(), 1e6 * alpha);
     for (double above = top / 3; above > 2 * alpha; above /= 3) solver.solve(above, 1e-4);
   }
-  solution.fit.convergence = solver.solve(alpha, kFinalTolerance);
+  solution.fit.convergence =
+      resumed(solution.fit.convergence, solver.solve(alpha, kFinalTolerance));
   solution.fit.n_steps += solver.n_steps();
   solution.coefficients = solver.coefficients();
 }

@@ -27,7 +27,7 @@ RowSpace::RowSpace(const Design& design, const Penalty& penalty, Job& job)
       std::copy_n(column, slots.length(block), out + j * stride);
     }
   };
-  reduced_.emplace(slots, n_columns, fill, 0, job);
+  reduced_.emplace(slots, n_columns, fill, job);
   reduced_penalty_ = {Vector(n_columns, 1), Vector(n_columns), penalty.unit_ratio};
   std::fill_n(reduced_penalty_.ridge.begin(), n_free, 0.0);
 }

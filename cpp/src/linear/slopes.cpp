@@ -144,7 +144,7 @@ PenalisedFit fit_slopes(MatrixView<const double> rows, const Sample& sample,
     fill_block(rows, sample.slots, scaling, block, out, stride);
     if (sample.other_objective) std::fill_n(out, sample.slots.length(block), 0.0);
   };
-  const Design design(sample.slots, rows.n_columns + 1, fill, rows.size(), job);
+  const Design design(sample.slots, rows.n_columns + 1, fill, job);
   auto [coefficients, fit] =
       fit_path(Problem(design, sample, job), make_penalty(scaling, options), options.search, job);
 

@@ -2,13 +2,21 @@
 
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace medfast::linear {
 namespace {
 
 constexpr size_t kMostSteps = 5000;
+// A step must gain this share of what its slope promised. The usual 1e-4 would let it leap so far
+// along a direction with no optimum that nothing is left there to notice.
+constexpr double kSufficientShare = 0.25;
+// Only rounding error could accept a step that has shrunk further, and so again for the next.
+constexpr int kMostHalvings = 30;
 // Up to this many columns, screening saves less than it costs.
 constexpr size_t kFewColumns = 48;
+// A column is worked on once its pull is expected to reach this share of alpha.
+constexpr double kMargin = 0.95;
 // A Hessian that costs fewer gradients than this is bought at once.
 constexpr double kCheapHessian = 12;
 // Below this share of the total weight, a gain that stops shrinking is rounding error.
@@ -34,6 +42,12 @@ double largest_size(const Vector& values) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   return largest;
+}
+
+// Where classes are separated, the loss runs out while each step still moves some scores by about
+// 1. For a standardised column that marks one row in a million, that is a step of 1e-3.
+bool is_drift(double gain_per_row, double step) {
+  return step > 5e-4 && gain_per_row < std::min(1e-9, 1e-6 * step * step);
 }
 
 }  // namespace
@@ -92,9 +106,20 @@ Vector Solver::pulls() const {
 
 double Solver::entry_alpha() const { return std::ranges::max(pulls()); }
 
+// Extrapolates each pull to this alpha, from the ends of the last two solves.
+Vector Solver::expected_pulls(double alpha) {
+  const Vector earlier = std::exchange(earlier_pulls_, pulls());
+  const double earlier_alpha = std::exchange(earlier_alpha_, last_alpha_);
+  Vector expected = earlier_pulls_;
+  if (earlier_alpha == 0 || earlier_alpha == last_alpha_) return expected;
+  const double reach = std::clamp((alpha - last_alpha_) / (last_alpha_ - earlier_alpha), -1.0, 1.0);
+  for (size_t j = 0; j < n_columns_; ++j) expected[j] += reach * (expected[j] - earlier[j]);
+  return expected;
+}
+
 // Adds the columns that pull hardest. Returns whether any that was left out should not be zero.
 bool Solver::choose_columns(double alpha, bool keep_all) {
-  const Vector pull = pulls();
+  const Vector pull = keep_all ? pulls() : expected_pulls(alpha);
   std::vector<char> is_chosen(n_columns_);
   size_t n_kept = 0;
   for (size_t place = 0; place < columns_.size(); ++place) {
@@ -102,11 +127,10 @@ bool Solver::choose_columns(double alpha, bool keep_all) {
     for (size_t k = 0; k < n_scores_; ++k) is_kept |= at_.point[k * columns_.size() + place] != 0;
     n_kept += is_chosen[columns_[place]] = is_kept;
   }
-  const double threshold = std::clamp(2 * alpha - last_alpha_, 0.7 * alpha, 0.95 * alpha);
   Columns candidates;
   bool is_violated = false;
   for (size_t j = 0; j < n_columns_; ++j) {
-    if (is_chosen[j] || pull[j] <= threshold) continue;
+    if (is_chosen[j] || pull[j] <= kMargin * alpha) continue;
     candidates.push_back(j);
     is_violated |= pull[j] > alpha * (1 + 1e-9);
   }
@@ -160,7 +184,7 @@ Convergence Solver::admit_violators(double alpha, double tolerance) {
   last_alpha_ = alpha;
   while (choose_columns(alpha, true)) {
     set_penalty(alpha);
-    convergence_ = minimise(tolerance * objective_.total_weight());
+    convergence_ = resumed(convergence_, minimise(tolerance * objective_.total_weight()));
     objective_.evaluate(columns_, at_.point, whole_gradient_);
   }
   return convergence_;
@@ -208,9 +232,9 @@ bool Solver::search_line(double decrement) {
     decrement *= reach;
     for (size_t j = 0; j < step_.size(); ++j) target_[j] = at_.point[j] + (step_[j] *= reach);
   }
-  for (int halvings = 0; halvings < 60; ++halvings, decrement /= 2) {
+  for (int halvings = 0; halvings < kMostHalvings; ++halvings, decrement /= 2) {
     const Objective::Value value = objective_.evaluate(columns_, target_, trial_gradient_);
-    if (value.loss + at_.penalty_at(target_) <= before - 1e-4 * decrement + rounding) {
+    if (value.loss + at_.penalty_at(target_) <= before - kSufficientShare * decrement + rounding) {
       value_ = value;
       at_.point.swap(target_);
       at_.gradient.swap(trial_gradient_);
@@ -251,8 +275,7 @@ Convergence Solver::minimise(double tolerance) {
       decrement = propose(tolerance);
     }
 
-    // Where classes are separated, the loss runs out while the steps stay long.
-    n_drifts += decrement < 1e-9 * weight && largest_size(step_) > 0.05;
+    n_drifts += is_drift(decrement / weight, largest_size(step_));
     n_stalls = decrement < kNoise * weight && decrement >= least ? n_stalls + 1 : 0;
     least = std::min(least, decrement);
     // L-BFGS sees only a part of what is left to gain, and before its first step very little.

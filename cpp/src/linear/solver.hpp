@@ -10,7 +10,8 @@
 // slow. It then keeps a Hessian, with BFGS updates, for as long as the steps converge quickly.
 //
 // Under a lasso penalty most columns of a wide table stay at zero. The solver works on those that
-// the strong rule (Tibshirani and others, 2012) expects to move, and then checks all the others.
+// it expects to move, from the trend of their gradients along the path, and then checks the others.
+// The strong rule (Tibshirani and others, 2012) ignores that trend, and admits many more.
 #pragma once
 
 #include "linear/objective.hpp"
@@ -25,6 +26,11 @@ constexpr size_t kMostNewtonSize = 2048;
 // The gain to leave, as a share of the total weight: to compare penalties, and in a final fit.
 constexpr double kPathTolerance = 1e-7;
 constexpr double kFinalTolerance = 1e-22;
+
+// A solve that goes on from where the loss ran out cannot see that again.
+inline Convergence resumed(Convergence first, Convergence second) {
+  return first == Convergence::separated ? first : second;
+}
 
 class Solver {
  public:
@@ -59,6 +65,7 @@ class Solver {
 
   Convergence admit_violators(double alpha, double tolerance);
   Vector pulls() const;
+  Vector expected_pulls(double alpha);
   bool choose_columns(double alpha, bool keep_all);
   void work_on(Columns columns, const Vector& coefficients);
 
@@ -73,7 +80,9 @@ class Solver {
   Objective::Value value_;
   // For all columns. With screening, it is that of the last solve's end.
   Vector whole_gradient_;
-  double last_alpha_ = 0;
+  // Of the last solve, and of the one before.
+  double last_alpha_ = 0, earlier_alpha_ = 0;
+  Vector earlier_pulls_;
   Convergence convergence_ = Convergence::converged;
 
   NewtonSteps newton_;

@@ -30,6 +30,8 @@ struct Distribution {
 Distribution distribution_of(std::span<const ColumnSorter::Item> sorted, const Vector& weights,
                              size_t n_weighted) {
   Distribution found;
+  found.values.reserve(sorted.size());
+  found.weights.reserve(sorted.size());
   size_t n_known = 0;
   for (const auto& item : sorted) {
     const double weight = weights[item.row];
@@ -71,11 +73,18 @@ Vector quantile_knots(const Distribution& column) {
 // Each knot's share of the rows, of which one between two knots counts partly for each.
 Vector knot_shares(const Distribution& column, const Vector& knots) {
   Vector shares(knots.size());
-  for (size_t place = 0; place < column.values.size(); ++place) {
-    const auto [knot, share] = locate(knots, column.values[place]);
-    const double weight = column.weights[place] / column.total;
-    shares[knot] += weight * (1 - share);
-    if (share > 0) shares[knot + 1] += weight * share;
+  size_t place = 0;
+  for (size_t knot = 0; knot + 1 < knots.size(); ++knot) {
+    const double low = knots[knot], high = knots[knot + 1];
+    double whole = 0, upper = 0;
+    for (; place < column.values.size() && (column.values[place] < high || high == knots.back());
+         ++place) {
+      whole += column.weights[place];
+      upper += column.weights[place] *
+               share_of_way(low, high, std::clamp(column.values[place], low, high));
+    }
+    shares[knot] += (whole - upper) / column.total;
+    shares[knot + 1] += upper / column.total;
   }
   return shares;
 }
@@ -87,7 +96,8 @@ Vector centred(Vector values, const Vector& shares) {
 }
 
 Term measurement_term(const Distribution& column) {
-  Term term{quantile_knots(column), {}};
+  Term term;
+  term.knots = quantile_knots(column);
   const Vector &knots = term.knots, shares = knot_shares(column, knots);
   const size_t n_knots = knots.size();
   Vector positions(n_knots), ranks(n_knots);
@@ -120,19 +130,26 @@ Term measurement_term(const Distribution& column) {
 
 // The difference between two levels has the same prior as that between a column's only two values.
 Term category_term(const Distribution& column, size_t n_levels) {
-  Term term{Vector(n_levels), {}};
+  std::vector<size_t> commonest(column.values.size());
+  std::iota(commonest.begin(), commonest.end(), size_t{0});
+  std::ranges::stable_sort(commonest, std::greater(), [&](size_t i) { return column.weights[i]; });
+  const bool is_pair = commonest.size() == 2;
+  const size_t n_effects = is_pair ? 1 : std::min(commonest.size(), kMostLevels);
+  const size_t rare = n_effects, unseen = n_effects + 1;
+
+  Term term;
+  term.knots.resize(n_levels);
   std::iota(term.knots.begin(), term.knots.end(), 0.0);
-  const Vector shares = knot_shares(column, term.knots);
-  std::vector<size_t> levels(column.values.begin(), column.values.end());
-  std::ranges::stable_sort(levels, std::greater<>(), [&](size_t level) { return shares[level]; });
-  const bool is_pair = levels.size() == 2;
-  levels.resize(is_pair ? 1 : std::min(levels.size(), kMostLevels));
+  term.entry_of_code.assign(n_levels, unseen);
+  for (size_t rank = 0; rank < commonest.size(); ++rank) {
+    term.entry_of_code[static_cast<size_t>(column.values[commonest[rank]])] = std::min(rank, rare);
+  }
   const double height = is_pair ? 1 : 1 / std::numbers::sqrt2;
-  for (const size_t level : levels) {
-    Vector& effect = term.functions.emplace_back(n_levels);
-    for (size_t other = 0; other < n_levels; ++other) {
-      if (shares[other] > 0) effect[other] = height * ((other == level) - shares[level]);
-    }
+  for (size_t rank = 0; rank < n_effects; ++rank) {
+    const double share = column.weights[commonest[rank]] / column.total;
+    Vector& effect = term.functions.emplace_back(unseen + 1, -height * share);
+    effect[rank] += height;
+    effect[unseen] = 0;
   }
   return term;
 }
@@ -164,6 +181,29 @@ void limit_waves(std::vector<Term>& terms, size_t n_scores) {
   }
 }
 
+void write_table(Term& term) {
+  const size_t width = round_up(term.n_columns(), kLanes), missing = term.n_entries();
+  term.table.assign((missing + 2) * width, 0.0);  // interpolation reads one entry further
+  for (size_t entry = 0; entry <= missing; ++entry) {
+    double* values = term.table.data() + entry * width;
+    for (const Vector& function : term.functions) *values++ = entry < missing ? function[entry] : 0;
+    if (term.missing_share > 0) *values = (entry == missing) - term.missing_share;
+  }
+}
+
+// Replaces values by their positions among the entries of the term's table.
+void find_positions(const Term& term, std::span<double> values) {
+  if (term.entry_of_code.empty() && !term.knots.empty()) {
+    return linear_kernels().locate(term.knots.data(), term.knots.size(), values.size(),
+                                   values.data());
+  }
+  for (double& value : values) {
+    value = std::isnan(value)    ? term.n_entries()
+            : term.knots.empty() ? 0
+                                 : term.entry_of_code[static_cast<size_t>(value)];
+  }
+}
+
 }  // namespace
 
 std::vector<Term> make_terms(MatrixView<const double> rows, std::span<const std::int32_t> n_levels,
@@ -182,6 +222,7 @@ std::vector<Term> make_terms(MatrixView<const double> rows, std::span<const std:
     terms[j] = make_term(column, n_levels[j], sample.total_weight);
   });
   limit_waves(terms, sample.n_scores());
+  std::ranges::for_each(terms, write_table);
   return terms;
 }
 
@@ -201,27 +242,16 @@ void fill_terms(MatrixView<const double> rows, const Slots& slots, const std::ve
   const size_t length = slots.length(block);
   const std::int32_t* row_of = &slots.rows[slots.first(block)];
   std::fill_n(out, length, 1.0);
-  Vector values(length), lower(length), upper(length);
-  std::vector<std::uint32_t> below(length), above(length);
+  out += stride;
+  Buffer<double> values(length);
   for (size_t j = 0; j < terms.size(); ++j) {
     const Term& term = terms[j];
     for (size_t i = 0; i < length; ++i) values[i] = row_of[i] < 0 ? NAN : rows.row(row_of[i])[j];
-    for (size_t i = 0; i < length && term.n_functions() > 0; ++i) {
-      const auto [knot, share] = locate(term.knots, values[i]);
-      below[i] = static_cast<std::uint32_t>(knot);
-      above[i] = below[i] + (share > 0);
-      upper[i] = share;
-      lower[i] = std::isnan(values[i]) ? 0 : 1 - share;
-    }
-    for (const Vector& function : term.functions) {
-      out += stride;
-      for (size_t i = 0; i < length; ++i) {
-        out[i] = lower[i] * function[below[i]] + upper[i] * function[above[i]];
-      }
-    }
-    if (term.missing_share == 0) continue;
-    out += stride;
-    for (size_t i = 0; i < length; ++i) out[i] = std::isnan(values[i]) - term.missing_share;
+    find_positions(term, values);
+    const FunctionTable table{term.table.data(), term.n_columns(),
+                              round_up(term.n_columns(), kLanes)};
+    linear_kernels().interpolate(table, values.data(), length, out, stride);
+    out += term.n_columns() * stride;
   }
 }
 
@@ -238,7 +268,8 @@ Curves tabulate(const std::vector<Term>& terms, const Vector& coefficients, size
       for (size_t k = 0; k < n_scores; ++k) {
         const double* own = &coefficients[k * n_columns + first];
         double value = 0;
-        for (const Vector& function : term.functions) value += *own++ * function[knot];
+        for (const Vector& function : term.functions)
+          value += *own++ * function[term.entry_of(knot)];
         curves.values.push_back(value);
       }
     }

@@ -22,16 +22,24 @@ struct Component {
   size_t size;
 };
 
+// A column's functions are tabulated at its entries: a measurement's knots, or a category's
+// commonest levels, then one for the rarer levels together and one for those never seen. A
+// constant column has one entry, and no function.
 struct Term {
   size_t n_functions() const { return functions.size(); }
   size_t n_columns() const { return n_functions() + (missing_share > 0); }
+  size_t n_entries() const { return functions.empty() ? 1 : functions[0].size(); }
+  size_t entry_of(size_t knot) const { return entry_of_code.empty() ? knot : entry_of_code[knot]; }
 
   Vector knots;
-  // Each function's value at each knot.
+  std::vector<std::uint32_t> entry_of_code;
+  // Each function's value at each entry.
   std::vector<Vector> functions;
   size_t n_waves = 0;
   // Zero also if every value is missing.
   double missing_share = 0;
+  // Entries x the design's columns, padded to whole vectors. A further entry is for missing values.
+  Buffer<double> table;
 };
 
 // One for each column, with fewer waves where the model would have too many coefficients.

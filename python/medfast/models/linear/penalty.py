@@ -18,8 +18,10 @@ class ElasticNetMixin:
     n_features_in_: int
 
     def _penalty(self) -> dict[str, Any]:
+        l1_ratio = check_real("l1_ratio", self.l1_ratio, 0, 1, "[]")
         return {
-            "l1_ratio": check_real("l1_ratio", self.l1_ratio, 0, 1, "[]"),
+            # A lasso of no strength would screen the columns to no purpose.
+            "l1_ratio": 0.0 if self._alphas() == [0] else l1_ratio,
             "standardize": self._standardizes(),
             "penalty_factors": self._penalty_factors(),
         }
