@@ -120,6 +120,14 @@ def test_repeated_patients_are_not_learnt_by_heart():
     assert AdditiveClassifier().fit(X, y, groups=patients).decision_function(X).std() < 0.6
 
 
+def test_visits_that_repeat_a_long_table_give_the_fit_of_one_visit_each():
+    X, y = table(3000)
+    patients = np.arange(3000).repeat(8)
+    once = AdditiveClassifier().fit(X, y).decision_function(X)
+    model = AdditiveClassifier().fit(X[patients], y[patients], groups=patients)
+    assert_allclose(model.decision_function(X), once, atol=2e-3)
+
+
 @pytest.mark.parametrize(("n_columns", "n_classes"), [(600, 2), (12, 40)])
 def test_a_model_too_large_for_a_hessian_still_finds_the_signal(n_columns, n_classes):
     rng = np.random.default_rng(0)

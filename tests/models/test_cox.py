@@ -96,6 +96,18 @@ def test_a_wide_table_with_no_penalty_stops_soon_and_says_so(shape):
         assert CoxModel().fit(X, times, np.arange(len(X)) % 3 > 0).n_iter_ < 200
 
 
+def test_on_a_long_table_the_chosen_penalty_is_as_good_as_the_best_for_new_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(12_000, 100))
+    truth = X @ rng.normal(0, 0.03, 100)
+    times, events = rng.exponential(np.exp(-truth)), np.arange(len(X)) % 2
+    chosen, *fixed = (
+        np.std(CoxModel(alpha).fit(X[:6000], times[:6000], events[:6000]).predict(X) - truth)
+        for alpha in (None, 0, 300, 1000, 3000)
+    )
+    assert chosen < 1.07 * min(fixed) < fixed[0]
+
+
 def test_duplicate_and_constant_columns_leave_the_risks_as_they_are():
     X, times, status = arrays()
     wider = np.c_[X, X[:, 0], np.full(len(X), 7)]

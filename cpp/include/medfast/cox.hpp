@@ -31,8 +31,9 @@ struct CoxFit {
 };
 
 // Minimises minus the log partial likelihood, with Efron's ties, plus the options' penalty. That is
-// chosen in folds, five by default, each scored by what its rows add to the partial likelihood
-// (Verweij and van Houwelingen, 1993). `patients`, if not empty, keeps their rows in one fold.
+// chosen in folds, up to five by default, each scored by what its rows add to the partial
+// likelihood (Verweij and van Houwelingen, 1993). `patients`, if not empty, keeps their rows in one
+// fold.
 CoxFit fit_cox(MatrixView<const double> rows, const FollowUp& follow_up,
                std::span<const std::int32_t> patients = {}, const LogisticOptions& options = {},
                const Execution& = {});

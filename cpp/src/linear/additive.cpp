@@ -8,7 +8,8 @@
 //
 // The likelihood takes rows as independent. Where patients repeat, each counts once while the
 // variances are learnt, and the deviance of left-out patients then scales them all. It also does so
-// for the fixed guesses, in a model too large for a Hessian.
+// for the fixed guesses, in a model too large for a Hessian. With ample patients that search gains
+// nothing, and every row counts as 1 / m of a patient, for the typical number of visits m.
 #include <array>
 #include <cmath>
 #include <numeric>
@@ -27,6 +28,8 @@ constexpr std::array<double, 2> kGuesses = {0.1, 0.03};
 // The degrees of freedom that a guess, or a common variance, counts for.
 constexpr double kPriorFreedom = 2;
 constexpr size_t kMostLearnedSize = 1200;
+// The gain to leave, as a share of the total weight.
+constexpr double kTolerance = 1e-10;
 // A design is up to ten times its table. Beyond 64 MB, making it anew costs little more than
 // reading it back from memory.
 constexpr size_t kAlwaysKept = size_t{1} << 23;
@@ -104,26 +107,21 @@ class Variances {
   SquareMatrix inverse_;
 };
 
-// Each row's weight, divided by its patient's number of rows.
-Vector one_visit_each(const Sample& sample) {
-  Vector weights = sample.weights;
-  if (sample.patients.empty()) return weights;
-  std::vector<std::int32_t> n_rows(sample.n_rows);
+// For each slot, its patient's number of rows.
+Vector count_visits(const Sample& sample) {
+  Vector visits(sample.slots.size(), 1), by_patient(sample.patients.empty() ? 0 : sample.n_rows);
   for (const std::int32_t patient : sample.patients) {
-    if (patient >= 0) ++n_rows[patient];
+    if (patient >= 0) ++by_patient[patient];
   }
-  for (size_t slot = 0; slot < weights.size(); ++slot) {
-    if (sample.patients[slot] >= 0) weights[slot] /= n_rows[sample.patients[slot]];
+  for (size_t slot = 0; slot < sample.patients.size(); ++slot) {
+    if (sample.patients[slot] >= 0) visits[slot] = by_patient[sample.patients[slot]];
   }
-  return weights;
+  return visits;
 }
 
 // Leaves the solver near the optimum for the penalty, which it must be reading.
-void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, double total_weight,
-                   Job& job) {
+void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, int n_rounds, Job& job) {
   constexpr int kUpdates = 6;
-  // With many rows for each coefficient, a new penalty hardly changes the Hessian.
-  const int n_rounds = total_weight > 30.0 * solver.position().point.size() ? 1 : 2;
   solver.exact_hessian();
   for (int round = 0; round < n_rounds; ++round) {
     solver.solve(1, 1e-5);
@@ -139,25 +137,32 @@ void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, doubl
 Solution fit(const Problem& problem, Variances variances, Job& job) {
   const Sample& sample = problem.sample;
   Penalty penalty = variances.penalty();
-  if (problem.design.n_columns() * sample.n_scores() <= kMostLearnedSize) {
-    Vector weights = one_visit_each(sample);
-    // A few repeated rows, such as chance duplicates, do not mislead the likelihood.
-    const bool are_independent =
-        std::accumulate(weights.begin(), weights.end(), 0.0) > 0.9 * sample.total_weight;
-    ClassObjective objective(problem, are_independent ? sample.weights : std::move(weights), job);
-    Solver solver(objective, penalty, problem.null_model(), job);
-    learn_penalty(variances, solver, penalty, sample.total_weight, job);
-    if (are_independent) {
-      Solution solution;
-      solution.fit.alpha = 1;
-      solution.fit.convergence = solver.solve(1, 1e-10);
-      solution.fit.n_steps = solver.n_steps();
-      solution.coefficients = solver.coefficients();
-      centre_classes(penalty, solution);
-      return solution;
-    }
+  const size_t size = problem.null_curvatures.size();
+  if (size > kMostLearnedSize) return fit_path(problem, penalty, {}, job, kTolerance);
+
+  const Vector visits = count_visits(sample);
+  const double mean_visits = dot(visits, sample.weights) / sample.total_weight;
+  // A few repeated rows, such as chance duplicates, do not mislead the likelihood.
+  const double n_visits = mean_visits > 1.2 ? mean_visits : 1;
+  // With many patients for each coefficient, the penalty hardly moves the fit or its Hessian.
+  const bool is_ample = sample.total_weight / n_visits > 30.0 * size;
+  const bool needs_search = n_visits > 1 && !is_ample;
+  Vector weights = sample.weights;
+  for (size_t slot = 0; slot < weights.size(); ++slot) {
+    weights[slot] /= needs_search ? visits[slot] : n_visits;
   }
-  return fit_path(problem, penalty, {}, job);
+  ClassObjective objective(problem, std::move(weights), job);
+  Solver solver(objective, penalty, problem.null_model(), job);
+  learn_penalty(variances, solver, penalty, is_ample ? 1 : 2, job);
+  if (needs_search) return fit_path(problem, penalty, {}, job, kTolerance);
+
+  Solution solution;
+  solution.fit.alpha = n_visits;
+  solution.fit.convergence = solver.solve(1, kTolerance);
+  solution.fit.n_steps = solver.n_steps();
+  solution.coefficients = solver.coefficients();
+  centre_classes(penalty, solution);
+  return solution;
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace medfast::linear {
 namespace {
 
 constexpr size_t kDefaultFolds = 5, kMostFolds = 1000;
+// So many left-out patients, besides those of the largest class, settle one penalty well enough.
+constexpr size_t kEnoughEvents = 1000;
 
 Vector mixtures(const Design& design, Job& job) {
   const Slots& slots = design.slots();
@@ -25,7 +27,7 @@ Vector mixtures(const Design& design, Job& job) {
   return mixed;
 }
 
-std::vector<std::int32_t> deal(const Problem& problem, size_t n_folds, Job& job) {
+std::vector<std::int32_t> deal(const Problem& problem, size_t n_asked, Job& job) {
   struct Patient {
     std::int32_t label;
     double mixture;
@@ -46,10 +48,17 @@ std::vector<std::int32_t> deal(const Problem& problem, size_t n_folds, Job& job)
   }
   std::ranges::stable_sort(patients, {},
                            [](const Patient& one) { return std::tie(one.label, one.mixture); });
+  std::vector<size_t> class_sizes(sample.class_weights.size());
+  for (const Patient& patient : patients) ++class_sizes[patient.label];
+  const size_t n_events = patients.size() - std::ranges::max(class_sizes);
+  const size_t n_folds = n_asked > 0 ? n_asked : kDefaultFolds;
+
   std::vector<std::int32_t> folds(mixed.size(), -1);
   for (size_t place = 0; place < patients.size(); ++place) {
+    const size_t fold = place % n_folds;
+    if (n_asked == 0 && fold * n_events >= kEnoughEvents * n_folds) continue;
     std::fill(folds.begin() + patients[place].first, folds.begin() + patients[place].end,
-              static_cast<std::int32_t>(place % n_folds));
+              static_cast<std::int32_t>(fold));
   }
   return folds;
 }
@@ -79,7 +88,7 @@ std::vector<std::int32_t> choose_folds(const Problem& problem, const Penalty& pe
             "each row must have a fold from -1 to 999");
     folds = problem.sample.slots.gather(search.folds, -1, -1);
   } else if (search.n_folds > 0 || !can_leave_one_out(problem, penalty)) {
-    folds = deal(problem, search.n_folds > 0 ? search.n_folds : kDefaultFolds, job);
+    folds = deal(problem, search.n_folds, job);
   }
   keep_lone_classes(problem.sample, folds);
   return folds;

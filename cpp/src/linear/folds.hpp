@@ -10,7 +10,8 @@ namespace medfast::linear {
 //
 // Folds that are made here depend on no seed, order of rows or units: patients are sorted by class
 // and by a fixed mixture of their columns, and dealt out in turn. The rows of a class that lies
-// wholly in one fold are never left out, since nothing could be learnt of it.
+// wholly in one fold are never left out, since nothing could be learnt of it. Of the default
+// five folds, only as many are left out as it takes to score enough events.
 std::vector<std::int32_t> choose_folds(const Problem& problem, const Penalty& penalty,
                                        const PenaltySearch& search, Job& job);
 

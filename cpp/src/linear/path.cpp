@@ -162,7 +162,8 @@ Solution choose_alpha(const Problem& problem, const Penalty& penalty, std::span<
   return std::move(search).best();
 }
 
-void finish(const Problem& problem, const Penalty& penalty, Solution& solution, Job& job) {
+void finish(const Problem& problem, const Penalty& penalty, Solution& solution, double tolerance,
+            Job& job) {
   const double alpha = solution.fit.alpha;
   Fitter fitter(problem, penalty, problem.sample.weights, solution.coefficients, job);
   Solver& solver = fitter.solver;
@@ -171,8 +172,7 @@ void finish(const Problem& problem, const Penalty& penalty, Solution& solution, 
     const double top = std::min(solver.entry_alpha(), 1e6 * alpha);
     for (double above = top / 3; above > 2 * alpha; above /= 3) solver.solve(above, 1e-4);
   }
-  solution.fit.convergence =
-      resumed(solution.fit.convergence, solver.solve(alpha, kFinalTolerance));
+  solution.fit.convergence = resumed(solution.fit.convergence, solver.solve(alpha, tolerance));
   solution.fit.n_steps += solver.n_steps();
   solution.coefficients = solver.coefficients();
 }
@@ -192,7 +192,7 @@ void centre_classes(const Penalty& penalty, Solution& solution) {
 }
 
 Solution fit_path(const Problem& problem, const Penalty& penalty, const PenaltySearch& search,
-                  Job& job) {
+                  Job& job, double tolerance) {
   require_finite(search.alphas);
   const double least = search.alphas.empty() ? 1 : std::ranges::min(search.alphas);
   require(least >= 0, "alpha must not be negative");
@@ -203,12 +203,12 @@ Solution fit_path(const Problem& problem, const Penalty& penalty, const PenaltyS
     const RowSpace space(problem.design, penalty, job);
     const Problem reduced(space.design(), problem.sample, job);
     solution = choose_alpha(reduced, space.penalty(), search.alphas, folds, job);
-    finish(reduced, space.penalty(), solution, job);
+    finish(reduced, space.penalty(), solution, tolerance, job);
     solution.coefficients = space.expand(solution.coefficients);
   } else {
     solution = choose_alpha(problem, penalty, search.alphas, folds, job);
   }
-  finish(problem, penalty, solution, job);
+  finish(problem, penalty, solution, tolerance, job);
   centre_classes(penalty, solution);
   return solution;
 }

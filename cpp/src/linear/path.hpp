@@ -11,6 +11,7 @@
 #pragma once
 
 #include "linear/class_objective.hpp"
+#include "linear/solver.hpp"
 
 namespace medfast::linear {
 
@@ -22,7 +23,7 @@ struct Solution {
 };
 
 Solution fit_path(const Problem& problem, const Penalty& penalty, const PenaltySearch& search,
-                  Job& job);
+                  Job& job, double tolerance = kFinalTolerance);
 
 // Adding the same to every class's score changes nothing. Where no penalty settles that constant,
 // or only a slight one, it is set so that the coefficients add up to zero, as under a ridge.

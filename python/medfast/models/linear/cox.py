@@ -35,7 +35,7 @@ class CoxModel(TakesSparse, ElasticNetMixin, BaseEstimator):
     ----------
     alpha : float, list of float, or None
         The penalty's strength. Of a list, or with None of a fine path, the one is chosen that has
-        the best partial likelihood in five folds.
+        the best partial likelihood in up to five folds.
     l1_ratio, standardize, penalty_factor
         As for `LogisticClassifier`.
     n_threads : int, optional
