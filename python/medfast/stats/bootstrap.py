@@ -73,7 +73,7 @@ class Bootstrap:
         """Statistics × replicates: the weighted sums of `values`, which is statistics × rows."""
         return self.sums_of_clusters(self.by_cluster(values))
 
-    def by_cluster(self, values: ArrayLike) -> list[Floats]:
+    def by_cluster(self, values: ArrayLike) -> list[NDArray[np.number]]:
         """Statistics × clusters, from statistics × rows."""
         return [np.bincount(self.clusters, row, len(self.weights)) for row in np.asarray(values)]
 

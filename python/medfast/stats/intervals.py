@@ -11,7 +11,7 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-from scipy.special import betaincinv, gammaincinv
+import scipy  # loads `special` on first use, which a prediction never makes
 
 Z = 1.959963984540054
 # Resampled slopes are one Newton step from the fit, which understates their variance this much.
@@ -75,7 +75,7 @@ def loss_interval(value: float, variance: float, n_patients: float) -> Estimate:
     value = max(value, 0.0)
     # A confident miss is what a small sample most likely lacks, so the pseudo-patient may be one.
     mean, spread = _Prior(1, 1, 4).pool(value, variance, n_patients)
-    low, high = gammaincinv(mean**2 / spread, [0.025, 0.975]) * spread / mean
+    low, high = scipy.special.gammaincinv(mean**2 / spread, [0.025, 0.975]) * spread / mean
     return Estimate(value, min(float(low), value), max(float(high), value))
 
 
@@ -104,7 +104,7 @@ def _beta_interval(value: float, variance: float, n_patients: float, prior: _Pri
         return Estimate(value)
     mean, spread = prior.pool(value, variance, n_patients)
     size = max(mean * (1 - mean) / spread - 1, 1.0)
-    low, high = betaincinv(mean * size, (1 - mean) * size, [0.025, 0.975])
+    low, high = scipy.special.betaincinv(mean * size, (1 - mean) * size, [0.025, 0.975])
     return Estimate(value, min(float(low), value), max(float(high), value))
 
 

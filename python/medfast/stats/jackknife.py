@@ -10,7 +10,7 @@ sites can agree by chance, and the patients' own variance is therefore a floor.
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy  # loads `special` on first use, which a prediction never makes
 
 from medfast.data.arrays import Codes, Floats
 from medfast.stats.bootstrap import Bootstrap
@@ -57,5 +57,5 @@ def with_sites(variance: float, without_site: WithoutSite | None) -> float:
         return variance
     jackknife = (len(values) - 1) * values.var()
     degrees_of_freedom = min(len(values) - 1, max(without_site.n_effective, MIN_SITES - 1))
-    stretch = (stdtrit(degrees_of_freedom, 0.975) / Z) ** 2
+    stretch = (scipy.special.stdtrit(degrees_of_freedom, 0.975) / Z) ** 2
     return float(max(variance, stretch * jackknife))

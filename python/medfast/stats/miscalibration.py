@@ -1,8 +1,8 @@
 """How far probabilities are from meaning what they say."""
 
 import numpy as np
+import scipy  # loads `special` on first use, which a prediction never makes
 from numpy.typing import NDArray
-from scipy.special import expit, logit
 
 from medfast import _core
 from medfast.data.arrays import Floats
@@ -20,7 +20,7 @@ def slope_and_intercept(
     intercept is that regression's with the slope held at 1. NaN where there is no finite fit.
     """
     values, influence = np.full(2, np.nan), np.zeros((2, len(events)))
-    log_odds = logit(np.clip(probabilities, _MARGIN, 1 - _MARGIN))
+    log_odds = scipy.special.logit(np.clip(probabilities, _MARGIN, 1 - _MARGIN))
     ones = np.ones(len(events))
     weights = ones if weights is None else weights
     cases, others = log_odds[events & (weights > 0)], log_odds[~events & (weights > 0)]
@@ -35,7 +35,7 @@ def slope_and_intercept(
         fitted = _core.linear_fit_logistic(columns, training, n_threads=None)
         point = np.append(fitted["slopes"], fitted["intercepts"])
         design = np.vstack([columns.T, ones])
-        risks = expit(point @ design + offsets)
+        risks = scipy.special.expit(point @ design + offsets)
         hessian = (design * (weights * risks * (1 - risks))) @ design.T
         values[place] = point[0]
         influence[place] = np.linalg.pinv(hessian)[0] @ design * (weights * (events - risks))

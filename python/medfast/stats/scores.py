@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from scipy.special import chdtri
+import scipy  # loads `special` on first use, which a prediction never makes
 
 from medfast.data.arrays import Floats
 from medfast.stats.bootstrap import Bootstrap, variance
@@ -142,7 +142,7 @@ def between_fits(model: Replicates, predictions: Predictions) -> dict[Key, float
         for label, measure in METRICS[name].measure(rows).items()
     }
     sampling = n_folds * np.array([model.metrics[key].variance for key in by_fold])
-    by_chance = sampling * chdtri(n_folds - 1, 0.05) / (n_folds - 1)
+    by_chance = sampling * scipy.special.chdtri(n_folds - 1, 0.05) / (n_folds - 1)
     excess = np.fmax(variance(np.array([*by_fold.values()])) - by_chance, 0)
     return dict(zip(by_fold, np.nan_to_num(excess, posinf=0).tolist(), strict=True))
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from typing import Any, Self
 
+import scipy  # loads `special` on first use, which a prediction never makes
 from rich.cells import cell_len
-from scipy.special import expit
 
 from medfast.data.arrays import Codes, Floats
 from medfast.data.codebook import Codebook
@@ -133,7 +133,9 @@ class RiskCard:
     @property
     def risks(self) -> dict[int, float]:
         """The risk at each score."""
-        return {s: float(expit(self.intercept + self.per_point * s)) for s in self.scores}
+        return {
+            s: float(scipy.special.expit(self.intercept + self.per_point * s)) for s in self.scores
+        }
 
     def points_for(self, column: str, value: float | str | None) -> int:
         """What a number or a known category scores, or with None a missing value."""
