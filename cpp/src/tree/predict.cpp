@@ -21,10 +21,18 @@ namespace {
 // A column's padding keeps the columns of a block in different cache sets.
 constexpr std::size_t kColumnStride = kDescentRows + 8;
 constexpr std::size_t kSetsPerBlock = kDescentRows / kSetRows;
-// Transposing pays from this many rows, and up to this many columns for each tree.
-constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 32;
+// Transposing pays from this many rows, and up to this many columns for each tree: more if the
+// trees are small, since sets then reach their leaves.
+constexpr std::size_t kFewestTransposed = 16, kColumnsPerTree = 8;
+constexpr std::size_t kSmallTreeNodes = 1024, kColumnsPerSmallTree = 32;
 constexpr std::size_t kTaskValues = 1 << 16;
 constexpr double kOperationsPerWalk = 40;
+
+std::size_t most_transposed(std::size_t n_nodes, std::size_t n_trees) {
+  const bool are_small = n_nodes <= kSmallTreeNodes * n_trees;
+  const std::size_t per_tree = are_small ? kColumnsPerSmallTree : kColumnsPerTree;
+  return std::min(per_tree * n_trees, kTaskValues / kDescentRows);
+}
 
 // One thread's rows, ready to go down any number of trees.
 class alignas(64) Descent {
@@ -35,13 +43,12 @@ class alignas(64) Descent {
       : nodes_{nodes.feature.data(),       nodes.threshold.data(),    nodes.first_child.data(),
                nodes.default_child.data(), nodes.branch_start.data(), nodes.branch_category.data(),
                nodes.branch_child.data(),  nodes.feature.size(),      nodes.branch_child.size()},
-        n_trees_(n_trees) {}
+        most_columns_(most_transposed(nodes.feature.size(), n_trees)) {}
 
   void take(MatrixView<const double> rows) {
     rows_ = rows;
     const std::size_t n_columns = rows.n_columns;
-    is_transposed_ = rows.n_rows >= kFewestTransposed &&
-                     n_columns <= std::min(kColumnsPerTree * n_trees_, kTaskValues / kDescentRows);
+    is_transposed_ = rows.n_rows >= kFewestTransposed && n_columns <= most_columns_;
     if (!is_transposed_) return;
     const std::size_t n_blocks = (rows.n_rows + kDescentRows - 1) / kDescentRows;
     columns_.resize(n_blocks * n_columns * kColumnStride);
@@ -90,7 +97,7 @@ class alignas(64) Descent {
   Leaves leaves_ = {};
   const DescentKernels& kernels_ = descent_kernels();
   NodePointers nodes_;
-  std::size_t n_trees_;
+  std::size_t most_columns_;
   MatrixView<const double> rows_;
   bool is_transposed_ = false;
   Buffer<double> columns_;
