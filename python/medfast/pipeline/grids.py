@@ -83,9 +83,10 @@ def rough_net(shape: Shape) -> list[Settings]:
 
 
 def in_rnn(shape: Shape) -> list[Settings]:
-    # Averaging nets removes the luck of each one's start, of which a long table leaves little.
-    n_pairs = 1 if shape.is_long else 2
-    return [run | {"n_pairs": n_pairs} for run in _rough_runs(shape, effort=1.2)]
+    # Averaging nets removes the luck of each one's start, so that each needs fewer epochs. A long
+    # table leaves little such luck.
+    n_pairs, effort = (1, 1.2) if shape.is_long else (2, 0.8)
+    return [run | {"n_pairs": n_pairs} for run in _rough_runs(shape, effort)]
 
 
 def svm(shape: Shape) -> list[Settings]:

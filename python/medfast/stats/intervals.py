@@ -4,7 +4,7 @@ Percentile intervals fail where clinical scores tend to lie: twelve cases, all f
 sensitivity of 1 in every resample. So a bounded score gets the quantiles of a beta distribution
 with its bootstrap mean and variance, after adding a pseudo-patient who is half right and half
 wrong. For a proportion of independent rows that is Jeffreys' interval. For AUC, which is a mean of
-ranks, that patient has a random rank. bench/coverage.py measures how well this does.
+ranks, that patient has a random rank. bench/coverage measures how well this does.
 """
 
 import math

@@ -8,7 +8,7 @@ their shapes, and enter as one input each.
 A trace of the penalty stays in the refits, or one resample in which a column separates the classes
 would swamp the rest. What that trace settles, the table has not, so its variance is added: two
 columns that say the same get wide intervals, although no resample moves them.
-bench/ratio_coverage.py measures how often the intervals hold the truth.
+bench/coverage/ratios.py measures how often the intervals hold the truth.
 """
 
 from typing import NamedTuple
