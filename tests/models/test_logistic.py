@@ -246,3 +246,13 @@ def test_prediction_is_the_argmax_in_any_batch(n_classes):
 def test_a_bad_parameter_is_named(settings, message):
     with pytest.raises(ValueError, match=message):
         LogisticClassifier(**settings).fit(*table(40, 3))
+
+
+def test_weights_choose_the_lasso_that_copies_do_on_a_wide_table():
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        X, y, weights = rng.random((15, 30)), np.arange(15) % 3, rng.integers(1, 5, size=15)
+        weighted = LogisticClassifier(l1_ratio=1).fit(X, y, weights)
+        copied = LogisticClassifier(l1_ratio=1).fit(X.repeat(weights, axis=0), y.repeat(weights))
+        # The trials are fitted loosely, so neighbours on the path can change places.
+        assert 0.5 < weighted.alpha_ / copied.alpha_ < 2

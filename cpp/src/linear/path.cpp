@@ -139,7 +139,7 @@ Grid make_grid(const Problem& problem, const Penalty& penalty, bool has_folds, J
   if (variance > 0) top = std::min(top, ridge_top);
   // One patient's left-out loss jumps as columns come and go, so it needs shorter strides.
   Grid grid{top, 0, 0, has_folds ? 4 : 2, kDecade + 2 * spread, unit, slight};
-  const int decades = problem.design.n_columns() > sample.slots.size() ? 3 : 5;
+  const int decades = problem.design.n_columns() > sample.total_weight / unit ? 3 : 5;
   const double bottom = variance > 0 ? std::min(top, unit * variance) : top;
   grid.lowest = grid.place(bottom) - decades * kDecade - 2 * spread;
   return grid;
@@ -172,6 +172,8 @@ void finish(const Problem& problem, const Penalty& penalty, Solution& solution, 
     const double top = std::min(solver.entry_alpha(), 1e6 * alpha);
     for (double above = top / 3; above > 2 * alpha; above /= 3) solver.solve(above, 1e-4);
   }
+  // A lasso adds no curvature, so the same gain in the loss leaves its coefficients further off.
+  if (!penalty.is_smooth()) tolerance /= 1e4;
   solution.fit.convergence = resumed(solution.fit.convergence, solver.solve(alpha, tolerance));
   solution.fit.n_steps += solver.n_steps();
   solution.coefficients = solver.coefficients();
