@@ -10,8 +10,6 @@ namespace {
 using std::size_t;
 constexpr size_t kLanes = Doubles::size;
 
-MEDFAST_INLINE Doubles load(const double* from) { return Doubles::load_aligned(from); }
-
 // A row is one tile of kTile vectors or, for the widest tile, any number of them. A stride that the
 // compiler knows removes the loops over a narrow row.
 template <size_t kTile>

@@ -20,7 +20,6 @@ using std::size_t;
 constexpr size_t kLanes = Doubles::size;
 constexpr double kHalfLogTwoPi = 0.91893853320467274178;
 
-MEDFAST_INLINE Doubles load(const double* from) { return Doubles::load_aligned(from); }
 MEDFAST_INLINE void add(double* to, Doubles term) { (load(to) + term).store_aligned(to); }
 MEDFAST_INLINE size_t lesser(size_t left, size_t right) { return left < right ? left : right; }
 MEDFAST_INLINE bool is_missing(double value) { return value != value; }

@@ -9,8 +9,6 @@ using std::size_t;
 
 constexpr size_t kLanes = Doubles::size;
 
-MEDFAST_INLINE Doubles load(const double* values) { return Doubles::load_unaligned(values); }
-
 double dot(const double* left, const double* right, size_t length) {
   Doubles even(0.0), odd(0.0);
   size_t at = 0;

@@ -7,11 +7,6 @@ namespace {
 
 using std::size_t;
 
-template <class T>
-MEDFAST_INLINE xsimd::batch<T> load(const T* values) {
-  return xsimd::batch<T>::load_unaligned(values);
-}
-
 // A value at its column's last knot gives no weight to the next row, so that may be another
 // column's. Only at the end of the table must it count from the row before.
 template <class T>

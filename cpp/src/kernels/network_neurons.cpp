@@ -7,11 +7,6 @@ namespace {
 
 using std::size_t;
 
-template <class T>
-MEDFAST_INLINE xsimd::batch<T> load(const T* values) {
-  return xsimd::batch<T>::load_unaligned(values);
-}
-
 // The gradients of saturated or dead neurons drift into subnormal numbers, which can be a hundred
 // times slower. Cutting them off here leaves the processor's mode alone, which threads would
 // inherit.

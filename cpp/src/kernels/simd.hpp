@@ -28,6 +28,11 @@ namespace medfast::MEDFAST_ISA {
 using Doubles = xsimd::batch<double>;
 using Floats = xsimd::batch<float>;
 
+template <class T>
+MEDFAST_INLINE xsimd::batch<T> load(const T* values) {
+  return xsimd::batch<T>::load_unaligned(values);
+}
+
 // Register tiles are sized by this.
 constexpr int kRegisters = XSIMD_WITH_AVX512F || XSIMD_WITH_NEON64 ? 32 : 16;
 
