@@ -71,8 +71,9 @@ def _try_dictionary(file: pa.NativeFile) -> None:
     """Some damaged value labels crash pyreadstat, so another process reads them first."""
     start = section(file).read(min(file.size(), _DICTIONARY_BYTES))
     command = [sys.executable, "-P", "-c", _READ_DICTIONARY]
-    # Python ends with 1 on an exception, which the real reading will report.
-    if subprocess.run(command, input=start, capture_output=True).returncode not in (0, 1):
+    status = subprocess.run(command, input=start, capture_output=True).returncode
+    # A crash is negative, or on Windows huge. The real reading will report any mere exception.
+    if status not in range(256):
         raise InputError("the file is damaged: its value labels cannot be read")
 
 
