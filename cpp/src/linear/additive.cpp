@@ -53,7 +53,7 @@ class Variances {
   }
 
   // Updates them for the quadratic that has this Hessian at the solver's position.
-  void update(const SquareMatrix& hessian, const Position& at, Job& job) {
+  void update(const SquareMatrix& hessian, const Position& at, Cholesky& cholesky) {
     const Vector by_column = penalty().ridge;
     const size_t size = hessian.size, n_columns = by_column.size();
     Vector ridge(size), mode(size), posterior(size);
@@ -61,7 +61,6 @@ class Variances {
       ridge[j] = by_column[j % n_columns];
       mode[j] = dot(at.point, {hessian[j], size}) - at.gradient[j];
     }
-    Cholesky cholesky(job);
     cholesky.factor(hessian, ridge);
     cholesky.solve(mode);
     cholesky.invert_lower(inverse_);
@@ -122,12 +121,13 @@ Vector count_visits(const Sample& sample) {
 // Leaves the solver near the optimum for the penalty, which it must be reading.
 void learn_penalty(Variances& variances, Solver& solver, Penalty& penalty, int n_rounds, Job& job) {
   constexpr int kUpdates = 6;
+  Cholesky cholesky(job);
   solver.exact_hessian();
   for (int round = 0; round < n_rounds; ++round) {
     solver.solve(1, 1e-5);
     const SquareMatrix& hessian = solver.exact_hessian();
     for (int update = 0; update < kUpdates / n_rounds; ++update) {
-      variances.update(hessian, solver.position(), job);
+      variances.update(hessian, solver.position(), cholesky);
     }
     penalty = variances.penalty();
     job.advance(0.02);

@@ -211,7 +211,8 @@ def _own_categories(column: pd.Series, is_declared: bool) -> NDArray[Any] | None
     """The sorted values of a column of words or a `category` column; None for one of numbers."""
     if column.dtype == object and not any(isinstance(value, str) for value in column.to_numpy()):
         return None
-    values = _category_array(column.dropna().unique().tolist())
+    distinct = column.unique()
+    values = _category_array(distinct[~pd.isna(distinct)].tolist())
     if not (is_declared or isinstance(column.dtype, pd.CategoricalDtype)):
         words = [value for value in values if not _is_number(value)]
         if not words:
