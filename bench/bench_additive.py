@@ -1,32 +1,33 @@
 from functools import cache, partial
 
-import pandas as pd
+import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import train_test_split
 
 import medfast
-from bench.data import SEED, SUITE
+from bench.data import SUITE, suite_folds
 from bench.support import peer
 
 
 @cache
-def split(cell):
-    X = pd.read_csv(SUITE[cell])
-    y = X.pop(X.columns[-1])
-    return train_test_split(X, y, stratify=y, random_state=SEED)
+def fold(cell):
+    return next(suite_folds(cell))
+
+
+def ours(cell, **more):
+    return medfast.AdditiveClassifier(categorical_features=fold(cell)[-1], **more)
 
 
 def measure_model(measure, cell, make):
-    X, new, y, truth = split(cell)
+    train, labels, test, truth, _ = fold(cell)
 
     def probabilities(make):
-        return make().fit(X, y).predict_proba(new)
+        return make().fit(train, labels).predict_proba(test)
 
     def auc(found):
-        return roc_auc_score(pd.get_dummies(truth), found)
+        return roc_auc_score(np.eye(labels.max() + 1)[truth], found)
 
-    expected = auc(probabilities(partial(medfast.AdditiveClassifier, n_threads=1)))
+    expected = auc(probabilities(partial(ours, cell, n_threads=1)))
 
     def check(found):
         assert auc(found) == pytest.approx(expected, abs=0.15)
@@ -37,17 +38,18 @@ def measure_model(measure, cell, make):
 class TestAdditive:
     """The additive model, fit + predict.
 
-    Three quarters of each table in `MEDFAST_SUITE` are fitted. InterpretML's EBM has its defaults,
-    but no pairs of columns, which would slow it. Its AUC on the last quarter, as few as 48 rows,
-    must be within 0.15 of medfast's. The target is 100×.
+    One of five folds of each table in `MEDFAST_SUITE`. InterpretML's EBM has its defaults, but no
+    pairs of columns, which would slow it. Its AUC on the fold, of as few as 38 rows, must be within
+    0.15 of medfast's. The target is 100×.
     """
 
     cells = SUITE
     quick = tuple(SUITE)[3:4]
 
     def test_medfast(self, measure, cell):
-        measure_model(measure, cell, medfast.AdditiveClassifier)
+        measure_model(measure, cell, partial(ours, cell))
 
     def test_ebm(self, measure, cell):
         ebm = peer("interpret.glassbox").ExplainableBoostingClassifier
-        measure_model(measure, cell, partial(ebm, n_jobs=-1, interactions=0))
+        kinds = ["nominal" if has_levels else "continuous" for has_levels in fold(cell)[-1]]
+        measure_model(measure, cell, partial(ebm, feature_types=kinds, n_jobs=-1, interactions=0))

@@ -1,11 +1,12 @@
 from sklearn.metrics import roc_auc_score
 
 from bench import risk_scores
+from bench.data import suite_folds
 from bench.support import peer
 
 
 def measure_model(measure, cell, model):
-    train, labels, test, truth, is_categorical = next(risk_scores.folds(risk_scores.TABLES[cell]))
+    train, labels, test, truth, is_categorical = next(suite_folds(cell))
 
     def check(risks):
         assert roc_auc_score(truth, risks) > 0.5

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from threadpoolctl import threadpool_limits
 
 from bench.support import path_in
@@ -20,6 +20,18 @@ SUITE = {path.stem: path for path in sorted(Path(os.getenv("MEDFAST_SUITE", "-")
 
 def paper_table(name):
     return pd.read_csv(path_in("MEDFAST_DATA") / name)
+
+
+def suite_folds(name):
+    """Training rows, their labels, test rows and theirs, and which columns are categories."""
+    frame = pd.read_csv(SUITE[name])
+    y = pd.factorize(frame.pop(frame.columns[-1]), sort=True)[0]
+    is_categorical = np.array([dtype.kind == "O" for dtype in frame.dtypes])
+    for column in frame.columns[is_categorical]:
+        frame[column] = frame[column].astype("category").cat.codes.replace(-1, np.nan)
+    X = np.ascontiguousarray(frame.to_numpy(float))
+    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+        yield X[train], y[train], X[test], y[test], is_categorical
 
 
 @cache

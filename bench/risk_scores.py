@@ -11,28 +11,13 @@ import time
 import numpy as np
 import pandas as pd
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.model_selection import StratifiedKFold
 
 import medfast
-from bench.data import SUITE
+from bench.data import SUITE, suite_folds
 from medfast.pipeline.transform import Scaling, Transform
 
 N_ITEMS = 6
-TABLES = {
-    name: path for name, path in SUITE.items() if pd.read_csv(path).iloc[:, -1].nunique() == 2
-}
-
-
-def folds(path):
-    """Training rows, their labels, test rows and theirs, and which columns are categories."""
-    frame = pd.read_csv(path)
-    y = pd.factorize(frame.pop(frame.columns[-1]), sort=True)[0]
-    is_categorical = np.array([dtype.kind == "O" for dtype in frame.dtypes])
-    for name in frame.columns[is_categorical]:
-        frame[name] = frame[name].astype("category").cat.codes.replace(-1, np.nan)
-    X = np.ascontiguousarray(frame.to_numpy(float))
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
-        yield X[train], y[train], X[test], y[test], is_categorical
+TABLES = [name for name, path in SUITE.items() if pd.read_csv(path).iloc[:, -1].nunique() == 2]
 
 
 def points(train, labels, test, is_categorical):
@@ -78,15 +63,15 @@ def main(names):
     print("| table | model | AUC | log loss | processor ms a fit |\n|---|---|--:|--:|--:|")
     for name in names:
         means = []
-        for path in TABLES.values():
+        for table in TABLES:
             results = []
-            for train, labels, test, truth, is_categorical in folds(path):
+            for train, labels, test, truth, is_categorical in suite_folds(table):
                 start = time.process_time()
                 risks = globals()[name](train, labels, test, is_categorical)
                 took = 1000 * (time.process_time() - start)
                 results.append((roc_auc_score(truth, risks), log_loss(truth, risks), took))
             means.append(np.mean(results, axis=0))
-            print("| {} | {} | {:.3f} | {:.3f} | {:.1f} |".format(path.stem, name, *means[-1]))
+            print("| {} | {} | {:.3f} | {:.3f} | {:.1f} |".format(table, name, *means[-1]))
         print("| mean | {} | {:.4f} | {:.4f} | {:.1f} |".format(name, *np.mean(means, axis=0)))
 
 
