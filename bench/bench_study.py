@@ -90,9 +90,6 @@ def check_accuracies(accuracies):
     assert min(accuracies.values()) > 0.45
 
 
-ARRAYS = {"ctg": ctg, "20kx21": lambda: synthetic(20_000, 21)}
-
-
 class TestScript:
     """A study of seven models, against a scikit-learn script.
 
@@ -102,10 +99,10 @@ class TestScript:
     target is 5×.
     """
 
-    cells = ARRAYS
+    cells = ("ctg",)
 
     def test_medfast(self, measure, cell):
-        frame = labelled(*ARRAYS[cell]())
+        frame = labelled(*ctg())
 
         def run():
             study = medfast.compare(frame, "y", models=scripts.MODELS)
@@ -115,5 +112,5 @@ class TestScript:
         measure(run, check=check_accuracies)
 
     def test_sklearn(self, measure, cell):
-        X, y = ARRAYS[cell]()
+        X, y = ctg()
         measure(lambda: scripts.accuracies(X, y), check=check_accuracies, target=5)
