@@ -111,7 +111,7 @@ def test_plain_arff_rows_read_as_any_others(saved, end):
     head = "\ufeff% é\n@relation r\n@attribute x real\n@attribute c {1,2}\n@data\n"
     rows = ["1.5,2", "", "?,1", "3,2"]
     frame = read_table(saved(head + end.join(rows)))
-    assert frame.fillna(0).to_dict("list") == {"x": [1.5, 0, 3], "c": [*"212"]}
+    assert frame.fillna({"x": 0}).to_dict("list") == {"x": [1.5, 0, 3], "c": [*"212"]}
     with pytest.raises(InputError, match=r"line \d+ has 3 fields"):
         read_table(saved(head + end.join([*rows, "4,1,1"])))
 
