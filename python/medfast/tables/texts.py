@@ -72,13 +72,7 @@ class Texts:
 
     def to_categorical(self) -> pd.Categorical:
         """The column as pandas keeps categories."""
-        kind = _categorical_type(tuple(self.levels.to_pylist()))
-        return pd.Categorical.from_codes(self.codes, dtype=kind, validate=False)
-
-
-@functools.lru_cache(maxsize=64)  # wide tables repeat their levels
-def _categorical_type(levels: tuple[str, ...]) -> pd.CategoricalDtype:
-    return pd.CategoricalDtype(list(levels))
+        return pd.Categorical.from_codes(self.codes, self.levels.to_pylist(), validate=False)
 
 
 def recode(codes: NDArray[np.int32], places: ArrayLike) -> NDArray[np.int32]:
