@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from medfast.errors import InputError
@@ -58,7 +59,9 @@ def pieces(stream: Any) -> Iterator[Any]:
 
 def count_lines(stream: pa.NativeFile) -> int:
     """The number of line ends, of whichever kind."""
-    return sum(piece.count(b"\n") or piece.count(b"\r") for piece in pieces(stream))
+    arrays = (np.frombuffer(piece, np.uint8) for piece in pieces(stream))  # bytes.count is slower
+    counts = (np.count_nonzero(a == ord("\n")) or np.count_nonzero(a == ord("\r")) for a in arrays)
+    return int(sum(counts))
 
 
 def spool(parts: Iterable[bytes], is_limited: bool = True) -> pa.NativeFile:
