@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
-from medfast.data.arrays import Codes, Floats
+from medfast.data.arrays import Codes, Floats, Mask
 from medfast.models.base import atomic_fit
 from medfast.models.checks import (
     check_batch_labels,
@@ -19,7 +19,7 @@ from medfast.models.checks import (
     threads_of,
     weigh_rows,
 )
-from medfast.models.columns import Mask, MixedColumnsClassifier, column_names
+from medfast.models.columns import MixedColumnsClassifier, column_names
 
 DENSITIES = ("gaussian", "categorical", "kernel")
 # Without smoothing, a row could be impossible in every class.

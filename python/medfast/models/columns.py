@@ -16,7 +16,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import validate_data
 
 from medfast import _core
-from medfast.data.arrays import Codes, Floats
+from medfast.data.arrays import Codes, Floats, Mask
 from medfast.models.base import Classifier
 from medfast.models.category_names import as_text
 from medfast.models.checks import (
@@ -27,8 +27,6 @@ from medfast.models.checks import (
     threads_of,
     weigh_rows,
 )
-
-Mask = NDArray[np.bool_]
 
 # Text with more distinct numbers than this, and hardly any words, is a measurement with a flaw.
 MAX_NUMBERED_CATEGORIES = 20

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from medfast import _core
-from medfast.data.arrays import Floats
+from medfast.data.arrays import Floats, Mask
 from medfast.data.labels import encode_labels
 from medfast.models.base import atomic_fit
 from medfast.models.checks import Seed, check_int, check_seed, threads_of
-from medfast.models.columns import Mask, MixedColumnsClassifier, column_names
+from medfast.models.columns import MixedColumnsClassifier, column_names
 from medfast.models.hmm.categorical import CategoricalHMM
 from medfast.models.hmm.indicators import Conditions, given_indicators, learn_indicators
 from medfast.models.hmm.markov_chain import HiddenMarkovModel, score_by_model
